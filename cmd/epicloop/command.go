@@ -1,0 +1,96 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/pflag"
+
+	"epicloop/internal/spell"
+)
+
+// A command is one word of the command line, with its help.
+type command struct {
+	name    string
+	group   string
+	args    string // the arguments as help shows them: "TASK TEXT"
+	minArgs int
+	maxArgs int
+	summary string // one line
+	about   string // optional paragraphs
+	example string // one command line on each line
+	// setup declares the flags and returns the action that reads them.
+	setup func(*pflag.FlagSet) action
+}
+
+type action func(c *console, args []string) error
+
+// anyNumber is the maxArgs of a command that takes free text.
+const anyNumber = -1
+
+// The groups of commands, as help heads them.
+const (
+	groupSetUp    = "Set-up"
+	groupEpics    = "Epics"
+	groupRunning  = "Running"
+	groupSteering = "Steering"
+	groupLooking  = "Looking"
+)
+
+// commands lists every command in the order of help.
+func commands() []command {
+	return []command{
+		// Set-up.
+		versionCommand(),
+		helpCommand(),
+
+		// Epics.
+
+		// Running.
+
+		// Steering.
+
+		// Looking.
+	}
+}
+
+func findCommand(name string) (command, error) {
+	switch name {
+	case "-h", "--help":
+		name = "help"
+	case "--version":
+		name = "version"
+	}
+	var names []string
+	for _, cmd := range commands() {
+		if cmd.name == name {
+			return cmd, nil
+		}
+		names = append(names, cmd.name)
+	}
+	if near := spell.Nearest(name, names); near != "" {
+		return command{}, usagef("unknown command %q\nhint: did you mean %q?", name, near)
+	}
+	return command{}, usagef("unknown command %q\nhint: see \"epicloop help\"", name)
+}
+
+func (cmd command) flagSet() (*pflag.FlagSet, action) {
+	flags := pflag.NewFlagSet(cmd.name, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SortFlags = false
+	return flags, cmd.setup(flags)
+}
+
+func jsonFlag(flags *pflag.FlagSet) *bool {
+	return flags.Bool("json", false, "print JSON")
+}
+
+func slugFlag(flags *pflag.FlagSet) *string {
+	return flags.String("slug", "", "the epic's `name`; optional when there is one epic, or one bound to this session")
+}
+
+func printJSON[T any](c *console, value T) error {
+	enc := json.NewEncoder(c.out)
+	enc.SetEscapeHTML(false)
+	return enc.Encode(value)
+}
