@@ -1,0 +1,128 @@
+package transcript
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A claudeReply is a row of type "assistant". There is one for each content
+// block of a message, and each repeats the message's id and usage.
+type claudeReply struct {
+	Type        string    `json:"type"`
+	Timestamp   time.Time `json:"timestamp"`
+	IsSidechain bool      `json:"isSidechain"`
+	IsError     bool      `json:"isApiErrorMessage"`
+	Error       string    `json:"error"`
+	QuotaLimits struct {
+		ResetsAt int64 `json:"resetsAt"`
+	} `json:"quotaLimits"`
+	Message struct {
+		ID      string `json:"id"`
+		Content []struct {
+			Type string `json:"type"`
+			Text string `json:"text"`
+		} `json:"content"`
+		Usage struct {
+			Input      int64 `json:"input_tokens"`
+			Output     int64 `json:"output_tokens"`
+			CacheRead  int64 `json:"cache_read_input_tokens"`
+			CacheWrite int64 `json:"cache_creation_input_tokens"`
+		} `json:"usage"`
+	} `json:"message"`
+}
+
+func decodeReply(row []byte) (claudeReply, bool) {
+	reply, ok := decode[claudeReply](row, `"assistant"`)
+	return reply, ok && reply.Type == "assistant"
+}
+
+func claudeUsage(row []byte) (string, Usage, bool) {
+	reply, ok := decodeReply(row)
+	return reply.Message.ID, Usage(reply.Message.Usage), ok
+}
+
+// eachSubagent passes each subagent's file to advance, with its offset in
+// offsets, and returns the offsets that advance gave back.
+func eachSubagent(path, offsets string, advance func(file string, from int64) int64) string {
+	dir := filepath.Join(strings.TrimSuffix(path, ".jsonl"), "subagents")
+	entries, _ := os.ReadDir(dir) // most sessions have none
+	known, _ := url.ParseQuery(offsets)
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".jsonl"); ok {
+			from, _ := strconv.ParseInt(known.Get(name), 10, 64)
+			known.Set(name, strconv.FormatInt(advance(filepath.Join(dir, entry.Name()), from), 10))
+		}
+	}
+	return known.Encode()
+}
+
+// CallsSince reports whether Claude Code's main agent has called a tool after
+// from. A call resets its count of continuations in a row.
+func CallsSince(path string, from Cursor) (bool, error) {
+	f, err := open(path)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	for row := range f.after(f.resume(from.Offset)) {
+		reply, ok := decodeReply(row)
+		for _, block := range reply.Message.Content {
+			if ok && !reply.IsSidechain && block.Type == "tool_use" {
+				return true, nil
+			}
+		}
+	}
+	return false, f.err
+}
+
+// ClaudeKind sorts an error by the name that Claude Code gives it in a
+// StopFailure event or a row. Only a reset time tells a usage limit from a
+// passing rate limit.
+func ClaudeKind(name string, resetAt time.Time) Kind {
+	switch name {
+	case "rate_limit":
+		if !resetAt.IsZero() {
+			return UsageLimit
+		}
+		return Overload
+	case "server_error", "overloaded":
+		return Overload
+	case "authentication_failed", "oauth_org_not_allowed":
+		return SignIn
+	case "billing_error":
+		return Billing
+	}
+	return Other
+}
+
+func claudeFailure(f *file) (Failure, bool) {
+	type header struct {
+		Type string `json:"type"`
+	}
+	for row := range f.before(f.end) {
+		if prompt, ok := decode[header](row, `"user"`); ok && prompt.Type == "user" {
+			break
+		}
+		reply, ok := decodeReply(row)
+		if !ok || reply.IsSidechain {
+			continue
+		}
+		if !reply.IsError {
+			break
+		}
+		failure := Failure{At: reply.Timestamp}
+		if at := reply.QuotaLimits.ResetsAt; at > 0 {
+			failure.ResetAt = time.Unix(at, 0)
+		}
+		failure.Kind = ClaudeKind(reply.Error, failure.ResetAt)
+		for _, block := range reply.Message.Content {
+			failure.Text += block.Text
+		}
+		return failure, true
+	}
+	return Failure{}, false
+}

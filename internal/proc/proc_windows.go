@@ -1,0 +1,69 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// members is a job object, which Windows ends when our handle to it closes.
+type members struct {
+	job windows.Handle
+	pid uint32
+}
+
+// Shell returns the command that runs line in the system's shell.
+func Shell(line string) *exec.Cmd {
+	cmd := exec.Command("cmd.exe")
+	// cmd.exe does not undo the quoting that os/exec gives to arguments.
+	attributes(cmd).CmdLine = `cmd.exe /d /s /c "` + line + `"`
+	return cmd
+}
+
+func startMembers(cmd *exec.Cmd) (*members, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, fmt.Errorf("create a job object: %w", err)
+	}
+	m := &members{job: job}
+	attributes(cmd).CreationFlags |= windows.CREATE_NEW_PROCESS_GROUP
+	if err := cmd.Start(); err != nil {
+		m.release()
+		return nil, err
+	}
+	m.pid = uint32(cmd.Process.Pid)
+	if err := m.enrol(); err != nil {
+		m.release()
+		return nil, errors.Join(fmt.Errorf("put %s in a job object: %w", cmd.Path, err), cmd.Process.Kill(), cmd.Wait())
+	}
+	return m, nil
+}
+
+func (m *members) enrol() error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err := windows.SetInformationJobObject(m.job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err != nil {
+		return err
+	}
+	child, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, m.pid)
+	if err != nil {
+		return err
+	}
+	defer windows.CloseHandle(child)
+	return windows.AssignProcessToJobObject(m.job, child)
+}
+
+func (m *members) terminate() { _ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, m.pid) }
+
+func (m *members) kill() { _ = windows.TerminateJobObject(m.job, 1) }
+
+func (m *members) release() { _ = windows.CloseHandle(m.job) }
+
+func detach(cmd *exec.Cmd) {
+	attributes(cmd).CreationFlags |= windows.CREATE_NEW_PROCESS_GROUP | windows.DETACHED_PROCESS
+}
