@@ -1,0 +1,89 @@
+package hosttest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"epicloop/internal/proc"
+	"epicloop/roles"
+)
+
+// A Screen is a program on a terminal of its own, under a private tmux server.
+// It is closed when the test ends, and printed if the test failed.
+type Screen struct {
+	m            *Machine
+	tmux, socket string
+}
+
+// Terminal starts a program on a Screen. It skips the test if there is no tmux.
+func (m *Machine) Terminal(name string, args ...string) *Screen {
+	m.t.Helper()
+	tmux, err := exec.LookPath("tmux")
+	if err != nil {
+		m.t.Skip("needs tmux")
+	}
+	dir, err := os.MkdirTemp(m.root, "tmux")
+	m.check(err)
+	s := &Screen{m: m, tmux: tmux, socket: filepath.Join(dir, "socket")}
+	// In the foreground the server stays in our group, and so dies with the test.
+	server, err := proc.Start(m.Command(tmux, "-S", s.socket, "-f", os.DevNull, "-D"))
+	m.check(err)
+	m.t.Cleanup(func() { server.Stop(time.Second) })
+	m.Eventually("tmux to start", func() bool { return m.Run(tmux, "-N", "-S", s.socket, "set", "-g", "remain-on-exit", "on").Code == 0 })
+	s.run(append([]string{"new-session", "-d", "-x", "140", "-y", "50", "-c", m.Project, "env", name}, args...)...)
+	m.t.Cleanup(func() {
+		if m.t.Failed() {
+			m.t.Logf("the screen of %s:\n%s", name, s.Text())
+		}
+	})
+	return s
+}
+
+// TUI starts a host's interactive interface, with the permissions of
+// HeadlessCommand, and waits for its prompt. If there are Codex hooks, call
+// TrustHooks first, or use Terminal and answer its dialog.
+func (m *Machine) TUI(host roles.Host, args ...string) *Screen {
+	m.t.Helper()
+	base, prompt := []string{"--no-daemon"}, "›"
+	if host == roles.Claude {
+		base, prompt = claudePermissions(), "❯"
+	}
+	s := m.Terminal(string(host), append(base, args...)...)
+	s.WaitFor(prompt)
+	return s
+}
+
+func (s *Screen) run(args ...string) string {
+	s.m.t.Helper()
+	return s.m.Must(s.tmux, append([]string{"-N", "-u", "-S", s.socket}, args...)...)
+}
+
+// Text returns what is on the screen and what has scrolled off it.
+func (s *Screen) Text() string {
+	s.m.t.Helper()
+	return strings.TrimSpace(s.run("capture-pane", "-p", "-J", "-S", "-"))
+}
+
+// WaitFor waits until the screen shows text.
+func (s *Screen) WaitFor(text string) {
+	s.m.t.Helper()
+	s.m.Eventually(fmt.Sprintf("%q on the screen", text), func() bool { return strings.Contains(s.Text(), text) })
+}
+
+// Type enters a line.
+func (s *Screen) Type(line string) {
+	s.m.t.Helper()
+	s.run("send-keys", "-l", "--", line)
+	time.Sleep(500 * time.Millisecond) // a quicker Enter is taken for part of a paste
+	s.Press("Enter")
+}
+
+// Press sends keys by their tmux names, such as "Escape" or "C-c".
+func (s *Screen) Press(keys ...string) {
+	s.m.t.Helper()
+	s.run(append([]string{"send-keys"}, keys...)...)
+}
