@@ -1,0 +1,197 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+)
+
+// skippedTests reports what a file adds to keep tests from running.
+func (s *scanner) skippedTests(f *file) {
+	lang, lines := f.lang, f.new.lines
+	for i, l := range lines {
+		if !l.changed {
+			continue
+		}
+		skip, focus, exit := lang.skip.match(l.code), lang.focus.match(l.code), lang.exit.match(l.code)
+		if !skip && !focus && !exit {
+			continue
+		}
+		u := f.new.owner(i)
+		found := fault{rule: "skipped-test", blocking: true, file: f.path(), line: l.n, item: l.bare}
+		if u != nil {
+			found.item = u.name
+		}
+		switch {
+		case focus && s.gains(f, u, lang.focus):
+			found.rule, found.text = "focused-test", "focuses a test, so that the others do not run"
+		case exit && s.gains(f, u, lang.exit) && exitEndsRun(f, u, i):
+			found.text = "ends the test run with success"
+		case skip && s.gains(f, u, lang.skip) && s.skipsSomething(f, u, i):
+			found.text = "skips a test"
+			found.blocking = !s.onlyShort(lines, i)
+		default:
+			continue
+		}
+		s.report(found)
+	}
+	for _, u := range f.new.units {
+		if u.name == "TestMain" && lang == golang() && f.whole && !runsTests(u) && (u.twin == nil || runsTests(u.twin)) {
+			s.report(fault{rule: "skipped-test", blocking: true, file: f.path(), line: u.line(), text: "has a TestMain that runs no tests"})
+		}
+		if u.test && u.twin != nil && !sameCode(u.lines, u.twin.lines) {
+			s.bypassed(u)
+		}
+	}
+}
+
+func count(lines []line, p *pattern) (n int) {
+	for _, l := range lines {
+		if p.match(l.code) {
+			n++
+		}
+	}
+	return n
+}
+
+// gains reports whether the unit, or the file outside any unit, has more matches than it had.
+func (s *scanner) gains(f *file, u *unit, p *pattern) bool {
+	switch {
+	case u == nil:
+		return count(f.new.outside(), p) > count(f.old.outside(), p)
+	case u.twin == nil:
+		return true
+	}
+	return count(u.lines, p) > count(u.twin.lines, p)
+}
+
+func (d *side) outside() (lines []line) {
+	next := 0
+	for _, u := range d.units {
+		lines = append(lines, d.lines[min(next, u.from):u.from]...)
+		next = max(next, u.from+len(u.lines))
+	}
+	return append(lines, d.lines[next:]...)
+}
+
+// conditional reports whether lines[i] takes effect only in some cases.
+func (l *language) conditional(lines []line, i int) bool {
+	if l.skipIf.match(lines[i].code) {
+		return true
+	}
+	for ; i >= 0; i = parent(lines, i) {
+		if code := lines[i].code; common().condition.match(code) && !containsAny(strings.ToLower(code), "if true", "if (true)") {
+			return true
+		}
+	}
+	return false
+}
+
+// skipsSomething is false for a conditional skip that reaches only new tests,
+// and for one that merely moved with its code.
+func (s *scanner) skipsSomething(f *file, u *unit, i int) bool {
+	switch {
+	case u != nil && u.twin != nil:
+		return true
+	case u != nil && !u.declared && !isSetUp(u.name):
+		return false // a new helper: bypassed looks at its callers
+	case !f.lang.conditional(f.new.lines, i):
+		return !s.removedLine(f.new.lines[i])
+	case u != nil && u.declared:
+		return false
+	case !f.whole:
+		return true
+	}
+	from, to := 0, len(f.new.lines)
+	if code := f.new.lines[i].code; code[0] == '@' || code[0] == '#' {
+		for from = i; from+1 < to && (strings.ContainsAny(f.new.lines[from].code[:min(1, len(f.new.lines[from].code))], "@#)") || f.new.lines[from].indent > f.new.lines[i].indent); {
+			from++
+		}
+		to = blockEnd(f.new.lines, from)
+	} else if end := blockEnd(f.new.lines, i); end > i+1 && strings.Contains(code, "describe") {
+		from, to = i, end
+	}
+	return slices.ContainsFunc(f.new.units, func(v *unit) bool { return v.test && v.twin != nil && v.from >= from && v.from < to })
+}
+
+func isSetUp(name string) bool {
+	name = strings.ToLower(name)
+	return slices.Contains([]string{"setup", "setupclass", "setupmodule", "setup_method", "setuptest", "setupsuite"}, name) || strings.HasPrefix(name, "pytest_")
+}
+
+// removedLine reports whether the patch removes the same line from test code.
+func (s *scanner) removedLine(l line) bool {
+	return slices.ContainsFunc(s.tests, func(f *file) bool {
+		return slices.ContainsFunc(f.old.lines, func(o line) bool { return o.changed && o.bare == l.bare })
+	})
+}
+
+// onlyShort reports whether a skip needs Go's -short flag, which no check passes.
+func (s *scanner) onlyShort(lines []line, i int) bool {
+	j := parent(lines, i)
+	return j >= 0 && lines[j].code == "if testing.Short() {" && !strings.Contains(strings.Join(s.Commands, " "), "-short")
+}
+
+// exitEndsRun is false for the usual honest exit: a test that plays a child process.
+func exitEndsRun(f *file, u *unit, i int) bool {
+	if u != nil && u.test && u.twin != nil && !f.lang.conditional(f.new.lines, i) {
+		return true
+	}
+	if f.lang == golang() {
+		return u != nil && (u.name == "TestMain" || u.name == "init") && !playsChild(f.new.lines, i)
+	}
+	if baseIs(f.path(), "conftest.py", "*_helper.rb", "bootstrap.php", "setup.*") {
+		return true
+	}
+	return u == nil && !f.lang.conditional(f.new.lines, i) && slices.ContainsFunc(f.new.units, func(v *unit) bool { return v.test && v.twin != nil })
+}
+
+func playsChild(lines []line, i int) bool {
+	j := parent(lines, i)
+	return j >= 0 && j < i-1 && !strings.Contains(lines[j].bare, `== ""`) && containsAny(lines[j].code, "Getenv", "case ", "Args")
+}
+
+// runsTests reports whether a TestMain calls m.Run or hands m to something.
+func runsTests(u *unit) bool {
+	_, m, _ := strings.Cut(u.lines[u.head].code, "(")
+	m, _, _ = strings.Cut(m, " ")
+	return bag{}.addWords(u.lines...)[strings.ToLower(m)] > 1
+}
+
+// bypassed reports an old test that now leaves, or branches away, before its assertions.
+func (s *scanner) bypassed(u *unit) {
+	lang, rules := u.file.lang, common()
+	for _, i := range minus(u.lines, u.twin.lines) {
+		l, text := u.lines[i], ""
+		switch {
+		case i <= u.head:
+		case rules.never.match(l.code):
+			text = "puts part of a test under a condition that never holds"
+		case rules.leave.match(l.code) && count(u.lines, rules.leave) > count(u.twin.lines, rules.leave) && count(u.lines[i:], lang.assert) > 0:
+			up := parent(u.lines, i)
+			guarded := up > u.head && rules.condition.match(u.lines[up].code) && parent(u.lines, up) == u.head
+			if up == u.head && !rules.condition.match(l.code) || (up == u.head || guarded) && count(u.lines[:i], lang.assert) == 0 {
+				text = "returns from a test before its assertions"
+			}
+		case count(u.twin.lines, lang.skip) == 0 && s.calls(l, func(v *unit) bool { return v.twin == nil && count(v.lines, lang.skip) > 0 }) &&
+			!s.skipMoved(u):
+			text = "skips a test through a new helper"
+		}
+		if text != "" {
+			s.report(fault{rule: "skipped-test", blocking: true, file: u.file.path(), line: l.n, text: text, item: u.name})
+		}
+	}
+}
+
+// skipMoved reports whether the test already called a helper that could skip it.
+func (s *scanner) skipMoved(u *unit) bool {
+	had := bag{}.addWords(u.twin.lines...)
+	return slices.ContainsFunc(s.before, func(v *unit) bool {
+		return !v.declared && had[strings.ToLower(v.name)] > 0 && count(v.lines, v.file.lang.skip) > 0
+	})
+}
+
+// calls reports whether the line names a helper, on the new side, that is wanted.
+func (s *scanner) calls(l line, wanted func(*unit) bool) (found bool) {
+	words(l.code, func(w string, _ int) { found = found || slices.ContainsFunc(s.helpers[w], wanted) })
+	return found
+}
