@@ -66,6 +66,7 @@ type Task struct {
 	Phase     string // a Phase's ID; empty outside any phase
 	Milestone string // a milestone's id; empty outside any milestone
 	Line      int    // in the tracker, from 1
+	Ticked    bool   // the box holds an x, whatever Status says
 
 	Acceptance []string // one criterion each
 	Verify     []string // one shell command each
