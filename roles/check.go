@@ -1,0 +1,157 @@
+package roles
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Source says where a check comes from.
+type Source string
+
+// The sources of checks.
+const (
+	TaskCheck     Source = "task"
+	EpicCheck     Source = "verify"
+	UntilCheck    Source = "until"
+	CoverageCheck Source = "coverage" // Command is the file to read
+)
+
+// A Check is a command whose exit status is proof.
+type Check struct {
+	Command string `json:"command"`
+	Source  Source `json:"source"`
+}
+
+// Result is how a check ended.
+type Result string
+
+// The results. Only Passed is proof.
+const (
+	Passed   Result = "passed"
+	Red      Result = "failed"
+	TimedOut Result = "timed out"
+	NotRun   Result = "not run" // nobody approved the command
+)
+
+// A Receipt records one run of a check.
+type Receipt struct {
+	Check
+	Result   Result  `json:"result"`
+	ExitCode int     `json:"exitCode"`
+	Seconds  float64 `json:"seconds"`
+	Tail     string  `json:"tail,omitempty"` // the end of the output, if it did not pass
+	Log      string  `json:"log,omitempty"`  // relative to the repository's root
+	// Excused is true for an epic's check that has been red since the baseline.
+	Excused   bool `json:"excused,omitempty"`
+	Sandboxed bool `json:"sandboxed,omitempty"`
+	// Advice says what to do about a failure that the sandbox seems to have caused.
+	Advice string `json:"advice,omitempty"`
+}
+
+// Failed reports whether the check ran, did not pass, and counts.
+func (r Receipt) Failed() bool { return r.Result != Passed && r.Result != NotRun && !r.Excused }
+
+// String gives the command and its result on one line.
+func (r Receipt) String() string {
+	name := "`" + r.Command + "`"
+	if r.Source == CoverageCheck {
+		return fmt.Sprintf("coverage in %s %s", name, r.Result)
+	}
+	switch {
+	case r.Excused:
+		return name + " failed, as it did before the run"
+	case r.Result == Red:
+		return fmt.Sprintf("%s failed (exit %d)", name, r.ExitCode)
+	case r.Result == NotRun:
+		return name + " was not run, for nobody approved it"
+	}
+	return fmt.Sprintf("%s %s", name, r.Result)
+}
+
+// Verified reports whether receipts hold any proof.
+func Verified(receipts []Receipt) bool {
+	return slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Result == Passed && r.Source != CoverageCheck })
+}
+
+// FirstFailed returns the first receipt that counts as a failure, or nil.
+func FirstFailed(receipts []Receipt) *Receipt {
+	if i := slices.IndexFunc(receipts, Receipt.Failed); i >= 0 {
+		return &receipts[i]
+	}
+	return nil
+}
+
+// MayRun reports whether a command may run, given whether the session runs
+// commands unasked.
+func (t *Terms) MayRun(command string, unasked bool) bool {
+	return unasked || slices.Contains(t.Approved, command)
+}
+
+// checkList joins groups of commands, each command once.
+type checkList struct {
+	checks []Check
+	seen   map[string]bool
+}
+
+func (l checkList) add(source Source, commands ...string) checkList {
+	if l.seen == nil {
+		l.seen = map[string]bool{}
+	}
+	for _, command := range commands {
+		if !l.seen[command] {
+			l.seen[command] = true
+			l.checks = append(l.checks, Check{command, source})
+		}
+	}
+	return l
+}
+
+// TaskChecks lists the checks that a task must pass.
+func (s *State) TaskChecks(e *Entry) []Check {
+	list := checkList{}.add(TaskCheck, e.Commands()...).add(EpicCheck, s.Terms.Settings.Verify...)
+	if file := s.Terms.Settings.Coverage.File; file != "" && len(list.checks) > 0 {
+		list = list.add(CoverageCheck, file)
+	}
+	return list.checks
+}
+
+// DoneChecks lists the checks of the done tasks that pass a test, and the epic's own.
+func (s *State) DoneChecks(test func(*Entry) bool) []Check {
+	var list checkList
+	for i := range s.Tasks {
+		if e := &s.Tasks[i]; e.Status == Done && test(e) {
+			list = list.add(TaskCheck, e.Commands()...)
+		}
+	}
+	return list.add(EpicCheck, s.Terms.Settings.Verify...).checks
+}
+
+// check returns a receipt for each check on the event's tree. If some must be
+// run first, it asks for them and returns false.
+func (m *machine) check(checks []Check) ([]Receipt, bool) {
+	known := map[string]Receipt{}
+	for _, r := range slices.Concat(m.proven, m.event.Facts.Checks) {
+		known[r.Command] = r
+	}
+	var receipts []Receipt
+	var missing []Check
+	for _, c := range checks {
+		r, ok := known[c.Command]
+		switch {
+		case c.Source != CoverageCheck && !m.Terms.MayRun(c.Command, m.event.Unasked):
+			r = Receipt{Result: NotRun}
+		case !ok:
+			missing = append(missing, c)
+		}
+		r.Check = c
+		if r.Result == Passed && slices.Contains(m.RedVerify, c.Command) {
+			m.RedVerify = without(m.RedVerify, []string{c.Command})
+		}
+		r.Excused = c.Source == EpicCheck && slices.Contains(m.RedVerify, c.Command)
+		receipts = append(receipts, r)
+	}
+	if len(missing) > 0 {
+		m.out.Need = &Need{Checks: missing}
+	}
+	return receipts, len(missing) == 0
+}

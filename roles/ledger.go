@@ -1,0 +1,283 @@
+package roles
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An Entry is the ledger's record of a task.
+type Entry struct {
+	ID        string   `json:"id"`
+	Title     string   `json:"title"`
+	Status    Status   `json:"status"`
+	Phase     string   `json:"phase,omitempty"`
+	Milestone string   `json:"milestone,omitempty"`
+	Wave      string   `json:"wave,omitempty"`
+	Depends   []string `json:"depends,omitempty"`
+
+	// Acceptance and Verify are frozen. The tracker may add to them.
+	Acceptance     []string `json:"acceptance,omitempty"`
+	Verify         []string `json:"verify,omitempty"`
+	MoreAcceptance []string `json:"moreAcceptance,omitempty"`
+	MoreVerify     []string `json:"moreVerify,omitempty"`
+	TDD            *bool    `json:"tdd,omitempty"`
+
+	// Aside is true if a person set the task aside, or it was so before the run.
+	Aside bool `json:"aside,omitempty"`
+	// Removed is true while the task is missing from the tracker.
+	Removed  bool   `json:"removed,omitempty"`
+	FollowUp bool   `json:"followUp,omitempty"` // a review added it
+	Question string `json:"question,omitempty"` // what the run holds it for
+	Answer   string `json:"answer,omitempty"`
+	Saved    bool   `json:"saved,omitempty"` // its latest ref holds work to go on from
+	Draft    *Draft `json:"draft,omitempty"`
+	Alone    bool   `json:"alone,omitempty"` // it joins no wave
+}
+
+// Criteria returns the task's acceptance criteria.
+func (e *Entry) Criteria() []string { return plus(e.Acceptance, e.MoreAcceptance...) }
+
+// Commands returns the task's own checks.
+func (e *Entry) Commands() []string { return plus(e.Verify, e.MoreVerify...) }
+
+// Dropped reports whether the task was removed or deferred during the run, and
+// no person has confirmed that.
+func (e *Entry) Dropped() bool { return e.Status == Deferred && !e.Aside }
+
+// settled reports whether the task stands in the way of success no more.
+func (e *Entry) settled() bool { return e.Status == Done || e.Aside }
+
+// take copies a task's terms.
+func (e *Entry) take(t Task) {
+	e.ID, e.Title, e.Phase, e.Milestone, e.Wave, e.Depends = t.ID, t.Title, t.Phase, t.Milestone, t.Wave, t.Depends
+	e.Acceptance, e.Verify, e.MoreAcceptance, e.MoreVerify, e.TDD = t.Acceptance, t.Verify, nil, nil, t.TDD
+	if t.TDD == nil && t.Kind != "" && t.Kind != "implementation" {
+		e.TDD = new(false)
+	}
+}
+
+// Entry returns the ledger's record of a task, or nil. The id may be typed
+// loosely: "t3" and "T-3" find T3.
+func (s *State) Entry(id string) *Entry {
+	if e := s.entry(id); e != nil {
+		return e
+	}
+	for i := range s.Tasks {
+		if strings.EqualFold(s.Tasks[i].ID, id) || taskNumber(id) > 0 && taskNumber(id) == taskNumber(s.Tasks[i].ID) {
+			return &s.Tasks[i]
+		}
+	}
+	return nil
+}
+
+func (s *State) entry(id string) *Entry {
+	for i := range s.Tasks {
+		if s.Tasks[i].ID == id {
+			return &s.Tasks[i]
+		}
+	}
+	return nil
+}
+
+func (s *State) index() map[string]*Entry {
+	byID := make(map[string]*Entry, len(s.Tasks))
+	for i := range s.Tasks {
+		byID[s.Tasks[i].ID] = &s.Tasks[i]
+	}
+	return byID
+}
+
+// ids lists the tasks that pass a test.
+func (s *State) ids(test func(*Entry) bool) []string {
+	var ids []string
+	for i := range s.Tasks {
+		if test(&s.Tasks[i]) {
+			ids = append(ids, s.Tasks[i].ID)
+		}
+	}
+	return ids
+}
+
+// taskNumber returns the n of an id T<n>, or 0.
+func taskNumber(id string) int {
+	if id == "" || id[0] != 'T' && id[0] != 't' {
+		return 0
+	}
+	n, _ := strconv.Atoi(strings.TrimPrefix(id[1:], "-"))
+	return max(n, 0)
+}
+
+// readPlan brings the ledger up to date with the tracker.
+func (m *machine) readPlan() {
+	plan := m.event.Plan
+	if plan == nil {
+		return
+	}
+	for _, task := range plan.Tasks {
+		m.HighestID = max(m.HighestID, taskNumber(task.ID))
+	}
+	switch {
+	case !m.Open || m.Stage.beforePlan():
+		m.copyPlan(plan)
+	case m.Mode != PlanningMode || m.event.Kind != Stop:
+		m.reconcile(plan)
+	}
+}
+
+// copyPlan believes the tracker, which is right while no terms are frozen. A
+// failure, and what it made skip, is not something that anyone set aside.
+func (m *machine) copyPlan(plan *Plan) {
+	m.Tasks = make([]Entry, len(plan.Tasks))
+	for i, task := range plan.Tasks {
+		e := &m.Tasks[i]
+		e.take(task)
+		e.Status, e.Aside = task.Status, task.Status == Deferred || task.Status == Skipped
+	}
+	for e := range m.doomed(func(e *Entry) bool { return e.Status == Skipped }) {
+		e.Aside = false
+	}
+	if m.event.Kind == Start || m.Open {
+		m.spreadFailure()
+	}
+}
+
+// reconcile takes from an edited tracker what cannot weaken the terms.
+func (m *machine) reconcile(plan *Plan) {
+	known := m.index()
+	tasks := make([]Entry, 0, len(plan.Tasks))
+	var added, claimed, dropped, retitled, drift []string
+	for _, task := range plan.Tasks {
+		e, ok := known[task.ID]
+		delete(known, task.ID)
+		if !ok {
+			e = &Entry{Status: Todo}
+			e.take(task)
+			added = append(added, task.ID)
+		}
+		if len(without(e.Verify, task.Verify)) > 0 {
+			drift = append(drift, fmt.Sprintf("The check of %s was edited.", e.ID))
+		}
+		if len(without(e.Acceptance, task.Acceptance)) > 0 {
+			drift = append(drift, fmt.Sprintf("The acceptance of %s was edited.", e.ID))
+		}
+		moreAcceptance, moreVerify := without(task.Acceptance, e.Acceptance), without(task.Verify, e.Verify)
+		if e.Title != task.Title || !slices.Equal(e.Depends, task.Depends) ||
+			!slices.Equal(e.MoreAcceptance, moreAcceptance) || !slices.Equal(e.MoreVerify, moreVerify) {
+			retitled = append(retitled, e.ID)
+		}
+		e.Title, e.Depends, e.Wave = task.Title, task.Depends, task.Wave
+		e.MoreAcceptance, e.MoreVerify = moreAcceptance, moreVerify
+		switch wasDropped := e.Dropped(); {
+		case e.follow(task):
+			claimed = append(claimed, e.ID)
+		case e.Dropped() && !wasDropped:
+			dropped = append(dropped, e.ID)
+		}
+		tasks = append(tasks, *e)
+	}
+	for _, e := range m.Tasks {
+		if known[e.ID] == nil {
+			continue
+		}
+		if !e.Status.Closed() {
+			e.Status = Deferred
+			dropped = append(dropped, e.ID)
+		}
+		e.Removed = true
+		tasks = append(tasks, e)
+	}
+	m.Tasks = tasks
+	m.spreadFailure()
+
+	if len(added) > 0 {
+		m.log("Tasks added", few(added)+".")
+	}
+	if len(retitled) > 0 {
+		m.notice("The plan changed for %s.", few(retitled))
+	}
+	if len(claimed) > 0 {
+		m.log("Ticked without proof", few(claimed)+": unticked, to go through the gate like any other task.")
+	}
+	if len(dropped) > 0 {
+		m.log("Open tasks removed or deferred", few(dropped)+": the epic cannot succeed until they are back, or a person confirms with: epicloop skip "+dropped[0])
+	}
+	m.noteDrift(plan, drift)
+}
+
+// follow takes the status that someone wrote in the tracker, where that needs
+// no proof and no person. It reports a claim: a box ticked without a receipt.
+func (e *Entry) follow(t Task) (claim bool) {
+	if e.Removed && e.Dropped() {
+		e.Status = Todo
+	}
+	e.Removed = false
+	switch written := t.Status; {
+	case e.Status == Done:
+		if written.Open() && !t.Ticked {
+			e.Status = written
+		}
+	case written == Done || t.Ticked:
+		return true
+	case written == e.Status:
+	case e.Status == Failed, e.Status == Skipped && !e.Aside, e.Question != "":
+		// Undoing these is for retry and answer.
+	case written.Closed():
+		if !e.Aside {
+			e.Status = Deferred
+		}
+	case !written.Open() || !e.Status.Begun():
+		e.Status, e.Aside = written, false
+	}
+	return false
+}
+
+// doomed finds the tasks that pass a test and depend on a failed task, directly
+// or through others that pass it.
+func (s *State) doomed(test func(*Entry) bool) map[*Entry]bool {
+	queue := s.ids(func(e *Entry) bool { return e.Status == Failed })
+	if len(queue) == 0 {
+		return nil
+	}
+	dependents := map[string][]*Entry{}
+	for i := range s.Tasks {
+		for _, id := range s.Tasks[i].Depends {
+			dependents[id] = append(dependents[id], &s.Tasks[i])
+		}
+	}
+	doomed := map[*Entry]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, e := range dependents[queue[0]] {
+			if !doomed[e] && test(e) {
+				doomed[e] = true
+				queue = append(queue, e.ID)
+			}
+		}
+	}
+	return doomed
+}
+
+// spreadFailure skips what depends on a failed task, and reopens what no
+// longer does.
+func (m *machine) spreadFailure() {
+	forced := func(e *Entry) bool { return e.Status == Skipped && !e.Aside }
+	doomed := m.doomed(func(e *Entry) bool {
+		return (e.Status.Open() || forced(e)) && (m.Work == nil || m.Work.Task != e.ID)
+	})
+	var skipped []string
+	for i := range m.Tasks {
+		switch e := &m.Tasks[i]; {
+		case doomed[e] && !forced(e):
+			e.Status = Skipped
+			skipped = append(skipped, e.ID)
+		case !doomed[e] && forced(e) && e.Removed:
+			e.Status = Deferred
+		case !doomed[e] && forced(e):
+			e.Status = Todo
+		}
+	}
+	if len(skipped) > 0 {
+		m.log("Skipped after a failure", few(skipped)+": a task that they depend on failed.")
+	}
+}

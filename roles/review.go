@@ -1,0 +1,215 @@
+package roles
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// mostRounds bounds a review that keeps finding faults.
+const mostRounds = 3
+
+// Review is the state of the review of finished work.
+type Review struct {
+	Due bool `json:"due,omitempty"`
+	// Current is true if no task was accepted since the last round.
+	Current bool     `json:"current,omitempty"`
+	Queue   []string `json:"queue,omitempty"` // reviewers still to speak; the first has the turn
+	Round   Round    `json:"round,omitzero"`  // the round under way, or the last one
+	Rounds  int      `json:"rounds,omitempty"`
+}
+
+// A Panel is who reviews finished work, with the scan of that work.
+type Panel struct {
+	Reviewers []string `json:"reviewers,omitempty"`
+	// Excused are the reviewers that do not apply, each with its reason.
+	Excused  []Opinion `json:"excused,omitempty"`
+	Range    string    `json:"range,omitempty"` // the commits, as git log takes them
+	Findings []Finding `json:"findings,omitempty"`
+}
+
+// A Round is one review by every reviewer that applies.
+type Round struct {
+	Number    int       `json:"number"`
+	Range     string    `json:"range,omitempty"`
+	Checks    []Receipt `json:"checks,omitempty"`
+	Findings  []Finding `json:"findings,omitempty"`
+	Opinions  []Opinion `json:"opinions,omitempty"`
+	FollowUps []string  `json:"followUps,omitempty"`
+}
+
+// An Opinion is one reviewer's answer, or the reason why it gave none.
+type Opinion struct {
+	Reviewer string   `json:"reviewer"`
+	Verdict  Verdict  `json:"verdict,omitempty"`
+	Skipped  string   `json:"skipped,omitempty"`
+	Remarks  []Remark `json:"findings,omitempty"`
+}
+
+// A Remark is a reviewer's finding.
+type Remark struct {
+	Severity string `json:"severity"` // "critical", "high", "medium" or "low"
+	Place    string `json:"place,omitempty"`
+	Text     string `json:"text"`
+}
+
+// Serious reports whether the remark becomes a task.
+func (r Remark) Serious() bool { return r.Severity == "critical" || r.Severity == "high" }
+
+// String gives the remark on one line.
+func (r Remark) String() string {
+	if r.Place == "" {
+		return fmt.Sprintf("%s: %s", r.Severity, r.Text)
+	}
+	return fmt.Sprintf("%s, %s: %s", r.Severity, r.Place, r.Text)
+}
+
+// beginReview proves the done tasks again and calls the first reviewer.
+func (m *machine) beginReview() {
+	receipts, ok := m.check(m.DoneChecks(func(*Entry) bool { return true }))
+	if !ok {
+		return
+	}
+	panel := m.event.Facts.Panel
+	if panel == nil {
+		m.out.Need = &Need{Panel: true}
+		return
+	}
+	m.Stage, m.Review.Due, m.Review.Queue = Reviewing, false, panel.Reviewers
+	m.Review.Rounds++
+	m.Review.Round = Round{Number: m.Review.Rounds, Range: panel.Range, Checks: receipts, Findings: panel.Findings, Opinions: panel.Excused}
+	m.nextReviewer()
+}
+
+func (m *machine) nextReviewer() {
+	if len(m.Review.Queue) > 0 {
+		m.ask(Reviewer)
+		return
+	}
+	m.endRound()
+}
+
+// opinion reads a reviewer's block, or asks for it again and returns false.
+func (m *machine) opinion(reviewer string, c Control) (Opinion, bool) {
+	switch {
+	case c.Verdict != Accept && c.Verdict != Rework:
+		m.askAgain("The verdict must be accept or rework.")
+	case c.Verdict == Rework && len(c.Remarks) == 0:
+		m.askAgain("Rework needs at least one line under findings.")
+	default:
+		m.Misses, m.out.Spoke.Verdict = 0, c.Verdict
+		m.heed(c)
+		return Opinion{Reviewer: reviewer, Verdict: c.Verdict, Remarks: c.Remarks}, true
+	}
+	return Opinion{}, false
+}
+
+func (m *machine) reviewer(c Control) {
+	if m.event.Broken != "" {
+		m.askAgain(brokenTracker + m.event.Broken)
+		return
+	}
+	if opinion, ok := m.opinion(m.Review.Queue[0], c); ok {
+		m.Review.Round.Opinions = plus(m.Review.Round.Opinions, opinion)
+		m.Review.Queue = m.Review.Queue[1:]
+		m.nextReviewer()
+	}
+}
+
+// endRound turns red checks and serious findings into tasks.
+func (m *machine) endRound() {
+	round := &m.Review.Round
+	var tasks []Task
+	for _, r := range round.Checks {
+		if r.Failed() {
+			tasks = append(tasks, Task{Title: "Make this check pass again: " + firstLine(r.Command), Verify: []string{r.Command}})
+		}
+	}
+	warnings := 0
+	for _, opinion := range round.Opinions {
+		for _, r := range opinion.Remarks {
+			if !r.Serious() {
+				warnings++
+				continue
+			}
+			tasks = append(tasks, Task{
+				Title:      "Fix: " + shorten(r.Text, 100),
+				Acceptance: []string{fmt.Sprintf("this finding of the %s review no longer holds: %s", opinion.Reviewer, r)},
+			})
+		}
+	}
+	exhausted := m.Review.Rounds >= mostRounds && m.Mode != ReviewMode
+	for _, task := range tasks {
+		if id := m.followUp(task, exhausted); id != "" {
+			round.FollowUps = plus(round.FollowUps, id)
+		}
+	}
+	report := *round
+	m.out.Reviewed = &report
+	m.log(fmt.Sprintf("Review round %d", round.Number),
+		fmt.Sprintf("%s, %s.", Count(len(round.FollowUps), "follow-up task"), Count(warnings, "warning")))
+	if len(round.FollowUps) == 0 || exhausted || m.Mode == ReviewMode {
+		m.Review.Rounds = 0
+	}
+	m.Stage, m.Role, m.Review.Current = Building, "", true
+	m.advance(nil)
+}
+
+// followUp adds a task after the last one done, and returns its id. A finding
+// that an earlier task already stands for, and that is not done, adds nothing.
+func (m *machine) followUp(task Task, hold bool) string {
+	at := len(m.Tasks)
+	for i, e := range m.Tasks {
+		if e.Title == task.Title && e.Status != Done {
+			return ""
+		}
+		if e.Status == Done {
+			at, task.Phase, task.Milestone = i+1, e.Phase, e.Milestone
+		}
+	}
+	m.HighestID++
+	task.ID, task.Kind, task.Status = fmt.Sprintf("T%d", m.HighestID), "follow-up", Todo
+	e := Entry{FollowUp: true}
+	e.take(task)
+	if hold {
+		task.Status = OnHold
+		e.Question = fmt.Sprintf("the review still finds this after %d rounds; should it be fixed?", mostRounds)
+	}
+	e.Status = task.Status
+	m.Tasks = slices.Insert(m.Tasks, at, e)
+	m.out.Added = append(m.out.Added, task)
+	return task.ID
+}
+
+// reviewOnly is review mode: one round, and no building.
+func (m *machine) reviewOnly() {
+	if m.Review.Due || !m.Review.Current {
+		m.beginReview()
+		return
+	}
+	m.Role = ""
+	wayOn := "work them off with --mode implementation"
+	if ids := m.Review.Round.FollowUps; len(ids) > 0 {
+		m.end(Partial, Ending{Cause: ReviewFindings, Reason: "the review added follow-up tasks: " + few(ids), WayOn: wayOn})
+		return
+	}
+	if ids := m.ids(func(e *Entry) bool { return !e.settled() }); len(ids) > 0 {
+		m.end(Partial, Ending{Cause: Unfinished, Reason: "the review added no task, but these are not done: " + few(ids), WayOn: wayOn})
+		return
+	}
+	if red, ok := m.finalChecks(); ok && red == nil {
+		m.succeed()
+	} else if ok {
+		m.end(Partial, Ending{Cause: FinalCheckRed, Reason: fmt.Sprintf("%s; see %s", red, red.Log), WayOn: "fix it, or go on with --mode implementation"})
+	}
+}
+
+// shorten cuts text at a word, to at most about n bytes.
+func shorten(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	cut := cmp.Or(max(strings.LastIndexByte(text[:n], ' '), 0), n)
+	return strings.ToValidUTF8(text[:cut], "") + "…"
+}

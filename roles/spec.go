@@ -1,0 +1,181 @@
+package roles
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// PlanReviewer is the reviewer that validates a plan against its spec.
+const PlanReviewer = "plan"
+
+// Spec is what a run from a spec has learnt before building.
+type Spec struct {
+	Files      []string   `json:"files,omitempty"`
+	Missing    []string   `json:"missing,omitempty"`
+	Summary    string     `json:"summary,omitempty"` // the planner's
+	Notes      []string   `json:"notes,omitempty"`   // the explorer's hints
+	Complexity Complexity `json:"complexity,omitempty"`
+	// Validation is the latest verdict on the plan.
+	Validation Opinion `json:"validation,omitzero"`
+	Revised    bool    `json:"revised,omitempty"`
+}
+
+// A Survey says which of the explorer's files are not in the repository.
+type Survey struct {
+	Missing []string `json:"missing,omitempty"`
+	// New is true if the repository has no code to explore.
+	New bool `json:"new,omitempty"`
+}
+
+func (s Stage) beforePlan() bool { return s == Exploring || s == Planning || s == Validating }
+
+// Frozen reports whether the ledger and the terms bind the tracker.
+func (s *State) Frozen() bool { return s.Open && !s.Stage.beforePlan() }
+
+func (m *machine) askForPlan() {
+	m.ask(map[Stage]Role{Exploring: Explorer, Planning: Planner, Validating: Reviewer}[m.Stage])
+}
+
+func (m *machine) explorer(c Control) {
+	files, survey := union(nil, c.Files), m.event.Facts.Survey
+	if survey == nil {
+		m.out.Need = &Need{Survey: true, Files: files}
+		return
+	}
+	m.Misses, m.Role = 0, ""
+	wayOn := "name in the spec the code that it concerns, then run it again"
+	switch {
+	case len(files) == 0 && !survey.New:
+		m.end(Failure, Ending{Cause: ExploreEmpty, Reason: "the explorer found no file that the spec concerns", WayOn: wayOn})
+	case 10*len(survey.Missing) > 3*len(files):
+		reason := fmt.Sprintf("%d of the explorer's %d files do not exist: %s", len(survey.Missing), len(files), few(survey.Missing))
+		m.end(Failure, Ending{Cause: ExploreWrong, Reason: reason, WayOn: wayOn})
+	default:
+		if len(survey.Missing) > 0 {
+			m.log("Files dropped", "The explorer named files that do not exist: "+few(survey.Missing)+".")
+		}
+		m.heed(c)
+		m.Spec.Files, m.Spec.Missing, m.Spec.Notes = without(files, survey.Missing), survey.Missing, c.Hints
+		m.Stage = Planning
+		m.askForPlan()
+	}
+}
+
+func (m *machine) planner(c Control) {
+	if !m.planHolds() {
+		return
+	}
+	m.heed(c)
+	m.Misses, m.Spec.Summary = 0, c.Summary
+	m.Spec.Complexity = Rate(m.event.Plan, m.Spec.Files, 0)
+	switch {
+	case slices.Contains(m.Terms.Options.Skip, PlanReviewer):
+		m.Spec.Validation = Opinion{Reviewer: PlanReviewer, Skipped: "--skip-plan-validation"}
+		m.beginBuilding()
+	default:
+		m.Stage = Validating
+		m.askForPlan()
+	}
+}
+
+// planHolds sends back a plan that could not be run.
+func (m *machine) planHolds() bool {
+	fault := m.event.Broken
+	if fault == "" {
+		trial := machine{State: m.clone()}
+		fault = trial.freeze(m.event.Plan)
+	}
+	if fault == "" && len(m.ids(func(e *Entry) bool { return e.Status.Closed() })) > 0 {
+		fault = "every task of a new plan must be open: leave the boxes empty"
+	}
+	if fault != "" {
+		m.askAgain("The tracker cannot be run. Mend it, then reply.\n" + fault)
+	}
+	return fault == ""
+}
+
+// validator takes the verdict on a plan. The planner gets one revision.
+func (m *machine) validator(c Control) {
+	if !m.planHolds() {
+		return
+	}
+	opinion, ok := m.opinion(PlanReviewer, c)
+	if !ok {
+		return
+	}
+	m.Spec.Validation = opinion
+	if opinion.Verdict == Rework && !m.Spec.Revised {
+		m.Spec.Revised, m.Stage = true, Planning
+		m.askForPlan()
+		return
+	}
+	if opinion.Verdict == Rework {
+		m.log("Plan not approved", "It is built as it stands after its one revision. Still open: "+opinion.Remarks[0].String())
+	}
+	m.beginBuilding()
+}
+
+func (m *machine) beginBuilding() {
+	m.freeze(m.event.Plan)
+	m.Stage = Baseline
+	m.log("Plan frozen", fmt.Sprintf("%s, rated %s.", Count(len(m.Tasks), "task"), m.Spec.Complexity))
+	m.yield()
+}
+
+// featureSettings adds what a run from a spec or a plan does by default.
+func (m *machine) featureSettings(s Settings, plan *Plan) Settings {
+	m.Spec.Complexity = Rate(plan, m.Spec.Files, 0)
+	s.TDD, s.Review, s.Stop = true, true, cmp.Or(s.Stop, StopAtEpic)
+	if c := &s.Coverage; c.File != "" {
+		lines, branches := 70.0, 60.0
+		if m.Spec.Complexity == Large {
+			lines, branches = 80, 70
+		}
+		c.Lines, c.Branches = cmp.Or(c.Lines, lines), cmp.Or(c.Branches, branches)
+	}
+	return s
+}
+
+// Complexity rates the size of an epic.
+type Complexity string
+
+// The ratings.
+const (
+	Tiny     Complexity = "TINY"
+	Small    Complexity = "SMALL"
+	Standard Complexity = "STANDARD"
+	Large    Complexity = "LARGE"
+)
+
+// Rate weighs an epic's files, lines, dependencies, tests and risk. Before
+// there is a diff, pass 0 lines, and each task counts for 60.
+func Rate(plan *Plan, files []string, lines int) Complexity {
+	var surface []string
+	var text strings.Builder
+	dependencies, criteria := 0, 0
+	for _, t := range plan.Tasks {
+		surface = append(surface, t.Surface...)
+		dependencies += len(t.Depends)
+		criteria += len(t.Acceptance)
+		text.WriteString(strings.ToLower(t.Title) + " ")
+	}
+	risk := 10
+	for word, weight := range map[string]int{"auth": 30, "payment": 30, "migrat": 25, "breaking": 25, "legacy": 10} {
+		if strings.Contains(text.String(), word) {
+			risk += weight
+		}
+	}
+	// points finds n among rising bounds; the last score is for what is above them.
+	points := func(n int, bounds, scores []int) int {
+		i, _ := slices.BinarySearch(bounds, n)
+		return scores[i]
+	}
+	score := 30*points(len(union(files, surface)), []int{1, 3, 6, 10}, []int{10, 30, 50, 70, 100}) +
+		25*points(cmp.Or(lines, 60*len(plan.Tasks)), []int{19, 50, 200, 500, 1000}, []int{10, 25, 50, 70, 85, 100}) +
+		20*points(dependencies, []int{0, 1, 3, 6}, []int{0, 20, 40, 70, 100}) +
+		15*points(criteria, []int{0, 2, 5, 10}, []int{0, 20, 40, 70, 100}) +
+		10*min(risk, 100)
+	return []Complexity{Tiny, Small, Standard, Large}[min(score/2500, 3)]
+}

@@ -1,0 +1,200 @@
+package roles
+
+import "slices"
+
+// Mode is what a driver was asked to do with an epic.
+type Mode string
+
+// The modes.
+const (
+	PlanningMode       Mode = "planning"
+	ImplementationMode Mode = "implementation"
+	ReviewMode         Mode = "review"
+)
+
+// Standing is the word that status shows as an epic's state.
+type Standing string
+
+// The standings. All but Idle and Running are endings.
+const (
+	Idle    Standing = "idle"
+	Running Standing = "running"
+	Success Standing = "success"
+	Failure Standing = "failed"
+	Paused  Standing = "paused"
+	Waiting Standing = "waiting"
+	Partial Standing = "partial"
+)
+
+// Stage is the part of a run that is under way.
+type Stage string
+
+// The stages, in order. Only a run from a spec has the first three.
+const (
+	Exploring  Stage = "explore"
+	Planning   Stage = "plan"
+	Validating Stage = "validate-plan"
+	Baseline   Stage = "baseline"
+	Building   Stage = "build"
+	Reviewing  Stage = "review"
+)
+
+// State is all that the machine remembers between events. The zero State is
+// an epic that was never started.
+type State struct {
+	// Open is true from a run's start until its success or a person's unbind.
+	Open     bool     `json:"open,omitempty"`
+	Mode     Mode     `json:"mode,omitempty"`
+	Stage    Stage    `json:"stage,omitempty"`
+	Standing Standing `json:"standing,omitempty"`
+	Ending   Ending   `json:"ending,omitzero"`
+
+	Role      Role   `json:"role,omitempty"` // whose turn is pending
+	Turn      int    `json:"turn,omitempty"`
+	TurnTree  string `json:"turnTree,omitempty"`  // the work tree when the turn began
+	Sent      bool   `json:"sent,omitempty"`      // the agent has the turn's prompt
+	Typed     bool   `json:"typed,omitempty"`     // the user has typed since
+	Objection string `json:"objection,omitempty"` // why the turn is asked again
+	Misses    int    `json:"misses,omitempty"`    // Stops in a row that did not end the turn
+	Heard     string `json:"heard,omitempty"`     // a digest of the last message consumed
+
+	Terms Terms `json:"terms,omitzero"`
+	// Tasks is the ledger. During a run it is the truth, and the tracker's
+	// statuses are written from it.
+	Tasks     []Entry  `json:"tasks,omitempty"`
+	HighestID int      `json:"highestId,omitempty"` // the highest n of any T<n> ever seen
+	Drift     []string `json:"drift,omitempty"`     // edits to frozen terms that await approve
+	Work      *Work    `json:"work,omitempty"`      // the task in hand
+	Choice    *Choice  `json:"choice,omitempty"`    // the next task, kept while work is taken back
+
+	Used    Usage `json:"used,omitzero"`
+	Granted Usage `json:"granted,omitzero"` // Used when the allowance was last renewed
+	Stalls  int   `json:"stalls,omitempty"`
+	Tally   Tally `json:"tally,omitzero"`
+
+	// RedVerify holds the epic's checks that have been red since the baseline.
+	RedVerify []string `json:"redVerify,omitempty"`
+	// Checks are the latest results of the baseline, boundary or final checks.
+	Checks      []Receipt `json:"checks,omitempty"`
+	FinalRounds int       `json:"finalRounds,omitempty"`
+
+	Pause      Pause    `json:"pause,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
+	NotesShown int      `json:"notesShown,omitempty"` // how many of Notes the pending prompt holds
+	Refresh    string   `json:"refresh,omitempty"`    // a phase that ended since the techlead last spoke
+
+	Review Review `json:"review,omitzero"`
+	Spec   Spec   `json:"spec,omitzero"`
+}
+
+// Pause is a person's request to pause.
+type Pause string
+
+// When a requested pause takes effect.
+const (
+	AfterTask Pause = "after-task"
+	AtOnce    Pause = "now"
+)
+
+// Work is what is known of the task in hand.
+type Work struct {
+	Task     string `json:"task"`
+	Brief    string `json:"brief,omitempty"`
+	Report   string `json:"report,omitempty"`
+	Attempts int    `json:"attempts,omitempty"`
+	Used     Usage  `json:"used,omitzero"`
+	Granted  Usage  `json:"granted,omitzero"`
+
+	Tree     string    `json:"tree,omitempty"` // the work tree that Checks and Findings describe
+	Checks   []Receipt `json:"checks,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
+	Waivers  []Waiver  `json:"waivers,omitempty"`
+	Hints    []string  `json:"hints,omitempty"`
+	Decided  []string  `json:"decided,omitempty"`
+
+	TestsFirst bool      `json:"testsFirst,omitempty"` // the red step is still owed
+	Red        []Receipt `json:"red,omitempty"`        // the checks as they failed in the red step
+	RedTree    string    `json:"redTree,omitempty"`
+
+	Restored   bool        `json:"restored,omitempty"` // it began from saved work
+	Skip       bool        `json:"skip,omitempty"`     // a person set it aside in mid-turn
+	Guardrails []Guardrail `json:"guardrails,omitempty"`
+}
+
+// A Choice is the techlead's pick of the next task.
+type Choice struct {
+	Task  string `json:"task"`
+	Brief string `json:"brief"`
+}
+
+// Usage is what turns have cost. USD counts only what a host reported.
+type Usage struct {
+	Turns   int     `json:"turns,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
+	Tokens  int64   `json:"tokens,omitempty"`
+	USD     float64 `json:"usd,omitempty"`
+}
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{u.Turns + v.Turns, u.Seconds + v.Seconds, u.Tokens + v.Tokens, u.USD + v.USD}
+}
+
+// Minus returns what u has used beyond v.
+func (u Usage) Minus(v Usage) Usage {
+	return Usage{u.Turns - v.Turns, u.Seconds - v.Seconds, u.Tokens - v.Tokens, u.USD - v.USD}
+}
+
+// Tally feeds the circuit breakers.
+type Tally struct {
+	Attempted int `json:"attempted,omitempty"`
+	Failed    int `json:"failed,omitempty"`
+	Streak    int `json:"streak,omitempty"`
+}
+
+// Live reports whether a driver should be giving turns to an agent.
+func (s *State) Live() bool { return s.Standing == Running && s.Mode != PlanningMode }
+
+// clone copies what the machine changes in place. Other slices are only ever
+// replaced, never written to.
+func (s State) clone() State {
+	s.Tasks = slices.Clone(s.Tasks)
+	if s.Work != nil {
+		work := *s.Work
+		s.Work = &work
+	}
+	return s
+}
+
+// plus appends to a slice that an earlier State may share.
+func plus[T any](list []T, more ...T) []T { return append(slices.Clip(list), more...) }
+
+// union adds to list the items that it lacks.
+func union(list, more []string) []string {
+	list = slices.Clip(list)
+	if len(more) == 0 {
+		return list
+	}
+	have := make(map[string]bool, len(list))
+	for _, item := range list {
+		have[item] = true
+	}
+	for _, item := range more {
+		if !have[item] {
+			have[item] = true
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// without returns the items of list that are not in other.
+func without(list, other []string) []string {
+	var rest []string
+	for _, item := range list {
+		if !slices.Contains(other, item) {
+			rest = append(rest, item)
+		}
+	}
+	return rest
+}

@@ -1,0 +1,216 @@
+package roles
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Terms are frozen when a run opens. Only a person's approve changes them.
+// Each task's own terms are in its Entry.
+type Terms struct {
+	// Settings are those in force, with the flags and the defaults filled in.
+	Settings Settings `json:"settings"`
+	// Written are the tracker's settings as they stood, to notice edits.
+	Written Settings `json:"written"`
+	Options Options  `json:"options,omitzero"`
+	// Approved are the commands that were shown when the terms were frozen.
+	Approved []string `json:"approved,omitempty"`
+	// Boundary is the milestone, phase or task after which the run pauses.
+	Boundary string `json:"boundary,omitempty"`
+}
+
+// WithDefaults fills in every setting that is unset, for a plan with this
+// many tasks still to do.
+func (s Settings) WithDefaults(tasks int) Settings {
+	s.Stop = cmp.Or(s.Stop, StopAtMilestone)
+	s.OnFailure = cmp.Or(s.OnFailure, ContinueOnFailure)
+	l := &s.Limits
+	l.Attempts = cmp.Or(l.Attempts, 3)
+	l.Hours = cmp.Or(l.Hours, 12)
+	l.CheckMinutes = cmp.Or(l.CheckMinutes, 20)
+	l.IdleMinutes = cmp.Or(l.IdleMinutes, 20)
+	l.TaskMinutes = cmp.Or(l.TaskMinutes, 120)
+	// Two turns for each attempt, two to spare, and some for reviews.
+	l.Turns = cmp.Or(l.Turns, 30+tasks*(2*l.Attempts+2))
+	return s
+}
+
+// start opens a run, or takes up the one that is open.
+func (m *machine) start() {
+	opts := m.event.Options
+	if opts.Mode == PlanningMode {
+		m.startPlanning()
+		return
+	}
+	switch {
+	case m.event.Broken != "" && !m.Open:
+		m.refuse("%s", m.event.Broken)
+		return
+	case !m.Open:
+		m.open(opts)
+	case opts.Verify != nil && !slices.Equal(opts.Verify, m.Terms.Settings.Verify):
+		m.refuse("this run's check is frozen, and --verify would change it\nhint: edit verify: in the tracker, then run \"epicloop approve\" yourself")
+	case opts.Mode == ReviewMode && m.Work != nil:
+		m.refuse("task %s is unfinished, so there is no finished work to review\nhint: finish it with --mode implementation, or run \"epicloop skip %[1]s\"", m.Work.Task)
+	}
+	m.Terms.Options.AllowRed = m.Terms.Options.AllowRed || opts.AllowRed
+	if opts.Mode == ReviewMode && m.Stage != Reviewing {
+		m.Role, m.Review.Due = "", true
+		m.Terms.Options.Skip = opts.Skip
+	}
+	m.Mode = opts.Mode
+	m.wake()
+}
+
+// wake sets the run going. The next Stop, or Proceed, sends what is due.
+func (m *machine) wake() {
+	m.Standing, m.Ending, m.Pause = Running, Ending{}, ""
+	m.Sent, m.Typed, m.Misses, m.Stalls = false, false, 0, 0
+}
+
+func (m *machine) open(opts Options) {
+	m.State = State{
+		Open: true, Stage: Baseline, Turn: m.Turn, HighestID: m.HighestID, Notes: m.Notes, Tasks: m.Tasks,
+		Terms: Terms{Options: opts},
+	}
+	if opts.FromSpec {
+		m.Stage = Exploring
+		m.Terms.Written = m.event.Plan.Settings
+		m.Terms.Settings = m.Terms.Written.WithDefaults(0)
+		return
+	}
+	if fault := m.freeze(m.event.Plan); fault != "" {
+		m.refuse("%s", fault)
+	}
+}
+
+// freeze takes a plan's settings and commands as the terms, or says why the
+// plan cannot be run. The ledger must already be that of the plan.
+func (m *machine) freeze(plan *Plan) (fault string) {
+	opts, settings := m.Terms.Options, plan.Settings
+	if len(plan.Tasks) == 0 {
+		return "the tracker has no tasks\nhint: add lines such as \"- [ ] Hash passwords\" to it, or plan them with \"epicloop bind --mode planning\""
+	}
+	if opts.Verify != nil {
+		settings.Verify, settings.NoVerify = opts.Verify, false
+		if slices.Equal(opts.Verify, []string{"none"}) {
+			settings.Verify, settings.NoVerify = nil, true
+		}
+	}
+	commands := slices.Concat(settings.Verify, settings.Until)
+	open := 0
+	for _, task := range plan.Tasks {
+		commands = append(commands, task.Verify...)
+		if !task.Status.Closed() {
+			open++
+		}
+	}
+	if len(commands) == 0 && !settings.NoVerify {
+		if opts.Usual == "" {
+			return "the epic has no check, and the project has no test command that epicloop knows\n" +
+				"hint: put \"verify: COMMAND\" in the tracker's front matter or pass --verify; \"verify: none\" runs without proof"
+		}
+		settings.Verify, commands = []string{opts.Usual}, []string{opts.Usual}
+		m.notice("The epic names no check, so the project's usual one is used: %s", opts.Usual)
+	}
+	if opts.Feature {
+		settings = m.featureSettings(settings, plan)
+	}
+	settings.TDD = settings.TDD && !opts.NoTDD
+	m.Terms.Written, m.Terms.Settings = plan.Settings, settings.WithDefaults(open)
+	m.Terms.Approved = union(nil, slices.Concat(commands, settings.Setup))
+	m.Terms.Boundary = m.firstBoundary()
+	m.Drift, m.out.Opened = nil, true
+	return ""
+}
+
+// approve takes the tracker as it stands for the terms. Statuses stay the
+// ledger's, so approval finishes no task.
+func (m *machine) approve() {
+	plan := m.event.Plan
+	if !m.Open || m.Stage.beforePlan() {
+		m.refuse("no terms are frozen, so there is nothing to approve\nhint: they are read from the tracker when a run opens")
+		return
+	}
+	if m.event.Options.Unsandboxed {
+		// The person has judged the sandbox only, and not what a model may
+		// have done to the terms.
+		m.Terms.Options.Unsandboxed = true
+		m.log("Sandbox lifted", "A person allowed checks and commit hooks to run outside the sandbox.")
+		m.reopen()
+		return
+	}
+	for _, task := range plan.Tasks {
+		m.entry(task.ID).take(task)
+	}
+	if !slices.Equal(plan.Settings.Verify, m.Terms.Written.Verify) {
+		m.Terms.Options.Verify = nil
+	}
+	changes, boundary, stop := m.Drift, m.Terms.Boundary, m.Terms.Settings.Stop
+	m.Terms.Options.Usual = m.event.Options.Usual
+	if fault := m.freeze(plan); fault != "" {
+		m.refuse("%s", fault)
+		return
+	}
+	if m.Terms.Settings.Stop == stop {
+		m.Terms.Boundary = boundary
+	}
+	m.RedVerify = slices.DeleteFunc(slices.Clone(m.RedVerify), func(command string) bool {
+		return !slices.Contains(m.Terms.Settings.Verify, command)
+	})
+	m.log("Terms approved", cmp.Or(strings.Join(changes, " "), "A person approved the tracker as it stands."))
+	m.reopen()
+}
+
+// noteDrift lists the frozen terms that the tracker now states otherwise.
+func (m *machine) noteDrift(plan *Plan, drift []string) {
+	if !sameSettings(plan.Settings, m.Terms.Written) {
+		drift = append(drift, "The settings were edited.")
+	}
+	if fresh := without(drift, m.Drift); len(fresh) > 0 {
+		m.log("Frozen terms edited", few(fresh)+" The frozen ones still hold; a person adopts the edits with: epicloop approve")
+	}
+	m.Drift = drift
+}
+
+// sameSettings compares settings as they are stored, where an empty list and
+// a missing one are the same.
+func sameSettings(a, b Settings) bool {
+	for _, s := range []*Settings{&a, &b} {
+		s.Verify, s.Until, s.Setup = without(s.Verify, nil), without(s.Until, nil), without(s.Setup, nil)
+		if len(s.Roles) == 0 {
+			s.Roles = nil
+		}
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+// Describe gives the terms as lines for a person to read.
+func (t Terms) Describe() []string {
+	s, l := t.Settings, t.Settings.Limits
+	lines := []string{"Commands that may run:"}
+	for _, command := range t.Approved {
+		lines = append(lines, "  "+command)
+	}
+	if len(t.Approved) == 0 {
+		lines = []string{"No checks: every task will be recorded as unverified."}
+	}
+	limits := fmt.Sprintf("Limits: %s a task, %d turns, %g hours, %g minutes a task, %g minutes a check",
+		Count(l.Attempts, "attempt"), l.Turns, l.Hours, l.TaskMinutes, l.CheckMinutes)
+	for _, limit := range []struct {
+		value float64
+		unit  string
+	}{{float64(l.Tokens), "tokens"}, {l.USD, "USD"}, {l.TaskUSD, "USD a task"}, {float64(l.TaskTurns), "turns a task"}} {
+		if limit.value > 0 {
+			limits += fmt.Sprintf(", %s %s", number(limit.value), limit.unit)
+		}
+	}
+	stop := "Runs to the end of the epic"
+	if t.Boundary != "" {
+		stop = "Runs to the end of " + t.Boundary
+	}
+	return append(lines, limits+".", fmt.Sprintf("%s; on a failed task: %s.", stop, s.OnFailure))
+}

@@ -1,0 +1,134 @@
+package roles
+
+import "slices"
+
+// A Draft says that a task's latest ref holds work to apply when it starts.
+type Draft struct {
+	// Finished is true if an engineer completed its turn on it, in a worktree.
+	Finished bool   `json:"finished,omitempty"`
+	Report   string `json:"report,omitempty"`
+	Used     Usage  `json:"used,omitzero"`
+}
+
+// Wave lists the tasks whose engineers may work at once, the task in hand
+// first. It is empty unless that task is about to get its first turn and has
+// company: tasks of its Wave, or, in a plan that states dependencies, the other
+// ready tasks of its phase.
+func (s *State) Wave() []*Entry {
+	w := s.Work
+	if w == nil || s.Role != Engineer || w.Used.Turns > 0 || w.Restored || s.Pause != "" {
+		return nil
+	}
+	lead := s.entry(w.Task)
+	joins := func(e *Entry) bool { return !e.Alone && e.Draft == nil && !s.testsFirst(e) }
+	graph := slices.ContainsFunc(s.Tasks, func(e Entry) bool { return len(e.Depends) > 0 })
+	if !joins(lead) || lead.Wave == "" && !graph {
+		return nil
+	}
+	// The lead is not done yet, so what depends on it must not count as ready.
+	before := *s
+	before.Work = nil
+	within := s.scope()
+	wave := []*Entry{lead}
+	for _, e := range before.runnable() {
+		if e != lead && e.Phase == lead.Phase && e.Wave == lead.Wave && within(e) && joins(e) {
+			wave = append(wave, e)
+		}
+	}
+	if len(wave) == 1 {
+		return nil
+	}
+	return wave
+}
+
+// Schedule returns the open tasks up to the boundary in the order in which
+// they would run if each were accepted, grouped in waves if parallel is set.
+func (s State) Schedule(parallel bool) [][]string {
+	s = s.clone()
+	var schedule [][]string
+	for {
+		if s.Work == nil {
+			ready := s.Ready()
+			if len(ready) == 0 {
+				return schedule
+			}
+			s.Work, s.Role = &Work{Task: ready[0].ID}, Engineer
+		}
+		wave := []*Entry{s.entry(s.Work.Task)}
+		if parallel {
+			if company := s.Wave(); company != nil {
+				wave = company
+			}
+		}
+		var ids []string
+		for _, e := range wave {
+			e.Status = Done
+			ids = append(ids, e.ID)
+		}
+		schedule, s.Work = append(schedule, ids), nil
+	}
+}
+
+// claimed marks tasks as taken by engineers in worktrees.
+func (m *machine) claimed() {
+	for _, id := range m.event.Tasks {
+		if e := m.entry(id); e != nil && e.Status.Open() && (m.Work == nil || m.Work.Task != id) {
+			m.announce(e)
+		}
+	}
+}
+
+// drafted notes the end of an engineer's turn in a worktree.
+func (m *machine) drafted() {
+	e := m.entry(m.event.Task)
+	if e == nil {
+		return
+	}
+	used := m.event.Used
+	used.Turns = 1
+	m.Used.Turns++
+	m.out.Spoke = &Speech{Role: Engineer, Turn: m.Turn, Task: e.ID}
+	switch {
+	case !e.Status.Open():
+	case m.event.Failed:
+		e.Alone = true
+		m.guard("stall", m.event.Text)
+		m.notice("%s left its wave and runs again alone: %s", e.ID, m.event.Text)
+	default:
+		e.Draft = &Draft{Finished: true, Report: m.event.Text, Used: used}
+	}
+}
+
+// applyDraft has the step apply the saved work of the task in hand.
+func (m *machine) applyDraft() {
+	m.Role, m.Sent, m.out.Then = "", false, Applied
+}
+
+// applied goes on from saved work: to the gate if an engineer had finished it,
+// and otherwise to the engineer.
+func (m *machine) applied() {
+	w := m.Work
+	if m.dropWork() {
+		return
+	}
+	e := m.entry(w.Task)
+	draft := e.Draft
+	e.Draft = nil
+	w.Used = w.Used.Plus(draft.Used)
+	if m.event.Failed {
+		m.guard("conflict", m.event.Text)
+		m.log(e.ID+" conflicts", "Its work stays in "+m.event.Text+", and it runs again alone, at no attempt.")
+		e.Alone = true
+		if draft.Finished {
+			m.Work = nil
+			m.yield()
+			return
+		}
+	}
+	w.Restored = !m.event.Failed
+	if draft.Finished {
+		m.engineer(draft.Report, true)
+		return
+	}
+	m.ask(Engineer)
+}
