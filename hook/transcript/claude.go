@@ -9,6 +9,14 @@ import (
 	"time"
 )
 
+// ClaudeUsage is a token count as Claude Code writes it. It converts to a Usage.
+type ClaudeUsage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+}
+
 // A claudeReply is a row of type "assistant". There is one for each content
 // block of a message, and each repeats the message's id and usage.
 type claudeReply struct {
@@ -26,12 +34,7 @@ type claudeReply struct {
 			Type string `json:"type"`
 			Text string `json:"text"`
 		} `json:"content"`
-		Usage struct {
-			Input      int64 `json:"input_tokens"`
-			Output     int64 `json:"output_tokens"`
-			CacheRead  int64 `json:"cache_read_input_tokens"`
-			CacheWrite int64 `json:"cache_creation_input_tokens"`
-		} `json:"usage"`
+		Usage ClaudeUsage `json:"usage"`
 	} `json:"message"`
 }
 

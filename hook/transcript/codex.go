@@ -3,6 +3,10 @@ package transcript
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -62,6 +66,25 @@ func codexUsage(row []byte) (string, Usage, bool) {
 		return "", Usage{}, false
 	}
 	return "", event.Payload.Info.Total.Usage(), true
+}
+
+// Rollout returns the path of a Codex session's rollout, or "" if it has none.
+func Rollout(session string) string {
+	home := os.Getenv("CODEX_HOME")
+	if home == "" {
+		home, _ = os.UserHomeDir()
+		home = filepath.Join(home, ".codex")
+	}
+	days, _ := fs.Glob(os.DirFS(home), "sessions/*/*/*")
+	for _, day := range slices.Backward(days) {
+		entries, _ := os.ReadDir(filepath.Join(home, day))
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), "-"+session+".jsonl") {
+				return filepath.Join(home, day, entry.Name())
+			}
+		}
+	}
+	return ""
 }
 
 // Sandbox returns the sandbox policy of the latest turn in a Codex rollout.

@@ -90,7 +90,7 @@ func answerMessages(x exchange) {
 		call("Write", object{"file_path": file.Path, "content": file.Content})
 	}
 	if line := x.reply.Shell; line != "" {
-		call("Bash", object{"command": line})
+		call("Bash", object{"command": line, "run_in_background": x.reply.Background})
 	}
 	if prompt := x.reply.Spawn; prompt != "" {
 		call("Agent", object{"description": "Scripted work", "prompt": prompt, "subagent_type": "general-purpose"})

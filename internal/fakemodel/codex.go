@@ -73,14 +73,20 @@ func answerResponses(x exchange) {
 	if text := x.reply.Text; text != "" {
 		send(object{"type": "message", "role": "assistant", "id": "msg_" + x.id, "content": []object{{"type": "output_text", "text": text}}})
 	}
-	if file := x.reply.Write; file != nil {
-		send(object{"type": "custom_tool_call", "call_id": "patch_" + x.id, "name": "apply_patch", "input": file.patch()})
+	run := func(name, line string, wait int) {
+		// A login shell would reset PATH from the machine's profile.
+		arguments := encode(object{"cmd": line, "login": false, "yield_time_ms": wait})
+		send(object{"type": "function_call", "call_id": name + x.id, "name": "exec_command", "arguments": arguments})
 	}
-	if line := x.reply.Shell; line != "" {
-		// A login shell would reset PATH from the machine's profile, and by
-		// default a command is left running after ten seconds.
-		arguments := encode(object{"cmd": line, "login": false, "yield_time_ms": 30000})
-		send(object{"type": "function_call", "call_id": "shell_" + x.id, "name": "exec_command", "arguments": arguments})
+	const longestWait, shortestWait = 30_000, 250
+	if file := x.reply.Write; file != nil {
+		// Codex turns this into its edit tool, which not every model is offered by name.
+		run("patch_", "apply_patch <<'EOF'\n"+file.patch()+"EOF", longestWait)
+	}
+	if line := x.reply.Shell; x.reply.Background {
+		run("shell_", line, shortestWait)
+	} else if line != "" {
+		run("shell_", line, longestWait)
 	}
 	if prompt := x.reply.Spawn; prompt != "" {
 		arguments := encode(object{"task_name": "work_" + x.id, "message": prompt})

@@ -64,6 +64,8 @@ type Reply struct {
 	Shell string // a command line
 	Write *File  // through the host's edit tool
 	Spawn string // a subagent's prompt
+	// Background leaves Shell running while the agent goes on.
+	Background bool
 	// Usage is reported for the request; zero means DefaultUsage. A large Input
 	// makes the host compact.
 	Usage transcript.Usage

@@ -1,0 +1,156 @@
+package worker
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"epicloop/hook/transcript"
+)
+
+// claude follows "claude -p --output-format stream-json".
+type claude struct {
+	request Request
+	so      Result // so far
+	// errorName is Claude Code's name for the main agent's latest API error.
+	errorName string
+	resetAt   time.Time
+	// messages stand in for the total of a turn that is cut short.
+	messages map[string]transcript.Usage
+}
+
+type claudeEvent struct {
+	Type    string `json:"type"`
+	Subtype string `json:"subtype"`
+	Error   string `json:"error"`
+	Parent  string `json:"parent_tool_use_id"`
+	Message struct {
+		ID      string                 `json:"id"`
+		Model   string                 `json:"model"`
+		Usage   transcript.ClaudeUsage `json:"usage"`
+		Content []struct {
+			Text  string      `json:"text"`
+			Name  string      `json:"name"`
+			Input claudeInput `json:"input"`
+		} `json:"content"`
+	} `json:"message"`
+	Limit struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
+
+	IsError    bool     `json:"is_error"`
+	Result     string   `json:"result"`
+	Errors     []string `json:"errors"`
+	USD        *float64 `json:"total_cost_usd"`
+	ModelUsage map[string]struct {
+		Input      int64 `json:"inputTokens"`
+		Output     int64 `json:"outputTokens"`
+		CacheRead  int64 `json:"cacheReadInputTokens"`
+		CacheWrite int64 `json:"cacheCreationInputTokens"`
+	} `json:"modelUsage"`
+	Denials []struct {
+		Tool  string      `json:"tool_name"`
+		Input claudeInput `json:"tool_input"`
+	} `json:"permission_denials"`
+}
+
+type claudeInput struct {
+	Command string `json:"command"`
+	Path    string `json:"file_path"`
+}
+
+func (in claudeInput) call(tool string) string {
+	if subject := cmp.Or(in.Command, in.Path); subject != "" {
+		return tool + "(" + subject + ")"
+	}
+	return tool
+}
+
+func (c *claude) args() []string {
+	r := c.request
+	args := append([]string{"-p", "--output-format=stream-json", "--verbose"}, claudePermissions(r)...)
+	if r.Model != "" {
+		args = append(args, "--model="+r.Model)
+	}
+	if r.MaxUSD > 0 {
+		args = append(args, "--max-budget-usd="+strconv.FormatFloat(r.MaxUSD, 'f', -1, 64))
+	}
+	if r.MaxTurns > 0 {
+		args = append(args, "--max-turns="+strconv.Itoa(r.MaxTurns))
+	}
+	return args
+}
+
+func (c *claude) read(line []byte) (activity string, at stage) {
+	var e claudeEvent
+	_ = json.Unmarshal(line, &e) // a field of another type is left out, and the rest is read
+	switch e.Type {
+	case "system":
+		if e.Subtype == "api_retry" {
+			return "retrying after an API error: " + e.Error, working
+		}
+	case "rate_limit_event":
+		c.resetAt = time.Time{}
+		if e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
+			c.resetAt = time.Unix(e.Limit.ResetsAt, 0)
+		}
+	case "assistant":
+		c.messages[e.Message.ID] = transcript.Usage(e.Message.Usage)
+		if e.Parent == "" {
+			if c.errorName = e.Error; e.Error == "" {
+				c.so.Model = e.Message.Model
+			}
+		}
+		for _, block := range e.Message.Content {
+			activity = cmp.Or(block.Input.call(block.Name), block.Text, activity)
+		}
+	case "result":
+		c.conclude(e)
+		return "", concluded
+	}
+	return activity, working
+}
+
+// conclude takes in a result. There are several in a row if background work
+// woke the agent again: the totals are cumulative, the denials are not.
+func (c *claude) conclude(e claudeEvent) {
+	r := Result{Model: c.so.Model, Denied: c.so.Denied, USD: e.USD}
+	for _, used := range e.ModelUsage {
+		r.Usage = r.Usage.Plus(transcript.Usage(used))
+	}
+	for _, denial := range e.Denials {
+		if call := denial.Input.call(denial.Tool); !slices.Contains(r.Denied, call) {
+			r.Denied = append(r.Denied, call)
+		}
+	}
+	switch {
+	case e.Subtype == "success" && !e.IsError:
+		r.Outcome, r.Message = Finished, e.Result
+	case e.Subtype == "error_max_turns" || e.Subtype == "error_max_budget_usd":
+		r.Outcome = OverBudget
+	case c.errorName == "model_not_found":
+		r.Outcome = UnknownModel
+	default:
+		if r.Outcome = outcomeOf(transcript.ClaudeKind(c.errorName, c.resetAt)); r.Outcome == UsageLimit {
+			r.ResetAt = c.resetAt
+		}
+	}
+	if r.Outcome != Finished {
+		r.Detail = cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)
+	}
+	c.so = r
+}
+
+func (c *claude) result() Result {
+	r := c.so
+	if r.Outcome == "" {
+		for _, used := range c.messages {
+			r.Usage = r.Usage.Plus(used)
+		}
+	}
+	return r
+}
