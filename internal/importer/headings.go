@@ -1,0 +1,136 @@
+package importer
+
+import (
+	"slices"
+
+	"epicloop/roles"
+)
+
+// readRalphex reads a plan whose tasks are "### Task N:" headings.
+func readRalphex(imp *Import, s *source) error {
+	doc, err := s.outline()
+	if err == nil {
+		imp.readHeadings(doc, doc.numbered("task", "iteration"))
+	}
+	return err
+}
+
+// readClaudePlan reads a plan of no fixed form. Its tasks are its boxes, unless
+// those all stand apart from its steps; else its steps, as headings or a list.
+func readClaudePlan(imp *Import, s *source) error {
+	doc, err := s.outline()
+	if err != nil {
+		return err
+	}
+	switch steps := doc.stepHeadings(); {
+	case doc.hasBareSteps() || (len(doc.boxes) == 0 && len(steps) > 0):
+		imp.readHeadings(doc, steps)
+		return nil
+	case len(doc.boxes) == 0:
+		doc.boxes = slices.DeleteFunc(doc.numberedItems, func(b *box) bool { return !b.under.announcesWork() })
+	}
+	return readList(imp, s)
+}
+
+// numbered returns the outermost headings that begin with one of these words and a number.
+func (o *outline) numbered(kinds ...string) []*heading {
+	var found []*heading
+	for _, h := range o.headings {
+		kind, number, _ := cutNumbering(h.text)
+		inside := len(found) > 0 && h.line < found[len(found)-1].end
+		if number != "" && !inside && h != o.top && slices.Contains(kinds, kind) {
+			found = append(found, h)
+		}
+	}
+	return found
+}
+
+// stepHeadings returns the headings that are the plan's work, best sort first.
+func (o *outline) stepHeadings() []*heading {
+	steps := o.numbered("step", "task", "iteration")
+	divided, isStep := map[*heading]bool{}, map[*heading]bool{}
+	for _, step := range steps {
+		isStep[step] = true
+		for h := step; h != nil; h = h.parent {
+			divided[h] = true
+		}
+	}
+	// A phase that is not divided into steps is one step.
+	for _, phase := range o.numbered("phase", "sprint", "stage") {
+		if !divided[phase] && !phase.within(func(h *heading) bool { return isStep[h] }) {
+			steps = append(steps, phase)
+		}
+	}
+	if len(steps) > 0 {
+		return slices.SortedFunc(slices.Values(steps), func(a, b *heading) int { return a.line - b.line })
+	}
+	// Bare numbers also count a document's sections, so prefer those under
+	// a heading such as "Implementation".
+	var all, work []*heading
+	for _, h := range o.headings {
+		if kind, number, _ := cutNumbering(h.text); kind != "" || number == "" || h == o.top {
+			continue
+		}
+		if len(all) == 0 || h.line >= all[len(all)-1].end {
+			all = append(all, h)
+		}
+		if h.parent != o.top && h.parent.announcesWork() && (len(work) == 0 || h.line >= work[len(work)-1].end) {
+			work = append(work, h)
+		}
+	}
+	if len(work) > 0 {
+		return work
+	}
+	return all
+}
+
+var (
+	workWord  = pattern(`(?i)step|implementation|changes|task|plan|approach`)
+	proofWord = pattern(`(?i)verif|test|accept|success|criteria|checklist|valid|done|prerequisite`)
+)
+
+func (h *heading) announcesWork() bool { return h != nil && workWord().MatchString(h.text) }
+
+// within reports whether h, or a heading above it, matches.
+func (h *heading) within(matches func(*heading) bool) bool {
+	return h != nil && (matches(h) || h.parent.within(matches))
+}
+
+// hasBareSteps reports whether there are "Step N" headings that hold no box,
+// and the only boxes are lists such as "Verification".
+func (o *outline) hasBareSteps() bool {
+	steps := o.numbered("step", "task", "iteration")
+	isProof := func(h *heading) bool { return h != o.top && proofWord().MatchString(h.text) }
+	return len(steps) > 0 && boxesIn(steps) == 0 && !slices.ContainsFunc(o.boxes, func(b *box) bool { return !b.under.within(isProof) })
+}
+
+func boxesIn(headings []*heading) (n int) {
+	for _, h := range headings {
+		n += h.boxes
+	}
+	return n
+}
+
+// readHeadings makes a task of each heading, whose boxes are its steps.
+func (imp *Import) readHeadings(doc *outline, headings []*heading) {
+	imp.Plan.Title = doc.title()
+	phases := phaser{imp: imp, doc: doc}
+	for _, h := range headings {
+		task := roles.Task{Line: h.line + 1, Status: roles.Todo, Phase: phases.of(h.parent)}
+		_, task.ID, task.Title = cutNumbering(h.text)
+		switch claimed := saysDone(h.text); {
+		case h.openSteps == 0 && (claimed || h.boxes > 0):
+			task.Status = roles.Done
+		case claimed:
+			imp.Warn("line %d: %q is marked done but has %s, so it is not done", task.Line, clip(h.text), count(h.openSteps, "open step"))
+		}
+		task.Depends = mentionedDepends(task.Title, task.ID)
+		task.Details = readLabels(&task, doc.section(h))
+		imp.Plan.Tasks = append(imp.Plan.Tasks, task)
+	}
+	if outside := len(doc.boxes) - boxesIn(headings); outside > 0 {
+		imp.Warn("boxes outside the task headings are not tasks (%d); they stay in the copy of the source", outside)
+	}
+	phases.dropLone()
+	imp.readSections(doc)
+}

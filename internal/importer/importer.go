@@ -1,0 +1,186 @@
+// Package importer reads the task lists of other tools as an epic's plan. It
+// writes nothing.
+package importer
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"epicloop/epicstate/tracker"
+	"epicloop/internal/spell"
+	"epicloop/roles"
+)
+
+// The names of the formats.
+const (
+	SpecKit    = "spec-kit"
+	Kiro       = "kiro"
+	OpenSpec   = "openspec"
+	Ralph      = "ralph"
+	TaskMaster = "taskmaster"
+	TaskForge  = "taskforge"
+	Ralphex    = "ralphex"
+	ClaudePlan = "claude-plan"
+	Checklist  = "checklist"
+	Tracker    = "epicloop"
+)
+
+// An Import is an epic that is ready to be written.
+type Import struct {
+	Format string
+	// Plan is what tracker.Parse reads from tracker.Render. Its title may be empty.
+	Plan roles.Plan
+	// Docs are for the epic's docs folder, the source first.
+	Docs []Doc
+	// Warnings name whatever was dropped, changed or decided.
+	Warnings []string
+}
+
+type format struct {
+	name string
+	read func(*Import, *source) error
+	docs string // globs for the files worth keeping, from the source's folder
+}
+
+func formats() []format {
+	return []format{
+		{SpecKit, readList, "spec.md plan.md research.md data-model.md quickstart.md contracts/*"},
+		{Kiro, readList, "requirements.md bugfix.md design.md"},
+		{OpenSpec, readList, "proposal.md design.md specs/*/spec.md"},
+		{Ralph, readRalph, "progress.txt"},
+		{TaskMaster, readTaskMaster, "../docs/prd.txt ../docs/prd.md"},
+		{TaskForge, readTaskForge, taskForgeState},
+		{Ralphex, readRalphex, ""},
+		{ClaudePlan, readClaudePlan, ""},
+		{Checklist, readList, ""},
+		{Tracker, readTracker, "state-of-epic.md implementation-log.md decision-log.md risk-register.md docs/*.md"},
+	}
+}
+
+// Formats returns the names that Read takes.
+func Formats() []string {
+	var names []string
+	for _, f := range formats() {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// Read imports the file at path. An empty format is recognised from the file.
+// "taskmaster:TAG" reads one tag of a Task Master file.
+func Read(path, format string) (*Import, error) {
+	name, tag, _ := strings.Cut(format, ":")
+	name = strings.Replace(strings.ToLower(name), "epic-loop", Tracker, 1)
+	if format != "" && (!slices.Contains(Formats(), name) || (tag != "" && name != TaskMaster)) {
+		hint := "the formats are " + strings.Join(Formats(), ", ")
+		if near := spell.Nearest(name, Formats()); near != "" {
+			hint = fmt.Sprintf("did you mean %q?", near)
+		}
+		return nil, fmt.Errorf("unknown format %q\nhint: %s", format, hint)
+	}
+	s, err := load(path)
+	if err == nil && name == "" {
+		name, err = s.recognise()
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.tag = tag
+	f, imp := formats()[slices.Index(Formats(), name)], &Import{Format: name}
+	if err := f.read(imp, s); err != nil {
+		return nil, err
+	}
+	if len(imp.Plan.Tasks) == 0 {
+		return nil, s.noTasks(name)
+	}
+	imp.Keep(filepath.Base(path), s.raw)
+	imp.keepBeside(path, f.docs)
+	if err := imp.Settle(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return imp, nil
+}
+
+// A source is a file that is being imported.
+type source struct {
+	path, tag string
+	raw       []byte
+	text      []byte   // without a byte-order mark, and with LF line ends
+	doc       *outline // once it has been parsed
+}
+
+func load(path string) (*source, error) {
+	raw, err := readLimited(path)
+	if err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(raw) || bytes.IndexByte(raw, 0) >= 0 {
+		return nil, fmt.Errorf("%s: the file is not UTF-8 text\nhint: save it as UTF-8", path)
+	}
+	return &source{path: path, raw: raw, text: []byte(plainLines(strings.TrimPrefix(string(raw), "\ufeff")))}, nil
+}
+
+func readLimited(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder\nhint: name the file that lists the tasks, such as tasks.md", path)
+	}
+	raw, err := io.ReadAll(io.LimitReader(file, tracker.MaxBytes+1))
+	if len(raw) > tracker.MaxBytes {
+		return nil, fmt.Errorf("%s: the file is larger than %d MB", path, tracker.MaxBytes>>20)
+	}
+	return raw, err
+}
+
+// plainLines gives text LF line ends, and drops the control characters that a
+// terminal would obey.
+func plainLines(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\r' {
+			return '\n'
+		} else if unicode.IsControl(r) && !unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+var hiddenBox = pattern(`\[[ xX]\]`)
+
+func (s *source) noTasks(format string) error {
+	cause := "it has no checkboxes, numbered steps or headings such as \"Step 1\"\nhint: write each task as \"- [ ] title\""
+	switch {
+	case len(bytes.TrimSpace(s.text)) == 0:
+		cause = "the file is empty"
+	case format == Ralph || format == TaskMaster || format == TaskForge:
+		cause = "read as " + format + ", its list of tasks is empty or missing"
+	case format == Ralphex:
+		cause = "it has no heading such as \"### Task 1: title\"\nhint: --format checklist takes checkboxes as the tasks"
+	case hiddenBox().Match(s.text):
+		cause = "its checkboxes are in code, comments, quotations or tables, or lack a bullet\nhint: write each task as \"- [ ] title\" at the start of a line"
+	}
+	return fmt.Errorf("%s: no tasks: %s", s.path, cause)
+}
+
+func readTracker(imp *Import, s *source) error {
+	t, err := tracker.Parse(s.path, s.text)
+	if err != nil {
+		return err
+	}
+	imp.Plan = t.Plan
+	for _, problem := range t.Warnings {
+		imp.Warn("line %d: %s", problem.Line, problem.Text)
+	}
+	return nil
+}

@@ -1,0 +1,207 @@
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"epicloop/epicstate/tracker"
+	"epicloop/roles"
+)
+
+// A text is a value that models write now as a string, now as a number, a list
+// or an object. A list becomes one line for each element.
+type text string
+
+func (t *text) UnmarshalJSON(data []byte) error {
+	var lines texts
+	err := lines.UnmarshalJSON(data)
+	*t = text(strings.Join(lines, "\n"))
+	return err
+}
+
+// texts is a list of such values, or a single one.
+type texts []string
+
+func (t *texts) UnmarshalJSON(data []byte) (err error) {
+	value := string(data)
+	switch data[0] {
+	case 'n':
+		return nil
+	case '"':
+		err = json.Unmarshal(data, &value)
+	case '[':
+		var list []text
+		err = json.Unmarshal(data, &list)
+		for _, element := range list {
+			if element != "" {
+				*t = append(*t, string(element))
+			}
+		}
+		return err
+	case '{':
+		var object struct{ TaskID, Text, Criterion, Description, Path, ID text }
+		err = json.Unmarshal(data, &object)
+		value = string(cmp.Or(object.TaskID, object.Text, object.Criterion, object.Description, object.Path, object.ID, text(value)))
+	}
+	if value = strings.TrimSpace(plainLines(value)); value != "" {
+		*t = append(*t, value)
+	}
+	return err
+}
+
+// A record is a task in any of the JSON formats. Their keys do not clash, and
+// real files borrow each other's.
+type record struct {
+	ID, Title, Name, Status, Priority, Passes text
+	Description, Details, Plan, Notes         text
+	TestStrategy, Model, Wave                 text
+
+	Steps, EstimatedFiles              texts
+	AcceptanceCriteria, Acceptance     texts
+	Criteria                           texts `json:"acceptance_criteria"`
+	Dependencies, DependsOn, BlockedBy texts
+	Needs                              texts `json:"depends_on"`
+	ValidationCommand                  texts
+
+	Subtasks []record
+}
+
+func (r *record) title() string {
+	first, _, _ := strings.Cut(string(r.Description), "\n")
+	return cmp.Or(string(r.Title), string(r.Name), first)
+}
+
+// statusOf translates a JSON format's word. It keeps one that it does not
+// know from running, since a person has to say what that means.
+func statusOf(word text) (status roles.Status, known bool) {
+	switch key := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(string(word))); key {
+	case "", "pending", "open", "ready", "not-started", "false":
+		return roles.Todo, true
+	case "completed", "complete", "passed", "true":
+		return roles.Done, true
+	case "in-progress", "active", "running":
+		return roles.Doing, true
+	case "review":
+		return roles.NeedReview, true
+	case "cancelled", "canceled": //nolint:misspell // Task Master's spelling
+		return roles.Deferred, true
+	default:
+		if status := roles.Status(key); status.Known() {
+			return status, true
+		}
+		return roles.OnHold, false
+	}
+}
+
+// task converts what all the JSON formats have in common.
+func (imp *Import) task(r *record) roles.Task {
+	task := roles.Task{
+		ID: string(r.ID), Title: r.title(), Model: string(r.Model), Wave: string(r.Wave),
+		Acceptance: append(append(r.AcceptanceCriteria, r.Acceptance...), r.Criteria...),
+		Depends:    append(append(append(r.Dependencies, r.DependsOn...), r.BlockedBy...), r.Needs...),
+		Verify:     r.ValidationCommand, Surface: r.EstimatedFiles,
+	}
+	word, known := r.Status, false
+	if passes := strings.ToLower(string(r.Passes)); passes == "true" || word == "" {
+		word = r.Passes
+	} else if status, _ := statusOf(word); passes == "false" && status == roles.Done {
+		imp.Warn("%s has status %q but does not pass, so it is not done", name(task), word)
+		word = r.Passes
+	}
+	if task.Status, known = statusOf(word); !known {
+		task.Hold = fmt.Sprintf("its status was %q", word)
+		imp.Warn("%s has the unknown status %q, so it is on hold", name(task), word)
+	}
+	var open int
+	task.Details, open = r.details()
+	if open > 0 && task.Status == roles.Done {
+		imp.Warn("%s is done, as its status says, although it has %s", name(task), count(open, "open subtask"))
+	}
+	return task
+}
+
+// details returns the record's prose and steps, and how many steps are open.
+func (r *record) details() (markdown string, open int) {
+	description := string(r.Description)
+	if description == r.title() {
+		description = ""
+	}
+	var steps []string
+	for _, step := range r.Steps {
+		steps = append(steps, bullet(step))
+	}
+	for _, sub := range r.Subtasks {
+		box, title := "[ ] ", oneLine(sub.title())
+		switch status, _ := statusOf(sub.Status); {
+		case status == roles.Done:
+			box = "[x] "
+		case status.Closed():
+			box, title = "", title+" ("+oneLine(string(sub.Status))+")"
+		default:
+			open++
+		}
+		details, _ := sub.details()
+		steps = append(steps, bullet(paragraphs(box+title, details)))
+	}
+	return paragraphs(description, string(r.Details), string(r.Plan), captioned("Test strategy", string(r.TestStrategy)),
+		captioned("Notes", string(r.Notes)), strings.Join(steps, "\n")), open
+}
+
+func bullet(markdown string) string {
+	return "- " + strings.ReplaceAll(strings.ReplaceAll(markdown, "\n", "\n  "), "\n  \n", "\n\n")
+}
+
+func captioned(caption, text string) string {
+	if text == "" {
+		return ""
+	}
+	return caption + ": " + text
+}
+
+func paragraphs(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, "\n\n")
+}
+
+// decode reads the whole file into v. Its errors name the line.
+func (s *source) decode(v any) error {
+	depth, quoted := 0, false
+	for i := 0; i < len(s.text); i++ {
+		switch c := s.text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == ']' || c == '}':
+			depth--
+		case c == '[' || c == '{':
+			if depth++; depth > tracker.MaxDepth {
+				return s.errorAt(int64(i), fmt.Sprintf("nested over %d levels deep", tracker.MaxDepth))
+			}
+		}
+	}
+	err := json.Unmarshal(s.text, v)
+	var syntax *json.SyntaxError
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &syntax):
+		return s.errorAt(syntax.Offset, "not valid JSON: "+syntax.Error())
+	case errors.As(err, &mismatch):
+		return s.errorAt(mismatch.Offset, fmt.Sprintf("%s cannot hold a JSON %s in this format", cmp.Or(mismatch.Field, "the file"), mismatch.Value))
+	}
+	return err
+}
+
+func (s *source) errorAt(offset int64, message string) error {
+	return fmt.Errorf("%s:%d: %s", s.path, 1+bytes.Count(s.text[:offset], []byte("\n")), message)
+}

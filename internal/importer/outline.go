@@ -1,0 +1,278 @@
+package importer
+
+import (
+	"bytes"
+	"fmt"
+	"sort"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	mdtext "github.com/yuin/goldmark/text"
+
+	"epicloop/epicstate/tracker"
+)
+
+// An outline is what every Markdown format is read from. Lines count from 0.
+type outline struct {
+	lines    []line
+	starts   []int // each line's offset
+	headings []*heading
+	top      *heading // the document's title, if it has one
+	boxes    []*box   // those inside no other box
+	// numberedItems are the outermost items of numbered lists that have no box.
+	numberedItems []*box
+}
+
+type line struct {
+	text  string
+	code  bool   // in a code block, a quotation or raw HTML
+	fence *fence // on the line that opens a fenced block
+}
+
+type fence struct{ language, text string }
+
+type heading struct {
+	text             string
+	level            int
+	line, body, end  int // its section is lines [body, end)
+	parent           *heading
+	boxes, openSteps int // in its section
+}
+
+type box struct {
+	mark            rune
+	optional        bool // Kiro's "[ ]*"
+	title           string
+	line, body, end int // its body is lines [body, end)
+	under           *heading
+	openSteps       int
+}
+
+func (b *box) ticked() bool { return strings.ContainsRune("xXхХ×✓✔✅", b.mark) }
+
+var (
+	boxMark     = pattern(`^\[(?:\s*([xX])\s*|([^\]\pL\pN]|[хХ])?)\](\\?\*(?:\s|$))?(?:[\s\p{Zs}]+|$|([^(\[:]))`)
+	frontMatter = pattern(`\A---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*\n`)
+)
+
+// outline parses the source's blocks, once.
+func (s *source) outline() (*outline, error) {
+	if s.doc != nil {
+		return s.doc, nil
+	}
+	text := s.text
+	if front := frontMatter().Find(text); front != nil { // its lists are not tasks
+		text = append(bytes.Repeat([]byte("\n"), bytes.Count(front, []byte("\n"))), text[len(front):]...)
+	}
+	o := &outline{}
+	offset := 0
+	for l := range strings.Lines(string(text)) {
+		o.lines, o.starts = append(o.lines, line{text: strings.TrimRight(l, "\n")}), append(o.starts, offset)
+		offset += len(l)
+	}
+	guard := &limits{}
+	blocks := parser.DefaultBlockParsers()
+	for i := range blocks {
+		blocks[i].Value = limited{blocks[i].Value.(parser.BlockParser), guard}
+	}
+	root := parser.NewParser(parser.WithBlockParsers(blocks...)).Parse(mdtext.NewReader(text))
+	if guard.err != nil {
+		return nil, fmt.Errorf("%s: %w", s.path, guard.err)
+	}
+	w := walker{outline: o, text: text}
+	w.walk(root, len(o.lines), nil)
+	for h := w.under; h != nil; h = h.parent {
+		h.end = len(o.lines)
+	}
+	if len(o.headings) > 0 && o.headings[0].level == 1 {
+		if kind, number, _ := cutNumbering(o.headings[0].text); (kind == "" && number == "") || o.headings[0].end == len(o.lines) {
+			o.top = o.headings[0]
+		}
+	}
+	s.doc = o
+	return o, nil
+}
+
+// limits stops the parser as soon as a limit is passed. Its time grows with
+// the square of the depth, and its memory with the number of items.
+type limits struct {
+	boxes int
+	err   error
+}
+
+type limited struct {
+	parser.BlockParser
+	*limits
+}
+
+func (l limited) Open(parent ast.Node, reader mdtext.Reader, pc parser.Context) (ast.Node, parser.State) {
+	depth := 0
+	for n := parent; n != nil; n = n.Parent() {
+		if n.Kind() == ast.KindListItem || n.Kind() == ast.KindBlockquote {
+			depth++
+		}
+	}
+	if line, _ := reader.Position(); depth > tracker.MaxDepth && l.err == nil {
+		l.err = fmt.Errorf("line %d is nested over %d levels deep", line+1, tracker.MaxDepth)
+	}
+	if l.err != nil {
+		return nil, parser.NoChildren
+	}
+	rest, _ := reader.PeekLine()
+	node, state := l.BlockParser.Open(parent, reader, pc)
+	if node != nil && depth == 1 && parent.FirstChild() == nil && len(rest) > 2 && rest[0] == '[' && rest[2] == ']' {
+		l.boxes++
+		l.err = limitTasks(l.boxes)
+	}
+	return node, state
+}
+
+type walker struct {
+	*outline
+	text  []byte
+	under *heading
+}
+
+func (o *outline) lineAt(offset int) int { return sort.SearchInts(o.starts, offset+1) - 1 }
+
+// walk visits the children of a node that ends before line end, inside task.
+func (w *walker) walk(parent ast.Node, end int, task *box) {
+	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+		stop, inner := end, task
+		if next := n.NextSibling(); next != nil {
+			stop = w.lineAt(next.Pos())
+		}
+		switch n := n.(type) {
+		case *ast.Heading:
+			if parent.Kind() == ast.KindDocument && n.Lines().Len() > 0 {
+				w.heading(n, stop)
+			}
+		case *ast.ListItem:
+			inner = w.item(n, stop, task)
+		case *ast.FencedCodeBlock:
+			for i := w.lineAt(n.Pos()); i < stop; i++ {
+				w.lines[i].code = true
+			}
+			w.lines[w.lineAt(n.Pos())].fence = &fence{strings.ToLower(string(n.Language(w.text))), string(n.Lines().Value(w.text))}
+		case *ast.CodeBlock, *ast.HTMLBlock, *ast.Blockquote:
+			for i := w.lineAt(n.Pos()); i < stop; i++ {
+				w.lines[i].code = true
+			}
+			continue
+		}
+		w.walk(n, stop, inner)
+	}
+}
+
+func (w *walker) heading(n *ast.Heading, next int) {
+	h := &heading{text: oneLine(string(n.Lines().Value(w.text))), level: n.Level, line: w.lineAt(n.Pos()), body: next}
+	for ; w.under != nil && w.under.level >= h.level; w.under = w.under.parent {
+		w.under.end = h.line
+	}
+	h.parent, w.under = w.under, h
+	w.headings = append(w.headings, h)
+}
+
+// item files a list item, and returns the box that its children are inside.
+func (w *walker) item(n *ast.ListItem, end int, task *box) *box {
+	first := n.FirstChild()
+	if first == nil || first.Lines().Len() == 0 || first.IsRaw() {
+		return task
+	}
+	lines := first.Lines()
+	b := &box{mark: ' ', line: w.lineAt(lines.At(0).Start), end: end, under: w.under}
+	// A title may be wrapped, but a line such as "Files: a.go" is not part of it.
+	var title []string
+	for i := range lines.Len() {
+		segment := lines.At(i)
+		part := strings.TrimSpace(string(segment.Value(w.text)))
+		if i > 0 && startsRemark().MatchString(part) {
+			break
+		}
+		title = append(title, part)
+	}
+	b.title, b.body = strings.Join(title, " "), b.line+len(title)
+	m := boxMark().FindStringSubmatch(b.title)
+	if m == nil {
+		if list := n.Parent().(*ast.List); list.IsOrdered() && list.Parent().Kind() == ast.KindDocument {
+			w.numberedItems = append(w.numberedItems, b)
+		}
+		return task // no box, or a link such as [x](url)
+	}
+	if mark := strings.TrimSpace(m[1] + m[2]); mark != "" {
+		b.mark = []rune(mark)[0]
+	}
+	b.title, b.optional = m[4]+b.title[len(m[0]):], m[3] != ""
+	open := 0
+	if !b.ticked() && !b.optional {
+		open = 1
+	}
+	for h := w.under; h != nil; h = h.parent {
+		if h.openSteps += open; task == nil {
+			h.boxes++
+		}
+	}
+	if task != nil {
+		task.openSteps += open
+		return task
+	}
+	w.boxes = append(w.boxes, b)
+	return b
+}
+
+var startsRemark = pattern(`^(?:[*_]*\pL[\pL ]{0,24}[*_]*[:：]|_\S)`)
+
+func (o *outline) title() string {
+	if o.top == nil {
+		return ""
+	}
+	if caption, rest, ok := strings.Cut(o.top.text, ": "); ok && (strings.EqualFold(caption, "tasks") || strings.HasSuffix(strings.ToLower(caption), "plan")) {
+		return rest
+	}
+	return o.top.text
+}
+
+func (o *outline) body(b *box) []line { return dedent(o.lines[b.body:max(b.body, b.end)]) }
+
+func (o *outline) section(h *heading) []line { return o.lines[h.body:h.end] }
+
+// dedent removes the indent that the lines share.
+func dedent(lines []line) []line {
+	indent := func(l line) int { return len(l.text) - len(strings.TrimLeft(l.text, " \t")) }
+	least := tracker.MaxBytes
+	for _, l := range lines {
+		if indent(l) < len(l.text) {
+			least = min(least, indent(l))
+		}
+	}
+	out := make([]line, len(lines))
+	for i, l := range lines {
+		l.text = l.text[min(least, len(l.text)):]
+		out[i] = l
+	}
+	return out
+}
+
+// joinLines returns lines as text, without repeated blank lines or a closing rule.
+func joinLines(lines []line) string {
+	var kept []string
+	for _, l := range lines {
+		if strings.TrimSpace(l.text) != "" || l.code {
+			kept = append(kept, l.text)
+		} else if len(kept) > 0 && kept[len(kept)-1] != "" {
+			kept = append(kept, "")
+		}
+	}
+	return strings.TrimSuffix(strings.TrimRight(strings.Join(kept, "\n"), " \t\n"), "\n\n---")
+}
+
+func codeBlocks(lines []line) []*fence {
+	var blocks []*fence
+	for _, l := range lines {
+		if l.fence != nil {
+			blocks = append(blocks, l.fence)
+		}
+	}
+	return blocks
+}
