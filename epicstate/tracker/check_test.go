@@ -32,7 +32,12 @@ func equal[T any](t testing.TB, got, want T) {
 	if !reflect.DeepEqual(got, want) {
 		g, _ := json.Marshal(got)
 		w, _ := json.Marshal(want)
-		t.Fatalf("\n got %s\nwant %s", g, w)
+		same := 0
+		for same < min(len(g), len(w)) && g[same] == w[same] {
+			same++
+		}
+		from := max(0, same-60)
+		t.Fatalf("from byte %d:\n got %.200s\nwant %.200s", from, g[from:], w[from:])
 	}
 }
 

@@ -56,17 +56,17 @@ func parseHead(line string) head {
 	for {
 		label, after, _ := markdown.CutLabel(rest)
 		value, next, ok := strings.Cut(after, "|")
-		if !ok {
+		isKind := strings.EqualFold(label, "Kind") && !hasKind
+		isStatus := strings.EqualFold(label, "Status") && h.wordAt == nil
+		if !ok || !isKind && !isStatus {
 			break
 		}
 		value = strings.TrimRight(value, " \t\u00a0")
-		if strings.EqualFold(label, "Kind") && !hasKind {
+		if isKind {
 			h.kind, hasKind = markdown.Flatten(value), true
-		} else if strings.EqualFold(label, "Status") && h.wordAt == nil {
+		} else {
 			at := len(line) - len(after)
 			h.word, h.wordAt = statusWord(value), &markdown.Edit{Start: at, End: at + len(value)}
-		} else {
-			break
 		}
 		rest = markdown.TrimIndent(next)
 	}

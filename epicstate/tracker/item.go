@@ -61,6 +61,11 @@ func splitItem(src string, b *markdown.Block) item {
 	return it
 }
 
+// empty reports whether the item is a box and nothing else.
+func (it *item) empty() bool {
+	return strings.TrimSpace(it.src[it.block.Text+it.head.size:it.block.End]) == ""
+}
+
 // labelled takes apart an item that starts with a label.
 func labelled(src string, b *markdown.Block) (label, text string, nested []*markdown.Block) {
 	if b.Kind != markdown.Item || len(b.Children) == 0 || b.Children[0].Kind != markdown.Paragraph || b.Children[0].Line != b.Line {
@@ -105,6 +110,7 @@ func (it *item) task(r *report) roles.Task {
 	var details strings.Builder
 	at := it.textEnd
 	for _, f := range it.fields {
+		f.warnOfSwallowedLabel(r)
 		if f.name == "" {
 			f.warnOfNearMiss(r)
 			continue
@@ -116,6 +122,20 @@ func (it *item) task(r *report) roles.Task {
 	details.WriteString(it.src[at:it.block.End])
 	task.Details = unescapeLabels(dedent(details.String()))
 	return task
+}
+
+// warnOfSwallowedLabel warns of a label that Markdown takes for a wrapped line of the bullet above it.
+func (f field) warnOfSwallowedLabel(r *report) {
+	number := f.line
+	for at, line := range markdown.Lines(f.text) {
+		if at == 0 {
+			continue
+		}
+		number++
+		if label, _, _ := markdown.CutLabel(line); labelName(label) != "" {
+			r.warn(number, fmt.Sprintf("%q is read as more of %q", label, f.label), `start it with "- "`)
+		}
+	}
 }
 
 // warnOfNearMiss warns of a label that was probably meant as one that gates the task.

@@ -65,7 +65,11 @@ func (f field) read(src string, task *roles.Task, r *report) {
 		case text == "":
 		case f.name == "Verify":
 			if i > 0 || len(f.nested) == 0 || !strings.HasSuffix(text, ":") || strings.Contains(text, "`") {
-				task.Verify = append(task.Verify, v.commands()...)
+				commands, prose := v.commands()
+				task.Verify = append(task.Verify, commands...)
+				if prose != "" {
+					r.warn(f.line, fmt.Sprintf("%q reads as part of a sentence, so it is not run", clip(prose)), "if it is a command, give it its own Verify line")
+				}
 			}
 		case f.name == "Acceptance":
 			task.Acceptance = append(task.Acceptance, text)
@@ -112,7 +116,7 @@ func isNone(text string) bool {
 	if remark != "" && remark[0] != '(' && !startsApart(remark) && !strings.ContainsAny(word, ".,;:") {
 		return false
 	}
-	return slices.Contains([]string{"none", "n/a", "-", "–", "—"}, strings.ToLower(strings.Trim(word, "`*_.,;:()")))
+	return slices.Contains([]string{"none", "n/a", "-", "–", "—"}, strings.ToLower(strings.Trim(word, "*_.,;:()")))
 }
 
 // cutSpan cuts text around its first code span.
@@ -180,52 +184,9 @@ func fence(text string, least int) string {
 	return strings.Repeat("`", least)
 }
 
-// scriptInfo marks a fenced block that is one command, exactly as written.
-const scriptInfo = "sh script"
-
-func (v value) commands() []string {
-	switch {
-	case v.info == scriptInfo:
-		return []string{v.text}
-	case !v.code && isNone(v.text):
-		return nil
-	case !v.code:
-		return spansOrText(v.text)
-	}
-	var lines []string
-	transcript := strings.HasPrefix(v.text, "$ ")
-	for line := range strings.Lines(strings.ReplaceAll(v.text, "\\\n", "")) {
-		if command, prompted := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "$ "); prompted || !transcript {
-			lines = append(lines, command)
-		}
-	}
-	if len(lines) > 1 && slices.ContainsFunc(lines, shapesScript) {
-		return []string{dedent("set -e\n" + strings.Join(lines, "\n"))}
-	}
-	var commands []string
-	for _, line := range lines {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			commands = append(commands, line)
-		}
-	}
-	return commands
-}
-
-// shapesScript reports whether a line of shell bears on the lines after it.
-func shapesScript(line string) bool {
-	line = strings.TrimSpace(line)
-	if line == "" || line[0] == '#' {
-		return false
-	}
-	word, _, _ := strings.Cut(line, " ")
-	return slices.Contains([]string{"cd", "pushd", "export", "set", "source", ".", "trap", "if", "for", "while", "until", "case"}, word) ||
-		strings.Contains(word, "=") || strings.Contains(line, "<<") || strings.ContainsAny(line[len(line)-1:], "|&{(") ||
-		strings.Count(line, `"`)%2 == 1 || strings.Count(line, "'")%2 == 1
-}
-
 // references returns the ids in a Depends value, less remarks in brackets.
 func references(text string) []string {
-	if isNone(text) {
+	if isNone(unquote(text)) {
 		return nil
 	}
 	depth := 0
@@ -248,7 +209,7 @@ func references(text string) []string {
 
 // paths returns the entries of a Surface or Docs value.
 func paths(text string) []string {
-	if text[0] != '`' && isNone(text) {
+	if isNone(text) {
 		return nil
 	}
 	var entries []string

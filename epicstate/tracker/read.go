@@ -68,7 +68,7 @@ func (p *reader) read() {
 
 func (p *reader) readTask(b *markdown.Block, here *section) {
 	it := splitItem(p.src, b)
-	if strings.TrimSpace(p.src[b.Text+it.head.size:b.End]) == "" {
+	if it.empty() {
 		p.warn(b.Line, "a checkbox with no text is not a task", "give it a title, or delete it")
 		return
 	}

@@ -69,6 +69,9 @@ func Outline(src string, from int) []*Block {
 // line feed and a non-breaking space is two ordinary ones.
 func Plain(src string) []byte {
 	plain := []byte(src)
+	if !strings.Contains(src, "\r") && !strings.Contains(src, nbsp) {
+		return plain
+	}
 	for i, c := range plain {
 		switch {
 		case c == '\r' && (i+1 == len(plain) || plain[i+1] != '\n'):
@@ -199,8 +202,13 @@ func (itemParser) Open(parent ast.Node, reader text.Reader, pc parser.Context) (
 }
 
 func (itemParser) Continue(node ast.Node, reader text.Reader, _ parser.Context) parser.State {
-	line, _ := reader.PeekLine()
+	line, segment := reader.PeekLine()
 	if util.IsBlank(line) {
+		// Pass a run of blank lines at once, not once for each open item.
+		rest := reader.Source()[segment.Stop:]
+		for range bytes.Count(rest[:util.TrimLeftSpaceLength(rest)], []byte("\n")) {
+			reader.AdvanceLine()
+		}
 		reader.AdvanceToEOL()
 		return parser.Continue | parser.HasChildren
 	}

@@ -94,7 +94,10 @@ func Clean(s string) string {
 
 // Flatten returns s as one clean line.
 func Flatten(s string) string {
-	s = strings.TrimSpace(Clean(strings.TrimSpace(s)))
+	if s = strings.TrimSpace(s); isPrintableASCII(s) {
+		return s
+	}
+	s = strings.TrimSpace(Clean(s))
 	if !strings.Contains(s, "\n") {
 		return s
 	}
@@ -105,6 +108,15 @@ func Flatten(s string) string {
 		}
 	}
 	return strings.Join(parts, " ")
+}
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // Title returns the text of a Heading of src.
