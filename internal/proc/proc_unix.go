@@ -65,3 +65,6 @@ func (m *members) release() {
 }
 
 func detach(cmd *exec.Cmd) { attributes(cmd).Setsid = true }
+
+// interrupt asks a detached process and its children to end.
+func interrupt(p *os.Process) error { return syscall.Kill(-p.Pid, syscall.SIGTERM) }

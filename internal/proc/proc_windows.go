@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"unsafe"
 
@@ -67,3 +68,5 @@ func (m *members) release() { _ = windows.CloseHandle(m.job) }
 func detach(cmd *exec.Cmd) {
 	attributes(cmd).CreationFlags |= windows.CREATE_NEW_PROCESS_GROUP | windows.DETACHED_PROCESS
 }
+
+func interrupt(p *os.Process) error { return p.Kill() }

@@ -1,0 +1,225 @@
+package epicstate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"epicloop/epicstate/books"
+	"epicloop/epicstate/tracker"
+)
+
+// The files of an epic's folder.
+const (
+	TrackerFile   = "tracker.md"
+	StandingFile  = "state-of-epic.md"
+	LogFile       = "implementation-log.md"
+	DecisionsFile = "decision-log.md"
+	RisksFile     = "risk-register.md"
+	FeatureFile   = "feature.md"
+	FramingFile   = "docs/problem-framing.md"
+	SpecFile      = "docs/spec.md"
+)
+
+// BookGlobs match the files of every epic that are bookkeeping, not work. An
+// epic's docs/ is work, for a task may be to write there.
+func BookGlobs() []string {
+	epics := Folder + "/epics/*/"
+	return []string{epics + "*", epics + "handoffs/**", epics + "validations/**", epics + "reviews/**", Folder + "/**/.runtime/**"}
+}
+
+// An Epic is one epic in one work tree.
+type Epic struct {
+	Project
+	Slug string
+}
+
+// Rel returns the path of a file of the epic's folder from the root, with
+// forward slashes.
+func (e Epic) Rel(name ...string) string {
+	return path.Join(append([]string{Folder, "epics", e.Slug}, name...)...)
+}
+
+// Path returns the absolute path of a file of the epic's folder.
+func (e Epic) Path(name ...string) string {
+	return filepath.Join(e.Root, filepath.FromSlash(e.Rel(name...)))
+}
+
+// Exists reports whether the epic has a tracker in this work tree.
+func (e Epic) Exists() bool { return exists(e.Path(TrackerFile)) }
+
+// findable reports whether an epic that is not in this work tree is still one
+// to list: its run is open, or it lives in another worktree.
+func (e Epic) findable() bool {
+	record, err := e.Load()
+	return err == nil && (record.State.Open || e.Follow(record).Exists())
+}
+
+// Follow returns the epic in the worktree where its run is. A run that is over
+// is followed only while that is where its result is.
+func (e Epic) Follow(record *Record) Epic {
+	repo := record.Checkout.Repo
+	if repo.Common == e.Common && repo.Root != e.Root && exists(filepath.Join(repo.Root, ".git")) {
+		e.Repo = repo
+	}
+	return e
+}
+
+// Read returns a file of the epic's folder, or nil if there is none.
+func (e Epic) Read(name string) ([]byte, error) {
+	content, err := os.ReadFile(e.Path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
+}
+
+// Write replaces a file of the epic's folder, whole or not at all.
+func (e Epic) Write(name string, content []byte) error {
+	// The temporary file goes where git does not look, in case it is left behind.
+	tmp, err := e.Runtime()
+	if err != nil {
+		return err
+	}
+	target, err := e.inside(name)
+	if err != nil {
+		return err
+	}
+	return replaceFile(target, tmp, content, true)
+}
+
+// inside resolves a file's links, and fails if they lead out of the work tree.
+// The hook writes with the user's rights, and a sandboxed agent can make links.
+func (e Epic) inside(name string) (string, error) {
+	root, err := filepath.EvalSymlinks(e.Root)
+	if err != nil {
+		return "", err
+	}
+	for above := range ancestors(e.Path(name)) {
+		resolved, err := filepath.EvalSymlinks(above)
+		if err != nil {
+			continue
+		}
+		rest, _ := filepath.Rel(above, e.Path(name))
+		target := filepath.Join(resolved, rest)
+		if rel, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(rel) && !within(".git", rel) {
+			return target, nil
+		}
+		break
+	}
+	return "", fmt.Errorf("%s leads outside the work tree\nhint: replace the link with a file or folder", e.Rel(name))
+}
+
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// Edit rewrites a file of the epic's folder, unless edit leaves it as it is.
+func (e Epic) Edit(name string, edit func([]byte) []byte) error {
+	old, err := e.Read(name)
+	if err != nil {
+		return err
+	}
+	if content := edit(old); !bytes.Equal(content, old) {
+		return e.Write(name, content)
+	}
+	return nil
+}
+
+// Runtime returns a path under the epic's .runtime folder, which git ignores,
+// and makes the folders above it.
+func (e Epic) Runtime(name ...string) (string, error) {
+	dir, err := e.inside(".runtime")
+	if err != nil {
+		return "", err
+	}
+	if err := makeRuntime(dir); err != nil || len(name) == 0 {
+		return dir, err
+	}
+	file, err := e.inside(path.Join(".runtime", path.Join(name...)))
+	if err != nil {
+		return "", err
+	}
+	return file, os.MkdirAll(filepath.Dir(file), 0o755)
+}
+
+// makeRuntime makes a folder that ignores itself, so that the project's own
+// .gitignore needs no line for it.
+func makeRuntime(dir string) error {
+	rules := filepath.Join(dir, ".gitignore")
+	if info, err := os.Stat(rules); err == nil && info.Size() > 0 {
+		return nil
+	}
+	return replaceFile(rules, dir, []byte("*\n"), false)
+}
+
+// ReadTracker returns the tracker's bytes, or just enough of a file that is too
+// large for the parser to refuse it.
+func (e Epic) ReadTracker() ([]byte, error) {
+	file, err := os.Open(e.Path(TrackerFile))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var src bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		src.Grow(int(min(info.Size(), tracker.MaxBytes)) + bytes.MinRead)
+	}
+	_, err = src.ReadFrom(io.LimitReader(file, tracker.MaxBytes+1))
+	return src.Bytes(), err
+}
+
+// Tracker reads and parses the tracker.
+func (e Epic) Tracker() (*tracker.Tracker, error) {
+	src, err := e.ReadTracker()
+	if err != nil {
+		return nil, err
+	}
+	return tracker.Parse(e.Rel(TrackerFile), src)
+}
+
+// Goal returns what the epic is for, from its problem framing or its spec.
+func (e Epic) Goal() string {
+	for _, name := range []string{FramingFile, SpecFile} {
+		content, _ := e.Read(name)
+		if goal := books.Goal(content); goal != "" {
+			return goal
+		}
+	}
+	return ""
+}
+
+// layerBytes is the size past which the log starts afresh. Git hashes the whole
+// file for each commit, so one that only grew would slow every task.
+const layerBytes = 64 << 10
+
+// AppendLog adds entries to the implementation log, each at most once.
+func (e Epic) AppendLog(entries ...books.Entry) error {
+	return e.Edit(LogFile, func(log []byte) []byte {
+		for _, entry := range entries {
+			log = books.AppendLog(log, entry)
+		}
+		return log
+	})
+}
+
+// LayerLog moves a long log, whole, to implementation-log.previous-layer-NN.md.
+func (e Epic) LayerLog() error {
+	if info, err := os.Lstat(e.Path(LogFile)); err != nil || info.Size() < layerBytes {
+		return nil //nolint:nilerr // No log needs no layer.
+	}
+	for n := 1; ; n++ {
+		if layer := fmt.Sprintf("implementation-log.previous-layer-%02d.md", n); !exists(e.Path(layer)) {
+			if err := os.Rename(e.Path(LogFile), e.Path(layer)); err != nil {
+				return err
+			}
+			return e.Write(LogFile, fmt.Appendf(nil, "# Implementation Log\n\nEarlier entries are in [%s](%[1]s).\n", layer))
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package epicstate
+
+import (
+	"errors"
+	"io/fs"
+	"time"
+
+	"epicloop/roles"
+)
+
+// A Handoff is the committed record of how the work on a task ended. Its commit
+// is the one with the task's trailer, which a file inside it cannot name.
+type Handoff struct {
+	Version     int          `json:"version"`
+	TaskID      string       `json:"taskId"`
+	Title       string       `json:"title"`
+	Status      roles.Status `json:"status"`
+	CompletedAt time.Time    `json:"completedAt"`
+	// Summary is the commit's subject, the question, or why the work was given up.
+	Summary  string `json:"summary"`
+	Verified bool   `json:"verified"`
+	Attempts int    `json:"attempts"`
+	// Base is the head when the task began.
+	Base string `json:"base,omitempty"`
+	// SavedRef holds the work of a task that was not accepted.
+	SavedRef string `json:"savedRef,omitempty"`
+
+	WhatChanged []FileChange      `json:"whatChanged"`
+	TestsAdded  int               `json:"testsAdded,omitempty"`
+	Decisions   []string          `json:"decisionsMade,omitempty"`
+	Hints       []string          `json:"hintsForNext,omitempty"`
+	Findings    []roles.Finding   `json:"findings,omitempty"`
+	Checks      []roles.Receipt   `json:"checks"`
+	Red         []roles.Receipt   `json:"red,omitempty"` // the checks as they failed on the tests alone
+	Guardrails  []roles.Guardrail `json:"guardrailEvents,omitempty"`
+	Brief       string            `json:"brief,omitempty"`
+	Report      string            `json:"report,omitempty"`
+	Used        roles.Usage       `json:"used"`
+}
+
+// A FileChange is one path of a task's work.
+type FileChange struct {
+	Path   string `json:"path"`
+	Change string `json:"change"` // "created", "modified" or "deleted"
+	// Mixed is true if the file also held uncommitted changes of the user's.
+	Mixed bool `json:"mixed,omitempty"`
+}
+
+// HandoffFile names a task's handoff within the epic's folder.
+func HandoffFile(task string) string { return "handoffs/" + task + ".json" }
+
+// WriteHandoff stores a handoff.
+func (e Epic) WriteHandoff(h Handoff) error {
+	h.Version = Version
+	return writePretty(e, HandoffFile(h.TaskID), h)
+}
+
+// Handoff returns a task's handoff, or nil if it has none.
+func (e Epic) Handoff(task string) (*Handoff, error) {
+	h := &Handoff{}
+	return optional(h, readJSON(e.Path(HandoffFile(task)), h, &h.Version))
+}
+
+// A Validation is the advisory proof of a phase, made when the phase ends.
+type Validation struct {
+	Version     int             `json:"version"`
+	TargetType  string          `json:"targetType"` // "sprint"
+	TargetID    string          `json:"targetId"`   // the phase's id
+	Status      string          `json:"status"`     // "advisory"
+	Passed      bool            `json:"passed"`
+	Commit      string          `json:"commit,omitempty"` // empty if it is the commit that holds this file
+	Checks      []roles.Receipt `json:"checks"`
+	Findings    []roles.Finding `json:"silentErrors,omitempty"`
+	Error       string          `json:"error,omitempty"` // why it could not be made
+	ValidatedAt time.Time       `json:"validatedAt"`
+}
+
+// Advisory says in one line what a validation that did not pass found.
+func (v *Validation) Advisory() string {
+	work := roles.Work{Checks: v.Checks}
+	if red := work.Obstacle(); red != "" {
+		return red
+	}
+	for _, f := range v.Findings {
+		if f.Blocking && f.Waived == "" {
+			return f.File + ": " + f.Text
+		}
+	}
+	return v.Error
+}
+
+// ValidationFile names a phase's validation within the epic's folder.
+func ValidationFile(phase string) string { return "validations/" + phase + ".json" }
+
+// WriteValidation stores a validation, with its fixed fields filled in.
+func (e Epic) WriteValidation(v Validation) error {
+	v.Version, v.TargetType, v.Status, v.Passed = Version, "sprint", "advisory", v.Advisory() == ""
+	return writePretty(e, ValidationFile(v.TargetID), v)
+}
+
+// Validation returns a phase's validation, or nil if it has none.
+func (e Epic) Validation(phase string) (*Validation, error) {
+	v := &Validation{}
+	return optional(v, readJSON(e.Path(ValidationFile(phase)), v, &v.Version))
+}
+
+func writePretty[T any](e Epic, name string, value T) error {
+	content, err := Pretty(value)
+	if err != nil {
+		return err
+	}
+	return e.Write(name, content)
+}
+
+func optional[T any](value *T, err error) (*T, error) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return value, nil
+}

@@ -1,0 +1,47 @@
+package epicstate
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"epicloop/roles"
+)
+
+// A Letter is an event that was left for whoever holds the step's lock, so
+// that a pause never waits for a long check.
+type Letter struct {
+	Version int         `json:"version"`
+	Event   roles.Event `json:"event"`
+	path    string
+}
+
+// Post leaves an event in the inbox.
+func (e Epic) Post(event roles.Event) error {
+	content, err := json.Marshal(Letter{Version: Version, Event: event})
+	if err != nil {
+		return err
+	}
+	return WriteFile(e.private("inbox", fmt.Sprintf("%d-%d.json", time.Now().UnixNano(), os.Getpid())), content)
+}
+
+// Inbox returns the events that wait, oldest first.
+func (e Epic) Inbox() []Letter {
+	if e.Common == "" {
+		return nil
+	}
+	entries, _ := os.ReadDir(e.private("inbox"))
+	var letters []Letter
+	for _, entry := range entries {
+		letter := Letter{path: e.private("inbox", entry.Name())}
+		if strings.HasSuffix(entry.Name(), ".json") && readJSON(letter.path, &letter, &letter.Version) == nil {
+			letters = append(letters, letter)
+		}
+	}
+	return letters
+}
+
+// Discard removes a letter that has been acted on.
+func (l Letter) Discard() error { return os.Remove(l.path) }

@@ -1,0 +1,64 @@
+package epicstate
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// A Lock is one of an epic's locks. The system frees it when its holder dies.
+type Lock string
+
+// The locks.
+const (
+	// StepLock covers reading the record, deciding, applying and saving.
+	StepLock Lock = "step"
+	// StopLock is held by a hook that handles a Stop. It tells a twin, which
+	// must leave, from a Stop that only has to wait for a person's command.
+	StopLock Lock = "stop"
+	// RunnerLock is held for as long as a headless run lives.
+	RunnerLock Lock = "runner"
+	// ValidationLock is held while a phase is validated in the background.
+	ValidationLock Lock = "validation"
+)
+
+func (e Epic) lockFile(lock Lock) *flock.Flock { return flock.New(e.private(string(lock) + ".lock")) }
+
+// TryLock takes a lock if it is free. Otherwise unlock is nil.
+func (e Epic) TryLock(lock Lock) (unlock func(), err error) {
+	if err := os.MkdirAll(e.private(), 0o755); err != nil {
+		return nil, err
+	}
+	file := e.lockFile(lock)
+	if ok, err := file.TryLock(); !ok {
+		return nil, err
+	}
+	return func() { _ = file.Unlock() }, nil
+}
+
+// Lock waits for a lock.
+func (e Epic) Lock(ctx context.Context, lock Lock) (unlock func(), err error) {
+	for {
+		if unlock, err := e.TryLock(lock); unlock != nil || err != nil {
+			return unlock, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// Held reports whether some process holds a lock. It writes nothing.
+func (e Epic) Held(lock Lock) bool {
+	file := e.lockFile(lock)
+	if e.Common == "" || !exists(file.Path()) {
+		return false
+	}
+	free, err := file.TryRLock()
+	_ = file.Unlock()
+	return err == nil && !free
+}

@@ -1,0 +1,56 @@
+package gate
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"epicloop/internal/proc"
+)
+
+// FindSandbox returns the path of the Codex binary, or "". A hook may lack
+// codex on its PATH, but Codex puts links to itself there under other names.
+func FindSandbox() string {
+	if path, err := exec.LookPath("apply_patch"); err == nil {
+		if target, err := filepath.EvalSymlinks(path); err == nil && strings.HasPrefix(filepath.Base(target), "codex") {
+			return target
+		}
+	}
+	path, _ := exec.LookPath("codex")
+	return path
+}
+
+// command returns the process for a shell line. This form of "codex sandbox"
+// follows the writable roots and the network setting of the user's Codex.
+func (c Checker) command(line string) *exec.Cmd {
+	cmd := proc.Shell(line)
+	if c.Sandbox == "" {
+		return cmd
+	}
+	return exec.Command(c.Sandbox, append([]string{"sandbox", "-c", `sandbox_mode="workspace-write"`, "--"}, cmd.Args...)...)
+}
+
+// sandboxAdvice names the ways on if a failed check's output shows the
+// sandbox's refusals. Trying it outside would prove more, and defeat the sandbox.
+func sandboxAdvice(output string) string {
+	output = strings.ToLower(output)
+	has := func(signs ...string) bool {
+		for _, sign := range signs {
+			if strings.Contains(output, sign) {
+				return true
+			}
+		}
+		return false
+	}
+	var need, setting string
+	switch {
+	case has("read-only file system", "erofs"):
+		need, setting = "write outside the workspace, perhaps to a build cache", `add that folder to writable_roots`
+	case has("operation not permitted", "eperm", "network is unreachable", "could not resolve host"):
+		need, setting = "use a port, the network or a file that is closed to it", `set network_access = true, or add to writable_roots,`
+	default:
+		return ""
+	}
+	return "the check ran in Codex's sandbox, and it seems to have failed because it tried to " + need + ". Either " + setting +
+		" under [sandbox_workspace_write] in Codex's config.toml, then: epicloop resume. Or run checks outside the sandbox: epicloop approve --unsandboxed"
+}

@@ -1,0 +1,165 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Commit describes a commit to make on the current branch.
+type Commit struct {
+	Parent  string   // the present head; empty on a branch with no commit
+	Changes []Change // committed exactly as given, whatever the work tree holds
+	Folder  string   // committed as the work tree holds it, unless git ignores it
+	Message string
+	Hooks   bool // run the repository's commit hooks
+	// Empty says what to do if nothing differs from Parent.
+	Empty WhenEmpty
+}
+
+// WhenEmpty is a choice for Commit.Empty.
+type WhenEmpty int
+
+// The choices. To fail is what keeps a twin of the same commit from landing.
+const (
+	FailIfEmpty WhenEmpty = iota
+	SkipIfEmpty
+	AllowEmpty
+)
+
+// A HookError is a commit that one of the repository's hooks refused.
+type HookError struct{ Words string }
+
+func (e *HookError) Error() string { return "a commit hook refused the commit: " + e.Words }
+
+// Commit commits c and nothing else: what the user has staged is left out. The
+// user's index is not touched, so follow with SyncIndex.
+func (r Repo) Commit(ctx context.Context, c Commit) error {
+	if err := r.readyToCommit(); err != nil {
+		return err
+	}
+	x, err := r.CopyIndex()
+	if err != nil {
+		return err
+	}
+	defer x.Close()
+	parent, err := r.treeOrEmpty(c.Parent)
+	if err != nil {
+		return err
+	}
+	staged, err := x.run(call{args: []string{"diff-index", "--cached", "-z", "--no-renames", parent, "--"}})
+	if err != nil {
+		return err
+	}
+	if err := x.set(slices.Concat(Reversed(parseRaw(staged)), c.Changes)); err != nil {
+		return err
+	}
+	// Exit code 1 is git's word that the folder is ignored.
+	if _, err := x.run(call{args: []string{"add", "--all", "--", ":(literal)" + c.Folder}}); err != nil && !exited(err, 1) {
+		return err
+	}
+	args := []string{"commit", "--quiet", "--untracked-files=no", "--cleanup=whitespace", "--message", c.Message}
+	switch c.Empty {
+	case AllowEmpty:
+		args = append(args, "--allow-empty")
+	case SkipIfEmpty:
+		if _, err := x.run(call{args: []string{"diff-index", "--cached", "--quiet", parent, "--"}}); !exited(err, 1) {
+			return err
+		}
+	}
+	_, err = x.run(call{ctx: ctx, args: args, hooks: c.Hooks})
+	var failure *Error
+	switch {
+	case !errors.As(err, &failure):
+		return err
+	case ctx.Err() != nil:
+		return &HookError{Words: strings.TrimSpace(failure.Words + "\n(it did not end in time)")}
+	case c.Hooks && failure.Code == 1: // git's own failures exit with 128
+		return &HookError{Words: failure.Words}
+	}
+	return err
+}
+
+// readyToCommit fails if a commit would finish someone else's merge, or if the
+// user's index could not be brought in line after it.
+func (r Repo) readyToCommit() error {
+	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"} {
+		if _, err := os.Stat(filepath.Join(r.Dir, name)); err == nil {
+			return &Error{Command: "commit", Code: 128, Words: name + " exists: finish or abort what is in progress"}
+		}
+	}
+	if r.awaitIndex() {
+		return nil
+	}
+	_, err := r.Run("update-index", "--force-write-index")
+	return err
+}
+
+// awaitIndex gives an editor's git a moment to let go of the index.
+func (r Repo) awaitIndex() (free bool) {
+	for range 100 {
+		if _, err := os.Stat(filepath.Join(r.Dir, "index.lock")); err != nil {
+			return true
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return false
+}
+
+// SyncIndex gives the user's index the head's version of these paths.
+func (r Repo) SyncIndex(paths []string) error {
+	if len(paths) == 0 {
+		return nil // to git, no paths would mean all of them
+	}
+	x, err := r.EmptyIndex()
+	if err != nil {
+		return err
+	}
+	defer x.Close()
+	// A file, not a pipe: were this process killed, git would read no paths.
+	list := filepath.Join(x.dir, "paths")
+	if err := os.WriteFile(list, []byte(strings.Join(paths, "\x00")), 0o644); err != nil {
+		return err
+	}
+	r.awaitIndex()
+	_, err = r.run(call{args: []string{"reset", "--quiet", "--pathspec-file-nul", "--pathspec-from-file=" + list}, env: []string{"GIT_LITERAL_PATHSPECS=1"}})
+	return err
+}
+
+// A TaskCommit is the commit that accepted a task.
+type TaskCommit struct {
+	Task    string `json:"task"`
+	Commit  string `json:"commit"`
+	Parent  string `json:"parent,omitempty"`
+	Subject string `json:"subject"`
+}
+
+// TaskCommits lists, newest first, the commits of a revision range that carry
+// the trailers of one of an epic's tasks.
+func (r Repo) TaskCommits(slug, revisions string) ([]TaskCommit, error) {
+	out, err := r.Run("log", "-z", "--no-show-signature", "--fixed-strings", "--grep=Epic: "+slug, "--format=%H %P%n%B", revisions, "--")
+	var commits []TaskCommit
+	for _, item := range fields(out) {
+		// Not git's trailer parser: a commit-msg hook may append a paragraph.
+		lines := strings.Split(item, "\n")
+		at := slices.Index(lines, "Epic: "+slug)
+		if at < 2 || at+1 == len(lines) {
+			continue
+		}
+		if task, ok := strings.CutPrefix(lines[at+1], "Task: "); ok {
+			ids := append(strings.Fields(lines[0]), "")
+			commits = append(commits, TaskCommit{Task: task, Commit: ids[0], Parent: ids[1], Subject: lines[1]})
+		}
+	}
+	return commits, err
+}
+
+// Subjects returns the subjects of the latest commits that are not epicloop's.
+func (r Repo) Subjects() []string {
+	out, _ := r.Run("log", "-z", "-3", "--no-merges", "--no-show-signature", "--invert-grep", "--grep=^Epic: ", "--format=%s")
+	return fields(out)
+}

@@ -1,0 +1,169 @@
+// Package git runs the user's git. It never rewrites history, and it changes
+// the user's index only for the paths that it commits or takes back.
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"epicloop/internal/proc"
+)
+
+// A Repo is one work tree of a repository. All paths are absolute.
+type Repo struct {
+	Root   string `json:"root"`
+	Dir    string `json:"dir"`    // this work tree's git directory
+	Common string `json:"common"` // the directory that all work trees share
+}
+
+// Open finds the work tree that holds dir.
+func Open(dir string) (Repo, error) {
+	out, err := Repo{Root: dir}.Run("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+	if err != nil {
+		return Repo{}, err
+	}
+	paths := strings.Split(out, "\n")
+	if len(paths) != 3 {
+		return Repo{}, fmt.Errorf("git rev-parse gave %q\nhint: epicloop needs git 2.38 or later", out)
+	}
+	return Repo{filepath.Clean(paths[0]), filepath.Clean(paths[1]), filepath.Clean(paths[2])}, nil
+}
+
+// An Error is a failed git command, in git's own words.
+type Error struct {
+	Command string
+	Code    int // the exit code; -1 if git did not start or was killed
+	Words   string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("git %s: %s", e.Command, e.Words) }
+
+// exited reports whether err is git leaving with this code.
+func exited(err error, code int) bool {
+	var failure *Error
+	return errors.As(err, &failure) && failure.Code == code
+}
+
+// Run runs git at the root, with no repository hooks, and returns its output
+// less the last line end.
+func (r Repo) Run(args ...string) (string, error) { return r.run(call{args: args}) }
+
+// RunHooked is Run with the repository's hooks, for as long as ctx lasts.
+func (r Repo) RunHooked(ctx context.Context, args ...string) (string, error) {
+	return r.run(call{ctx: ctx, args: args, hooks: true})
+}
+
+type call struct {
+	ctx    context.Context
+	args   []string
+	env    []string
+	stdin  string
+	stdout io.Writer // if set, it gets the output
+	hooks  bool
+}
+
+func (r Repo) run(c call) (string, error) {
+	args := []string{"-c", "core.quotePath=false", "-c", "maintenance.auto=false"}
+	if !c.hooks {
+		args = append(args, "-c", "core.hooksPath="+os.DevNull)
+	}
+	if c.ctx == nil {
+		c.ctx = context.Background()
+	}
+	// Shielded, because a git that is killed leaves its lock behind.
+	cmd := proc.Shielded(c.ctx, "git", append(args, c.args...)...)
+	var stdout bytes.Buffer
+	stderr := proc.NewTail(16 << 10)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = r.Root, &stdout, stderr
+	cmd.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.env)
+	if c.stdout != nil {
+		cmd.Stdout = c.stdout
+	}
+	if c.stdin != "" {
+		cmd.Stdin = strings.NewReader(c.stdin)
+	}
+	err := cmd.Run()
+	out := strings.TrimSuffix(stdout.String(), "\n")
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return out, nil
+	}
+	failure := &Error{Command: c.args[0], Code: -1, Words: cmp.Or(strings.TrimSpace(stderr.String()), strings.TrimSpace(out), err.Error())}
+	if cmd.ProcessState != nil {
+		failure.Code = cmd.ProcessState.ExitCode()
+	}
+	return out, failure
+}
+
+// Head is where a work tree stands.
+type Head struct {
+	Commit string `json:"commit,omitempty"` // empty before the first commit
+	Branch string `json:"branch,omitempty"` // empty if HEAD is detached
+}
+
+// Head returns the current commit and branch.
+func (r Repo) Head() (Head, error) {
+	out, err := r.Run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+	if err != nil {
+		branch, unbornErr := r.Run("symbolic-ref", "--short", "HEAD")
+		if unbornErr != nil {
+			return Head{}, err
+		}
+		return Head{Branch: branch}, nil
+	}
+	lines := strings.Split(out, "\n")
+	head := Head{Commit: lines[0]}
+	if branch, ok := strings.CutPrefix(lines[1], "refs/heads/"); ok {
+		head.Branch = branch
+	}
+	return head, nil
+}
+
+// Resolve returns the object that a name stands for, or "".
+func (r Repo) Resolve(name string) string {
+	id, err := r.Run("rev-parse", "--quiet", "--verify", "--end-of-options", name)
+	if err != nil {
+		return ""
+	}
+	return id
+}
+
+// Contains reports whether ancestor is in the history of commit.
+func (r Repo) Contains(commit, ancestor string) bool {
+	_, err := r.Run("merge-base", "--is-ancestor", ancestor, commit)
+	return err == nil
+}
+
+// Ignored returns those of the untracked paths that git ignores.
+func (r Repo) Ignored(paths ...string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	out, err := r.run(call{args: []string{"check-ignore", "-z", "--stdin"}, stdin: strings.Join(paths, "\x00")})
+	if exited(err, 1) {
+		return nil, nil
+	}
+	return fields(out), err
+}
+
+// Identity fails, in git's words, if git would not know who commits.
+func (r Repo) Identity() error {
+	_, err := r.Run("var", "GIT_COMMITTER_IDENT")
+	return err
+}
+
+// fields splits output that ends each item with a NUL.
+func fields(out string) []string {
+	if out == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
+}
