@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"epicloop/epicstate"
 	"epicloop/internal/spell"
 )
 
@@ -93,4 +94,21 @@ func printJSON[T any](c *console, value T) error {
 	enc := json.NewEncoder(c.out)
 	enc.SetEscapeHTML(false)
 	return enc.Encode(value)
+}
+
+// findEpic returns the epic that --slug names, or the obvious one, in the
+// worktree where its run is.
+func findEpic(slug string) (epicstate.Epic, error) {
+	project, err := epicstate.FindProject(".")
+	if err != nil {
+		return epicstate.Epic{}, err
+	}
+	epic, err := project.Find(slug, epicstate.ThisShell().Session)
+	if err != nil {
+		return epic, err
+	}
+	if record, err := epic.Load(); err == nil && (record.State.Open || !epic.Exists() || record.Driver.Headless) {
+		epic = epic.Follow(record)
+	}
+	return epic, nil
 }
