@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -102,9 +103,9 @@ func (c *Client) send(ctx context.Context, host, method, path string, in, out an
 	}
 	// GH_HOST may have a port, which --hostname refuses. The rest keep
 	// colour, pagers and traces out of the output.
-	cmd.Env = append(env[:len(env):len(env)], "GH_HOST="+host, "GH_FORCE_TTY=", "CLICOLOR_FORCE=0",
+	env = append(slices.Clip(env), "GH_HOST="+host, "GH_FORCE_TTY=", "CLICOLOR_FORCE=0",
 		"GH_DEBUG=0", "GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1")
-	cmd.WaitDelay = time.Second
+	cmd.Env, cmd.WaitDelay = env, time.Second
 	stdout, err := cmd.Output()
 
 	resource, _, _ := strings.Cut(path, "?")

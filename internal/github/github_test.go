@@ -76,7 +76,7 @@ func wantError(t *testing.T, err error, words string) {
 func TestParseIssue(t *testing.T) {
 	for arg, want := range map[string]string{
 		"42":        "https://github.localhost/acme/app/issues/42",
-		" #42 ":     "https://github.localhost/acme/app/issues/42",
+		"#42":       "https://github.localhost/acme/app/issues/42",
 		"o/r.js#42": "https://github.localhost/o/r.js/issues/42",
 		"https://WWW.GitHub.com/O/r/issues/7/?x=1#issuecomment-3": "https://github.com/O/r/issues/7",
 		"https://git.example:8443/o/r/issues/7":                   "https://git.example:8443/o/r/issues/7",

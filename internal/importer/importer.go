@@ -146,6 +146,9 @@ func readLimited(path string) ([]byte, error) {
 // plainLines gives text LF line ends, and drops the control characters that a
 // terminal would obey.
 func plainLines(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = colourCode().ReplaceAllString(text, "")
+	}
 	return strings.Map(func(r rune) rune {
 		if r == '\r' {
 			return '\n'
@@ -156,7 +159,10 @@ func plainLines(text string) string {
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
-var hiddenBox = pattern(`\[[ xX]\]`)
+var (
+	colourCode = pattern(`\x1b\[[\d;]*m`)
+	hiddenBox  = pattern(`\[[ xX]\]`)
+)
 
 func (s *source) noTasks(format string) error {
 	cause := "it has no checkboxes, numbered steps or headings such as \"Step 1\"\nhint: write each task as \"- [ ] title\""

@@ -102,9 +102,10 @@ func TestSamples(t *testing.T) {
 	}
 }
 
-func TestFormatOverrides(t *testing.T) {
+func TestWhatCountsAsATask(t *testing.T) {
 	for _, c := range []struct{ content, format, want string }{
 		{"### Task 1: A\n- [ ] b\n- [ ] c\n", "checklist", "T1 b;T2 c;"},
+		{"-\u00a0[\u00a0]\u00a0a\n\x1b[32m- [ ] b\x1b[0m\n", "", "T1 a;T2 b;"},
 		{"## Step 1: A\n- [ ] b\n", "", "T1 b;"},
 		{"## Work\n- [ ] a\n## Usage\n### Step 1: B\n", "", "T1 a;"},
 		{"## Phase A: x\n### Step 1: A\n## Phase B: B\n", "", "1 A;B B;"},
@@ -136,7 +137,9 @@ func TestRefusals(t *testing.T) {
 		{"a.md", strings.Repeat("a", tracker.MaxBytes+1), "", "larger than 16 MB"},
 		{"a.md", strings.Repeat("- [ ] a\n", 1_000_000), "", "more than 20000 tasks"},
 		{"a.md", "\n" + strings.Repeat("> - ", 1_000_000) + "a", "", "line 2 is nested over 32 levels"},
-		{"a.json", `{"tasks": [` + strings.Repeat(`{"id": 1},`, tracker.MaxTasks) + `{}]}`, "", "more than 20000 tasks"},
+		{"a.json", `{"tasks": [` + strings.Repeat(`{},`, 1_000_000) + `{}]}`, "", "more than 20000 tasks"},
+		{"a.json", `{"tasks": [` + strings.Repeat(`{"subtasks": [`+strings.Repeat(`{},`, 99)+`{}]},`, 6000) + `{}]}`, "", "more than 500000 objects"},
+		{"a.md", strings.Repeat("## Step 1\n", 100_000), "", "more than 20000 tasks"},
 		{"a.json", `{"tasks": ` + strings.Repeat("[", 40), "", "nested over 32 levels"},
 		{"a.json", "{\n\"tasks\": [\n{},]}", "", "a.json:3: not valid JSON"},
 		{"a.json", "{\"tasks\": [\n{\"subtasks\": 3}]}", "", "a.json:2: Tasks.Subtasks cannot hold a JSON number"},

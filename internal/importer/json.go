@@ -172,9 +172,14 @@ func paragraphs(parts ...string) string {
 	return strings.Join(kept, "\n\n")
 }
 
+// maxObjects bounds memory, since "{}" takes far more of it than two bytes.
+const maxObjects = 500_000
+
 // decode reads the whole file into v. Its errors name the line.
 func (s *source) decode(v any) error {
-	depth, quoted := 0, false
+	// The limits are met first, in a pass that builds nothing.
+	var objects [tracker.MaxDepth + 1]int // in the list that is open at each depth
+	depth, total, quoted := 0, 0, false
 	for i := 0; i < len(s.text); i++ {
 		switch c := s.text[i]; {
 		case c == '\\':
@@ -183,11 +188,19 @@ func (s *source) decode(v any) error {
 			quoted = !quoted
 		case quoted:
 		case c == ']' || c == '}':
-			depth--
+			depth = max(0, depth-1)
 		case c == '[' || c == '{':
-			if depth++; depth > tracker.MaxDepth {
+			objects[depth]++
+			switch total++; {
+			case depth == tracker.MaxDepth:
 				return s.errorAt(int64(i), fmt.Sprintf("nested over %d levels deep", tracker.MaxDepth))
+			case objects[depth] > tracker.MaxTasks:
+				return s.errorAt(int64(i), limitTasks(objects[depth]).Error())
+			case total > maxObjects:
+				return s.errorAt(int64(i), fmt.Sprintf("more than %d objects and lists", maxObjects))
 			}
+			depth++
+			objects[depth] = 0
 		}
 	}
 	err := json.Unmarshal(s.text, v)

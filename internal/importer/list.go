@@ -23,7 +23,7 @@ func readList(imp *Import, s *source) error {
 	var unnumbered []string
 	waves, parallel := 0, false
 	for _, box := range doc.boxes {
-		task := imp.boxTask(doc, box)
+		task := imp.boxTask(box)
 		task.Phase = phases.of(box.under)
 		task.ID, task.Title = cutID(task.Title, imp.Format != Checklist && imp.Format != ClaudePlan)
 		if task.ID == "" && imp.Format == SpecKit {
@@ -61,14 +61,14 @@ func (imp *Import) Boxes(name, markdown string) ([]roles.Task, error) {
 	}
 	var tasks []roles.Task
 	for _, box := range doc.boxes {
-		task := imp.boxTask(doc, box)
+		task := imp.boxTask(box)
 		task.Details = joinLines(doc.body(box))
 		tasks = append(tasks, task)
 	}
 	return tasks, nil
 }
 
-func (imp *Import) boxTask(doc *outline, box *box) roles.Task {
+func (imp *Import) boxTask(box *box) roles.Task {
 	task := roles.Task{Title: box.title, Line: box.line + 1, Status: roles.Todo}
 	switch {
 	case box.ticked() && box.openSteps > 0:

@@ -61,7 +61,8 @@ func (s *source) outline() (*outline, error) {
 	if s.doc != nil {
 		return s.doc, nil
 	}
-	text := s.text
+	// Pasted text has no-break spaces, and a bullet before one starts no item.
+	text := bytes.ReplaceAll(s.text, []byte("\u00a0"), []byte(" "))
 	if front := frontMatter().Find(text); front != nil { // its lists are not tasks
 		text = append(bytes.Repeat([]byte("\n"), bytes.Count(front, []byte("\n"))), text[len(front):]...)
 	}
@@ -97,8 +98,8 @@ func (s *source) outline() (*outline, error) {
 // limits stops the parser as soon as a limit is passed. Its time grows with
 // the square of the depth, and its memory with the number of items.
 type limits struct {
-	boxes int
-	err   error
+	boxes, steps int
+	err          error
 }
 
 type limited struct {
@@ -124,6 +125,11 @@ func (l limited) Open(parent ast.Node, reader mdtext.Reader, pc parser.Context) 
 	if node != nil && depth == 1 && parent.FirstChild() == nil && len(rest) > 2 && rest[0] == '[' && rest[2] == ']' {
 		l.boxes++
 		l.err = limitTasks(l.boxes)
+	} else if node != nil && node.Kind() == ast.KindHeading {
+		if kind, _, _ := cutNumbering(string(rest)); kind == "task" || kind == "step" {
+			l.steps++
+			l.err = limitTasks(l.steps)
+		}
 	}
 	return node, state
 }
