@@ -52,6 +52,7 @@ func commands() []command {
 		// Steering.
 
 		// Looking.
+		statusCommand(),
 	}
 }
 

@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"epicloop/epicstate"
+	"epicloop/roles"
+)
+
+// NeedKind says why something needs a person.
+type NeedKind string
+
+// The kinds of need.
+const (
+	Question NeedKind = "question" // a task waits for an answer
+	Failed   NeedKind = "failed"
+	Dropped  NeedKind = "dropped" // an open task was removed or deferred during the run
+	Drift    NeedKind = "drift"   // frozen terms were edited
+)
+
+// A Need is something that only a person can settle.
+type Need struct {
+	Kind NeedKind `json:"kind"`
+	Task string   `json:"task"`
+	Text string   `json:"text"`
+	// Line is the line of a check's output that says what failed, Log the file
+	// with all of it, and Saved the ref that holds the task's work.
+	Line  string `json:"line"`
+	Log   string `json:"log"`
+	Saved string `json:"saved"`
+	Next  string `json:"next"`
+}
+
+// A Waiver is a blocking finding that a task was accepted with.
+type Waiver struct {
+	Task string `json:"task"`
+	roles.Finding
+}
+
+// String gives the finding, its place and the techlead's reason.
+func (w Waiver) String() string {
+	return fmt.Sprintf("%s (waived: %s)", Describe(w.Finding), w.Waived)
+}
+
+// Describe gives a finding with its place.
+func Describe(f roles.Finding) string {
+	switch {
+	case f.File == "":
+		return f.Text
+	case f.Line == 0:
+		return f.File + ": " + f.Text
+	}
+	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Text)
+}
+
+// Evidence is what is known of the work that gave a task its status: the work
+// in hand, or else the handoff unless the task has moved on since.
+func (t *Task) Evidence() epicstate.Handoff {
+	switch w, h := t.Work, t.Handoff; {
+	case w != nil:
+		return epicstate.Handoff{
+			Attempts: w.Attempts, Decisions: w.Decided, Hints: w.Hints, Findings: w.Findings, Checks: w.Checks,
+			Red: w.Red, Guardrails: w.Guardrails, Brief: w.Brief, Report: w.Report, Used: w.Used,
+		}
+	case h != nil && h.Status == t.Status:
+		return *h
+	}
+	return epicstate.Handoff{}
+}
+
+// Unverified reports whether the task is done with no passing check on record.
+func (t *Task) Unverified() bool { return t.Status == roles.Done && !t.Verified }
+
+func (v *View) weighEvidence() {
+	var pace roles.Usage
+	timed := 0
+	for i := range v.Tasks {
+		t := &v.Tasks[i]
+		evidence := t.Evidence()
+		t.Attempts = evidence.Attempts
+		if t.Handoff != nil {
+			v.Used = v.Used.Plus(t.Handoff.Used)
+		}
+		switch {
+		case t.Status == roles.Done:
+			t.Verified, t.Note = evidence.Verified, ""
+			if evidence.Used.Seconds > 0 {
+				pace, timed = pace.Plus(evidence.Used), timed+1
+			}
+			for _, f := range evidence.Findings {
+				if f.Waived != "" {
+					v.Waivers = append(v.Waivers, Waiver{t.ID, f})
+				}
+			}
+		case t.Status.Open():
+			t.Note = ""
+			t.Verified = t.Status == roles.NeedReview && roles.Verified(evidence.Checks) && roles.FirstFailed(evidence.Checks) == nil
+		default:
+			v.explain(t, evidence)
+		}
+	}
+	if timed > 0 && v.Progress.Open > 0 {
+		mean := pace.Seconds / float64(timed)
+		left := mean * float64(v.Progress.Open)
+		if t := v.task(v.Task); t != nil && t.Status.Open() {
+			left -= min(t.Work.Used.Seconds, mean/2)
+		}
+		v.SecondsLeft = &left
+	}
+	if state := &v.Record.State; state.Frozen() && len(state.Drift) > 0 {
+		v.Needs = append(v.Needs, Need{Kind: Drift, Text: few(state.Drift, " ") + " The frozen terms still hold.", Next: "epicloop approve"})
+	}
+}
+
+// explain says why a task is neither open nor done, and what a person can do.
+func (v *View) explain(t *Task, evidence epicstate.Handoff) {
+	need := Need{Task: t.ID, Saved: evidence.SavedRef}
+	switch {
+	case t.Status.Waiting():
+		t.Note = cmp.Or(t.Note, evidence.Summary, "it is "+string(t.Status))
+		need.Kind, need.Next = Question, fmt.Sprintf("epicloop answer %s TEXT, or epicloop skip %[1]s", t.ID)
+	case t.Status == roles.Failed:
+		t.Note = cmp.Or(evidence.Summary, "it is marked as failed")
+		need.Kind, need.Next = Failed, fmt.Sprintf("epicloop retry %s, or epicloop skip %[1]s", t.ID)
+		if red := roles.FirstFailed(evidence.Checks); red != nil {
+			need.Line, need.Log = FailingLine(red.Tail), red.Log
+		}
+	case t.Status == roles.Deferred && !t.Aside:
+		t.Note = "it was removed or deferred during the run"
+		need.Kind, need.Next = Dropped, "put it back in the tracker, or epicloop skip "+t.ID
+	case !t.Aside:
+		t.Note = "a task that it depends on failed"
+	default:
+		t.Note = cmp.Or(evidence.Summary, t.Note)
+	}
+	if need.Kind != "" {
+		need.Text = t.Note
+		v.Needs = append(v.Needs, need)
+	}
+}
+
+// FailingLine picks from the end of a check's output the line that best says
+// what went wrong: one that compares values, else one that names an error, else
+// the last.
+func FailingLine(tail string) string {
+	lines := strings.Split(strings.TrimSpace(tail), "\n")
+	for _, signs := range [][]string{{"expected", "want", "assertionerror"}, {"error:", "panic:", "not ok"}, {"fail", "error"}} {
+		for _, line := range lines {
+			lower := strings.ToLower(line)
+			if slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) }) {
+				return strings.TrimSpace(line)
+			}
+		}
+	}
+	return strings.TrimSpace(lines[len(lines)-1])
+}
+
+// few joins the first items of a list, and counts the rest.
+func few(items []string, separator string) string {
+	const most = 8
+	if len(items) <= most {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], separator), len(items)-most)
+}
