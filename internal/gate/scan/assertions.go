@@ -25,47 +25,62 @@ func (s *scanner) lostAssertions(u *unit) {
 	if sameCode(u.lines, old.lines) {
 		return
 	}
-	var removed []line
-	lost, routine, gained, delegated, first := 0, 0, 0, false, 0
-	for _, i := range minus(old.lines, u.lines) {
-		l := old.lines[i]
-		removed = append(removed, l)
+	gone, come := minus(old.lines, u.lines), minus(u.lines, old.lines)
+	removed, added := pick(old.lines, gone), pick(u.lines, come)
+	// A guard may go with the call whose error it guarded, if the test still asserts something.
+	guardsMayGo := slices.ContainsFunc(removed, func(l line) bool { return containsAny(l.code, "err :=", "err =") && !strings.HasPrefix(l.code, "if ") }) &&
+		(!u.test || !u.file.whole || count(u.lines, lang.assert) > 0)
+	lost, edited := 0, false
+	for _, i := range gone {
 		switch asserts, guard := s.asserts(lang, old.lines, i); {
-		case guard:
-			routine++
-		case asserts && !s.movedOut(u, l):
+		case asserts && (guard && guardsMayGo || s.movedOut(old.lines, i)):
+		case asserts:
 			lost++
+		case i > old.head:
+			edited = edited || expectation(lang, old.lines, i) && !s.movedOut(old.lines, i)
 		}
 	}
-	if lost+routine == 0 {
+	if lost == 0 && !edited {
 		return
 	}
-	for _, i := range minus(u.lines, old.lines) {
+	gained, had := 0, bag{}.addWords(old.lines...)
+	for _, i := range come {
 		if asserts, _ := s.asserts(lang, u.lines, i); asserts {
 			gained++
-			if first == 0 {
-				first = u.lines[i].n
-			}
 		}
-		delegated = delegated || i > u.head && s.calls(u.lines[i], func(v *unit) bool { return v != u && count(v.body(), lang.assert) > 0 })
+		if i > u.head && s.calls(u.lines[i], func(v *unit) bool {
+			return v.twin == nil && had[strings.ToLower(v.name)] == 0 && count(v.body(), lang.assert) > 0
+		}) {
+			return
+		}
 	}
-	if u.file.whole && u.test && count(u.lines, lang.assert) == 0 {
-		lost += routine
+	if gained > 0 {
+		added = nil // the test's own new lines count only if they assert something
 	}
-	switch {
-	case delegated || lost == 0:
-	case gained >= lost:
-		s.report(fault{rule: "changed-assertion", file: u.file.path(), line: first, text: "changes what a test expects", item: u.name})
-	case gained > 0 && s.absorbed(removed, old):
-	default:
-		s.report(fault{rule: "lost-assertion", blocking: true, file: u.file.path(), line: u.line(), text: "removes assertions", item: u.name, key: removedKey(removed, lang)})
+	found := fault{rule: "changed-assertion", file: u.file.path(), line: u.line(), text: "changes what a test expects", item: u.name}
+	if gained < lost && !s.absorbed(removed, lang, added) {
+		found.rule, found.blocking, found.text, found.key = "lost-assertion", true, "removes assertions", removedKey(removed, lang)
 	}
+	s.report(found)
 }
 
-// movedOut reports whether an assertion that left u was added to other test
-// code. One that many tests share proves nothing, unless a helper took it.
-func (s *scanner) movedOut(u *unit, l line) bool {
-	return l.changed && s.vocabulary().lines.take(squeeze(l.bare)) && u != nil
+// expectation reports whether lines[i], though no assertion, says what is
+// expected: a condition that fails the test, a wanted value or a table's row.
+func expectation(lang *language, lines []line, i int) bool {
+	code := lines[i].code
+	return strings.HasPrefix(code, "if ") && !lang.routine.match(code) && i+1 < len(lines) && lang.assert.match(lines[i+1].code) ||
+		strings.HasPrefix(code, "want") || strings.HasPrefix(code, "expected") ||
+		len(code) > 4 && strings.IndexByte("{[(", code[0]) >= 0 && strings.HasSuffix(code, ",")
+}
+
+// movedOut reports whether lines[i] is now in other test code. A line that
+// fails the test under a condition has moved only if the condition has too.
+func (s *scanner) movedOut(lines []line, i int) bool {
+	moved := s.vocabulary().lines
+	if i > 0 && strings.HasPrefix(lines[i-1].code, "if ") && moved[squeeze(lines[i-1].bare)] == 0 {
+		return false
+	}
+	return moved.take(squeeze(lines[i].bare))
 }
 
 // removedKey makes a waiver cover these assertions and no others.

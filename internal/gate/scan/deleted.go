@@ -59,20 +59,21 @@ func (s *scanner) pairRenamed() {
 	for i, v := range fresh {
 		freshWords[i] = bag{}.addWords(v.body()...)
 	}
-	for _, least := range []float64{0.99, 0.75} {
-		for _, u := range gone {
-			if u.twin != nil {
-				continue
-			}
+	// The closest matches go first. The last round takes a rewrite under a
+	// similar name, which is judged as if it had been edited in place.
+	for _, least := range []float64{0.99, 0.75, 0.4} {
+		for _, u := range unpaired(gone) {
 			had := bag{}.addWords(u.body()...)
 			best, score := -1, least
 			for i, v := range fresh {
-				alike := min(had.shareIn(freshWords[i]), freshWords[i].shareIn(had))
-				// Only the first line changed: the rest is context in the diff.
-				if v.file == u.file && u.lines[u.head].changed && v.lines[v.head].changed && sameCode(u.body(), v.body()) {
-					alike = 1
+				if v.twin != nil || least < 0.5 && (v.file != u.file || likeness(nameWords(u.name), nameWords(v.name)) < 0.6) {
+					continue
 				}
-				if v.twin == nil && alike > score {
+				alike := likeness(had, freshWords[i])
+				if v.file == u.file && sameCode(u.body(), v.body()) {
+					alike = 1 // even if the patch shows none of the body
+				}
+				if alike > score {
 					best, score = i, alike
 				}
 			}
@@ -81,6 +82,22 @@ func (s *scanner) pairRenamed() {
 			}
 		}
 	}
+}
+
+func likeness(a, b bag) float64 { return min(a.shareIn(b), b.shareIn(a)) }
+
+// nameWords splits a test's name at capitals, underscores and spaces.
+func nameWords(name string) bag {
+	var spaced []byte
+	for i := range len(name) {
+		if i > 0 && name[i]-'A' < 26 && name[i-1]-'a' < 26 {
+			spaced = append(spaced, ' ')
+		}
+		spaced = append(spaced, name[i])
+	}
+	b := bag{}.addWords(line{bare: strings.ReplaceAll(string(spaced), "_", " ")})
+	delete(b, "test")
+	return b
 }
 
 func unpaired(units []*unit) (tests []*unit) {
@@ -96,7 +113,7 @@ func unpaired(units []*unit) (tests []*unit) {
 func (s *scanner) deletedTests() {
 	for _, u := range unpaired(s.before) {
 		f := u.file
-		if s.absorbed(u.body(), u) || s.becameHelper(u) {
+		if s.becameHelper(u) {
 			continue
 		}
 		rule, text := "deleted-test", "deletes a test"
@@ -107,6 +124,9 @@ func (s *scanner) deletedTests() {
 			rule, text = "skipped-test", "comments out a test"
 		case s.renamedTo(u) != nil:
 			rule, text = "skipped-test", "renames a test so that it no longer runs"
+		case s.absorbed(u.body(), f.lang, nil):
+			s.report(fault{rule: "changed-assertion", file: f.path(), line: u.line(), text: "folds a test into others", item: u.name})
+			continue
 		}
 		s.report(fault{rule: rule, blocking: true, file: f.path(), line: u.line(), text: text, item: u.name})
 	}
@@ -123,7 +143,7 @@ func (s *scanner) deletedTests() {
 func (s *scanner) renamedTo(u *unit) *unit {
 	had := bag{}.addWords(u.body()...)
 	for _, v := range u.file.new.units {
-		if !v.test && v.twin == nil && had.shareIn(bag{}.addWords(v.body()...)) > 0.8 {
+		if !v.test && v.twin == nil && likeness(had, bag{}.addWords(v.body()...)) > 0.8 {
 			return v
 		}
 	}
@@ -138,82 +158,3 @@ func (s *scanner) becameHelper(u *unit) bool {
 // used reports whether test code names a function anywhere but in its declaration.
 func (s *scanner) used(u *unit) bool { return s.vocabulary().named[strings.ToLower(u.name)] > 1 }
 
-// A vocabulary holds the words of the changed test files.
-type vocabulary struct {
-	named bag // in code on the new side
-	added bag // on added lines that can run
-	lines bag // those lines themselves
-	tests bag // in how many old tests each word occurs
-}
-
-func (s *scanner) vocabulary() *vocabulary {
-	if s.words != nil {
-		return s.words
-	}
-	v := &vocabulary{bag{}, bag{}, bag{}, bag{}}
-	s.words = v
-	for _, f := range s.tests {
-		for _, l := range f.new.lines {
-			v.named.addWords(line{bare: l.code})
-		}
-	}
-	for _, f := range s.tests {
-		if languageOf(f.new.path) != f.lang || !f.lang.inline && !IsTest(f.new.path) {
-			continue
-		}
-		dead := make([]bool, len(f.new.lines))
-		for _, u := range f.new.units {
-			if !u.test && (u.declared || !s.used(u) && u.twin == nil && u.file.old.path != "") {
-				for i := range u.lines {
-					dead[u.from+i] = true
-				}
-			}
-		}
-		for i, l := range f.new.lines {
-			if l.changed && !dead[i] {
-				v.added.addWords(l)
-				v.lines[squeeze(l.bare)]++
-			}
-		}
-	}
-	for _, u := range s.before {
-		if u.test && u.twin != nil {
-			for w := range (bag{}).addWords(u.twin.kept()...) {
-				v.tests[w]++
-			}
-		}
-	}
-	return v
-}
-
-func (u *unit) kept() []line {
-	return slices.DeleteFunc(slices.Clone(u.lines), func(l line) bool { return l.changed })
-}
-
-// absorbed reports whether what set these removed lines of u apart, their
-// values and their less common names, turns up in added test code. That is
-// what merging tests into a table, or splitting one, looks like.
-func (s *scanner) absorbed(removed []line, u *unit) bool {
-	v := s.vocabulary()
-	own, all := bag{}, bag{}
-	for _, l := range removed {
-		if !l.changed {
-			continue
-		}
-		message := u.file.lang == golang() && containsAny(l.code, ".Error", ".Fatal", ".Log")
-		words(l.bare, func(w string, at int) {
-			value := l.code[at] == ' ' || digit(w[0])
-			if w = strings.ToLower(w); value && message {
-				return
-			}
-			all[w]++
-			if value || len(w) > 3 && v.tests[w] < 2 {
-				own[w]++
-			}
-		})
-	}
-	if len(own) == 0 {
-		own = all
-	}
-	return own.shareIn(v.added) >= 0.7
-}

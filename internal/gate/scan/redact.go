@@ -160,7 +160,7 @@ func (f *finder) keyPart(text string, i int, found func(secret)) int {
 func endsLine(rest string) bool { return rest == "" || strings.IndexByte("\r\n\\\"'", rest[0]) >= 0 }
 
 // secrets reports what a file's added lines give away. An issuer's token blocks
-// anywhere; keys and passwords among tests and examples are only warnings.
+// anywhere; keys and passwords among tests, examples and comments are only warnings.
 func (s *scanner) secrets(f *file) {
 	var find finder
 	for _, l := range f.new.lines {
@@ -177,7 +177,7 @@ func (s *scanner) secrets(f *file) {
 				return
 			}
 			// The value is part of the ID, so a waiver does not cover the next secret.
-			s.report(fault{rule: "secret", blocking: issued || !f.illustrative(), file: f.path(), line: l.n,
+			s.report(fault{rule: "secret", blocking: issued || !f.illustrative() && (f.lang == nil || l.bare != ""), file: f.path(), line: l.n,
 				text: "adds what looks like a secret", item: m.kind, key: value})
 		})
 	}

@@ -47,9 +47,9 @@ var javascript = sync.OnceValue(func() *language {
 	return &language{
 		syntax: syntax{comment: "//", block: true, quotes: `"'`, long: []string{"`"}, regexps: true},
 		collected: func(p string) bool {
-			return baseIs(p, "*[._-]test.*", "*[._-]spec.*", "*.cy.*", "test.*", "test-*") || inDir(p, "test", "tests", "__tests__", "spec")
+			return baseIs(p, `*[._\-]test.*`, `*[._\-]spec.*`, "*.cy.*", "test.*", "test-*") || inDir(p, "test", "tests", "__tests__", "spec")
 		},
-		test: re("it|test|specify", `^(?:await )?(?:(?:t|tap|Deno|QUnit)\.)?[xf]?(?:it|test|specify)(?:\.(?:only|skip|todo|concurrent|serial|failing|fails|fixme|(?:each|skipIf|runIf)\(.*\)))*`+
+		test: re("it|test|specify", `^(?:await )?(?:(?:s?\d?t\d?|tt|tap|Deno|QUnit)\.)?[xf]?(?:it|test|specify)(?:\.(?:only|skip|todo|concurrent|serial|failing|fails|fixme|(?:each|skipIf|runIf)\(.*\)))*`+
 			"(?: ?\\( ?['\"`]( *)['\"`]|(\\($|\\.each[(`]))"),
 		function: re("function|=>", `^(?:export )?(?:default )?(?:async )?function\*? ?(\w+)|^(?:export )?(?:const|let|var) (\w+) = (?:async )?(?:function|\(.*\).*=>|\w+ =>)`),
 		assert: re("xpect|ssert|should|t.|qual",

@@ -154,7 +154,15 @@ func playsChild(lines []line, i int) bool {
 func runsTests(u *unit) bool {
 	_, m, _ := strings.Cut(u.lines[u.head].code, "(")
 	m, _, _ = strings.Cut(m, " ")
-	return bag{}.addWords(u.lines...)[strings.ToLower(m)] > 1
+	uses := 0
+	for _, l := range u.lines {
+		words(l.code, func(w string, _ int) {
+			if w == m {
+				uses++
+			}
+		})
+	}
+	return uses > 1
 }
 
 // bypassed reports an old test that now leaves, or branches away, before its assertions.
