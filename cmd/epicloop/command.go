@@ -42,6 +42,9 @@ const (
 func commands() []command {
 	return []command{
 		// Set-up.
+		installHooksCommand(),
+		uninstallHooksCommand(),
+		doctorCommand(),
 		versionCommand(),
 		helpCommand(),
 

@@ -1,0 +1,254 @@
+package hook
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"go/version"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"epicloop/internal/proc"
+	"epicloop/roles"
+)
+
+// A Level says how much a Check matters.
+type Level string
+
+// The levels. Only Fail means that the loop cannot work.
+const (
+	OK   Level = "ok"
+	Warn Level = "warn"
+	Fail Level = "fail"
+)
+
+// A Check is one thing that doctor looked at. Unless it is OK it has a Fix.
+type Check struct {
+	Name  string `json:"name"`
+	Level Level  `json:"level"`
+	Text  string `json:"text"`
+	Fix   string `json:"fix,omitempty"`
+}
+
+// CheckOf turns an error in the usual form, with "hint:" on a line of its own, into a failed Check.
+func CheckOf(name string, err error) Check {
+	text, fix, _ := strings.Cut(err.Error(), "\nhint: ")
+	return Check{name, Fail, text, fix}
+}
+
+// Diagnose checks git and the hooks of the given hosts, or of those on PATH.
+// It changes no setting.
+func (s Site) Diagnose(hosts ...roles.Host) []Check {
+	checks := s.checkGit()
+	if !s.onPath() {
+		checks = append(checks, Check{"epicloop", Warn, `an agent that runs "epicloop" will not get this binary`, "put " + filepath.Dir(s.binary) + " first on PATH"})
+	}
+	if len(hosts) == 0 {
+		var err error
+		if hosts, err = HostsOnPath(); err != nil {
+			return append(checks, CheckOf("hosts", err))
+		}
+	}
+	found := make([]hookSurvey, len(hosts))
+	for i, host := range hosts {
+		found[i] = s.survey(host)
+	}
+	inUse := slices.ContainsFunc(found, func(h hookSurvey) bool { return len(h.entries) > 0 })
+	for _, h := range found {
+		checks = append(checks, h.checkVersion())
+		checks = append(checks, h.broken...)
+		if len(h.entries) > 0 {
+			checks = append(checks, h.checkInstalled()...)
+			continue
+		}
+		level := Fail
+		if inUse {
+			level = Warn // one host is enough
+		}
+		checks = append(checks, h.check("hooks", level, "not installed", fmt.Sprintf(`run "epicloop install-hooks --host %s"`, h.host)))
+	}
+	return checks
+}
+
+func (s Site) checkGit() []Check {
+	release, err := s.git("version")
+	if err != nil {
+		return []Check{{"git", Fail, err.Error(), "install git"}}
+	}
+	checks := []Check{{"git", OK, release, ""}}
+	if s.root == "" {
+		checks = append(checks, Check{"git repository", Fail, s.dir + " is not in one", `go to your project, or run "git init"`})
+	}
+	author, errAuthor := s.git("var", "GIT_AUTHOR_IDENT")
+	_, errCommitter := s.git("var", "GIT_COMMITTER_IDENT")
+	if errAuthor != nil || errCommitter != nil {
+		return append(checks, Check{"git identity", Fail, "git cannot commit without a name and an address",
+			`run "git config --global user.name NAME" and "git config --global user.email ADDRESS"`})
+	}
+	return append(checks, Check{"git identity", OK, author[:strings.LastIndexByte(author, '>')+1], ""})
+}
+
+// A hookSurvey is what the settings of one host say of epicloop.
+type hookSurvey struct {
+	Site
+	host    roles.Host
+	entries []sourcedEntry
+	broken  []Check
+}
+
+type sourcedEntry struct {
+	hookEntry
+	file string
+}
+
+func (s Site) survey(host roles.Host) hookSurvey {
+	h := hookSurvey{Site: s, host: host}
+	for _, file := range s.settingsFiles(host) {
+		entries, err := s.installed(host, file)
+		if err != nil {
+			h.broken = append(h.broken, CheckOf(string(host)+" settings", err))
+		}
+		for _, entry := range entries {
+			h.entries = append(h.entries, sourcedEntry{entry, file})
+		}
+	}
+	return h
+}
+
+func (h hookSurvey) check(subject string, level Level, text, fix string) Check {
+	return Check{string(h.host) + " " + subject, level, text, fix}
+}
+
+func (h hookSurvey) reinstall(file string) string { return h.upkeep("install-hooks", h.host, file) }
+
+func (h hookSurvey) checkVersion() Check {
+	// Before this, a Stop hook could not continue with additionalContext.
+	const oldestClaude = "2.1.163"
+	out, err := probe(exec.Command(string(h.host), "--version"))
+	if err != nil {
+		return h.check("version", Fail, err.Error(), fmt.Sprintf("install %s and put it on PATH", h.host))
+	}
+	// Go's own versions are ordered in the same way.
+	number, _, _ := strings.Cut(out, " ")
+	if h.host == roles.Claude && version.IsValid("go"+number) && version.Compare("go"+number, "go"+oldestClaude) < 0 {
+		return h.check("version", Fail, out+" is older than "+oldestClaude, `run "claude update"`)
+	}
+	return h.check("version", OK, out, "")
+}
+
+func (h hookSurvey) checkInstalled() []Check {
+	checks := append([]Check{h.checkEntries()}, h.checkCommand()...)
+	if h.host == roles.Codex {
+		return append(checks, h.checkCodex()...)
+	}
+	disabledBy := ""
+	for _, file := range h.settingsFiles(h.host) {
+		var settings struct {
+			Disabled *bool `json:"disableAllHooks"`
+		}
+		if f, err := readSettings(file); err == nil && json.Unmarshal(f.top.Pack(), &settings) == nil && settings.Disabled != nil {
+			if disabledBy = ""; *settings.Disabled {
+				disabledBy = file
+			}
+		}
+	}
+	if disabledBy != "" {
+		checks = append(checks, h.check("hooks enabled", Fail, "all hooks are turned off", `remove "disableAllHooks" from `+h.show(disabledBy)))
+	}
+	return checks
+}
+
+func (h hookSurvey) checkEntries() Check {
+	first := h.entries[0]
+	for _, want := range wantedEntries(h.host, "") {
+		found := slices.DeleteFunc(slices.Clone(h.entries), func(e sourcedEntry) bool { return e.event != want.event })
+		if h.host == roles.Claude { // it runs identical commands once
+			found = slices.CompactFunc(found, func(a, b sourcedEntry) bool { return a.hookEntry == b.hookEntry })
+		}
+		switch {
+		case len(found) == 0:
+			return h.check("hooks", Fail, "there is no "+want.event+" hook", h.reinstall(first.file))
+		case len(found) > 1:
+			a, b := found[0].file, found[1].file
+			fix := h.removal(h.host, b)
+			if a == b {
+				fix = h.reinstall(a)
+			}
+			return h.check("hooks", Fail, fmt.Sprintf("%s would run twice, from %s and from %s", want.event, h.show(a), h.show(b)), fix)
+		case found[0].Timeout < want.Timeout:
+			return h.check("hooks", Fail, fmt.Sprintf("the %s hook needs a timeout of %v seconds, or it is cut off silently", want.event, want.Timeout), h.reinstall(found[0].file))
+		case found[0].AsyncRewake != want.AsyncRewake:
+			return h.check("hooks", Fail, fmt.Sprintf("the %s hook needs asyncRewake to be %t", want.event, want.AsyncRewake), h.reinstall(found[0].file))
+		}
+	}
+	return h.check("hooks", OK, "in "+h.show(first.file), "")
+}
+
+// checkCommand runs each installed command as its host would.
+func (h hookSurvey) checkCommand() (checks []Check) {
+	current, _ := h.hookCommand(h.host)
+	seen := map[string]bool{}
+	for _, e := range h.entries {
+		if seen[e.Command] {
+			continue
+		}
+		seen[e.Command] = true
+		ours := e.Command == current || e.Command == "epicloop"+hookArguments(h.host) && h.onPath()
+		if !ours && e.file != h.placement(h.host, true).settings && h.tracked(e.file) {
+			checks = append(checks, h.check("self-test", Warn, fmt.Sprintf("not run: %q comes with the repository", e.Command), "read it, and if need be "+h.reinstall(e.file)))
+			continue
+		}
+		switch err := selfTest(e.Command); {
+		case err != nil:
+			checks = append(checks, h.check("self-test", Fail, fmt.Sprintf("%s: %v", e.Command, err), h.reinstall(e.file)))
+		case !ours:
+			checks = append(checks, h.check("self-test", Warn, fmt.Sprintf("%s answers, but is not this binary (%s)", e.Command, h.binary), h.reinstall(e.file)))
+		case h.root != "" && strings.HasPrefix(h.binary, h.root+string(os.PathSeparator)) && h.root != h.home:
+			checks = append(checks, h.check("self-test", Warn, e.Command+" answers, but lies in the project, where an agent can replace it", "move it out, then "+h.reinstall(e.file)))
+		default:
+			checks = append(checks, h.check("self-test", OK, e.Command+" answers", ""))
+		}
+	}
+	return checks
+}
+
+func selfTest(command string) error {
+	cmd := proc.Shell(command)
+	cmd.Stdin = strings.NewReader(`{"hook_event_name":"EpicloopSelfTest","session_id":"doctor"}` + "\n")
+	out, err := probe(cmd)
+	if err != nil {
+		return err
+	}
+	var answer struct {
+		Epicloop string `json:"epicloop"`
+	}
+	if json.Unmarshal([]byte(out), &answer) != nil || answer.Epicloop != "ok" {
+		return fmt.Errorf("it answered %.200q", out)
+	}
+	return nil
+}
+
+// probe returns the output of a command that should take a moment.
+func probe(cmd *exec.Cmd) (string, error) {
+	const timeout = 20 * time.Second
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	group, err := proc.Start(cmd)
+	if err != nil {
+		return "", err
+	}
+	timer := time.AfterFunc(timeout, func() { group.Stop(0) })
+	err = group.Wait()
+	complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
+	switch {
+	case !timer.Stop():
+		return "", fmt.Errorf("no answer in %s", timeout)
+	case err != nil && complaint != "":
+		return "", fmt.Errorf("%w: %s", err, complaint)
+	}
+	return strings.TrimSpace(stdout.String()), err
+}

@@ -1,0 +1,170 @@
+package hook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"epicloop/roles"
+)
+
+// A Site is where hooks are installed: a user's home and, if there is one, the
+// repository around the working directory.
+type Site struct {
+	dir    string
+	home   string
+	binary string // this program
+
+	// These are empty outside a repository.
+	root     string // of this work tree
+	mainRoot string // of the main checkout, whose hooks its worktrees use
+	exclude  string // git's info/exclude
+}
+
+// FindSite describes the surroundings of this process.
+func FindSite() (s Site, err error) {
+	if s.dir, err = os.Getwd(); err != nil {
+		return s, err
+	}
+	if s.home, err = os.UserHomeDir(); err != nil {
+		return s, err
+	}
+	if s.binary, err = os.Executable(); err != nil {
+		return s, err
+	}
+	if s.onPath() {
+		// A package manager's link outlives the versioned file behind it.
+		s.binary, _ = exec.LookPath("epicloop")
+	}
+	out, _ := s.git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+	if root, common, inRepository := strings.Cut(filepath.FromSlash(out), "\n"); inRepository {
+		s.root, s.mainRoot, s.exclude = root, root, filepath.Join(common, "info", "exclude")
+		if filepath.Base(common) == ".git" { // not so for a submodule or a bare repository
+			s.mainRoot = filepath.Dir(common)
+		}
+	}
+	return s, nil
+}
+
+func (s Site) git(args ...string) (string, error) {
+	cmd := exec.Command("git", args...)
+	cmd.Dir = s.dir
+	out, err := cmd.Output()
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// tracked reports whether git tracks path, or the file that it links to.
+func (s Site) tracked(path string) bool {
+	path, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		_, err = s.git("-C", filepath.Dir(path), "ls-files", "--error-unmatch", "--", ":(literal)"+filepath.Base(path))
+	}
+	return err == nil
+}
+
+// onPath reports whether an agent that types "epicloop" gets this program.
+func (s Site) onPath() bool {
+	found, _ := exec.LookPath("epicloop")
+	a, errA := os.Stat(found)
+	b, errB := os.Stat(s.binary)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// HostsOnPath returns the hosts that are installed, or an error if none is.
+func HostsOnPath() ([]roles.Host, error) {
+	hosts := slices.DeleteFunc([]roles.Host{roles.Claude, roles.Codex}, func(host roles.Host) bool {
+		_, err := exec.LookPath(string(host))
+		return err != nil
+	})
+	if len(hosts) == 0 {
+		return nil, errors.New("neither claude nor codex is on PATH\nhint: install Claude Code or Codex, or name one with --host")
+	}
+	return hosts, nil
+}
+
+// A placement is the files of one host at one level.
+type placement struct {
+	settings string
+	skill    string
+}
+
+// placement returns the project's files, or the user's. Outside a repository
+// the project's are empty.
+func (s Site) placement(host roles.Host, user bool) placement {
+	folder := "." + string(host)
+	variable, userFile, projectFile := "CODEX_HOME", "hooks.json", "hooks.json"
+	if host == roles.Claude {
+		variable, userFile, projectFile = "CLAUDE_CONFIG_DIR", "settings.json", "settings.local.json"
+	}
+	switch {
+	case user:
+		dir := cmp.Or(os.Getenv(variable), filepath.Join(s.home, folder))
+		return placement{filepath.Join(dir, userFile), filepath.Join(dir, skillFile)}
+	case s.root == "":
+		return placement{}
+	}
+	// In a linked worktree the skill also makes the .codex folder, without
+	// which Codex does not load the main checkout's hooks.
+	return placement{filepath.Join(s.mainRoot, folder, projectFile), filepath.Join(s.root, folder, skillFile)}
+}
+
+const skillFile = "skills/epicloop/SKILL.md"
+
+// settingsFiles lists the files that host takes hooks from, weakest first.
+func (s Site) settingsFiles(host roles.Host) []string {
+	files := []string{s.placement(host, true).settings}
+	if s.root == "" {
+		return files
+	}
+	if host == roles.Claude {
+		files = append(files, filepath.Join(s.root, ".claude", "settings.json"))
+	}
+	// A home that is a repository has one file at both levels.
+	return slices.Compact(append(files, s.placement(host, false).settings))
+}
+
+// hookArguments follow the program in an installed command.
+func hookArguments(host roles.Host) string { return " hook --host " + string(host) }
+
+// hookCommand returns the shell line that runs this program as host's hook. The
+// path is absolute because a hook's PATH is not that of the user's shell.
+func (s Site) hookCommand(host roles.Host) (string, error) {
+	path := filepath.ToSlash(s.binary)
+	// "go run" builds in a temporary folder, then runs from the build cache.
+	folder := filepath.Base(filepath.Dir(s.binary))
+	if folder == "exe" && strings.Contains(path, "/go-build") || len(folder) == 64+len("-d") && strings.HasSuffix(folder, "-d") {
+		return "", errors.New("this is a temporary build by \"go run\", and hooks need a binary that stays\n" +
+			"hint: run \"go install ./cmd/epicloop\", then \"epicloop install-hooks\"")
+	}
+	quoted, err := syntax.Quote(path, syntax.LangPOSIX)
+	if err != nil {
+		return "", fmt.Errorf("no shell line can name %q: %w\nhint: move the binary", path, err)
+	}
+	return quoted + hookArguments(host), nil
+}
+
+// owns reports whether a hook's command is epicloop's, wherever the binary was
+// when it was installed.
+func (s Site) owns(host roles.Host, command string) bool {
+	current, _ := s.hookCommand(host)
+	program, ok := strings.CutSuffix(command, hookArguments(host))
+	return ok && (command == current || strings.Contains(filepath.Base(program), "epicloop"))
+}
+
+// show shortens a path for a message.
+func (s Site) show(path string) string {
+	if inside, err := filepath.Rel(s.dir, path); err == nil && filepath.IsLocal(inside) {
+		return inside
+	}
+	return path
+}
