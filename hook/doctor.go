@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"epicloop/internal/git"
 	"epicloop/internal/proc"
 	"epicloop/roles"
 )
@@ -75,7 +76,8 @@ func (s Site) Diagnose(hosts ...roles.Host) []Check {
 }
 
 func (s Site) checkGit() []Check {
-	release, err := s.git("version")
+	here := git.Repo{Root: s.dir}
+	release, err := here.Run("version")
 	if err != nil {
 		return []Check{{"git", Fail, err.Error(), "install git"}}
 	}
@@ -83,9 +85,8 @@ func (s Site) checkGit() []Check {
 	if s.root == "" {
 		checks = append(checks, Check{"git repository", Fail, s.dir + " is not in one", `go to your project, or run "git init"`})
 	}
-	author, errAuthor := s.git("var", "GIT_AUTHOR_IDENT")
-	_, errCommitter := s.git("var", "GIT_COMMITTER_IDENT")
-	if errAuthor != nil || errCommitter != nil {
+	author, err := here.Run("var", "GIT_AUTHOR_IDENT")
+	if err != nil || here.Identity() != nil {
 		return append(checks, Check{"git identity", Fail, "git cannot commit without a name and an address",
 			`run "git config --global user.name NAME" and "git config --global user.email ADDRESS"`})
 	}

@@ -26,9 +26,10 @@ const trustStep = `start Codex afresh, trust the folder if it asks, and choose "
 
 // An Installation says what Install or Uninstall did for one host.
 type Installation struct {
-	Host    roles.Host `json:"host"`
-	Changes []string   `json:"changes"`
-	Steps   []string   `json:"steps"` // left for the user
+	Host     roles.Host `json:"host"`
+	Settings string     `json:"settings"` // the file that has, or had, the hooks
+	Changes  []string   `json:"changes"`
+	Steps    []string   `json:"steps"` // left for the user
 }
 
 // An installer edits the files of one host.
@@ -38,7 +39,7 @@ type installer struct {
 }
 
 func (s Site) installer(host roles.Host, user bool) (*installer, error) {
-	in := &installer{s, Installation{host, []string{}, []string{}}}
+	in := &installer{s, Installation{host, s.show(s.placement(host, user).settings), []string{}, []string{}}}
 	if !user && s.root == "" {
 		return in, fmt.Errorf("%s is not in a git repository\nhint: go to your project or run \"git init\"; --user works anywhere", s.dir)
 	}
@@ -139,11 +140,17 @@ func (in *installer) yieldTo(file string, current bool) error {
 	if !current {
 		in.step("%s has hooks that differ from this binary's, and was left alone: to change them, %s", in.show(file), in.upkeep("install-hooks", in.Host, file))
 	}
-	own := in.placement(in.Host, false).settings
-	if own == file || in.tracked(own) {
-		return nil
+	in.Settings = in.show(file)
+	own := in.placement(in.Host, false)
+	if !in.tracked(own.settings) && own.settings != file {
+		if file == in.placement(in.Host, true).settings {
+			return in.uninstall(false)
+		}
+		if err := in.setHooks(own.settings, nil); err != nil {
+			return err
+		}
 	}
-	return in.uninstall(false)
+	return errors.Join(in.setSkill(own.skill, []byte(skill.Text)), in.setExcluded(true))
 }
 
 func (in *installer) uninstall(user bool) error {

@@ -12,6 +12,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"epicloop/internal/git"
 	"epicloop/roles"
 )
 
@@ -43,31 +44,20 @@ func FindSite() (s Site, err error) {
 		// A package manager's link outlives the versioned file behind it.
 		s.binary, _ = exec.LookPath("epicloop")
 	}
-	out, _ := s.git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
-	if root, common, inRepository := strings.Cut(filepath.FromSlash(out), "\n"); inRepository {
-		s.root, s.mainRoot, s.exclude = root, root, filepath.Join(common, "info", "exclude")
-		if filepath.Base(common) == ".git" { // not so for a submodule or a bare repository
-			s.mainRoot = filepath.Dir(common)
+	if repo, err := git.Open(s.dir); err == nil {
+		s.root, s.mainRoot, s.exclude = repo.Root, repo.Root, filepath.Join(repo.Common, "info", "exclude")
+		if filepath.Base(repo.Common) == ".git" { // not so for a submodule or a bare repository
+			s.mainRoot = filepath.Dir(repo.Common)
 		}
 	}
 	return s, nil
-}
-
-func (s Site) git(args ...string) (string, error) {
-	cmd := exec.Command("git", args...)
-	cmd.Dir = s.dir
-	out, err := cmd.Output()
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(string(out)), nil
 }
 
 // tracked reports whether git tracks path, or the file that it links to.
 func (s Site) tracked(path string) bool {
 	path, err := filepath.EvalSymlinks(path)
 	if err == nil {
-		_, err = s.git("-C", filepath.Dir(path), "ls-files", "--error-unmatch", "--", ":(literal)"+filepath.Base(path))
+		_, err = git.Repo{Root: filepath.Dir(path)}.Run("ls-files", "--error-unmatch", "--", filepath.Base(path))
 	}
 	return err == nil
 }

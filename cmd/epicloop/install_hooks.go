@@ -29,7 +29,7 @@ func installHooksCommand() command {
 						return err
 					}
 				}
-				err = changeHooks(c, *hosts, *asJSON, "already installed", func(site hook.Site, host roles.Host) (hook.Installation, error) {
+				err = changeHooks(c, *hosts, *asJSON, "already installed in", func(site hook.Site, host roles.Host) (hook.Installation, error) {
 					return site.Install(host, *user)
 				})
 				if err == nil && !*asJSON {
@@ -57,7 +57,7 @@ func changeHooks(c *console, hosts []roles.Host, asJSON bool, unchanged string, 
 			continue
 		}
 		if err == nil && len(done.Changes) == 0 {
-			fmt.Fprintf(c.out, "%s: %s\n", host, unchanged)
+			fmt.Fprintf(c.out, "%s: %s %s\n", host, unchanged, done.Settings)
 		}
 		for _, line := range done.Changes {
 			fmt.Fprintf(c.out, "%s: %s\n", host, line)

@@ -21,7 +21,7 @@ func uninstallHooksCommand() command {
 				if len(*hosts) == 0 {
 					*hosts = []roles.Host{roles.Claude, roles.Codex}
 				}
-				return changeHooks(c, *hosts, *asJSON, "nothing to remove", func(site hook.Site, host roles.Host) (hook.Installation, error) {
+				return changeHooks(c, *hosts, *asJSON, "nothing to remove from", func(site hook.Site, host roles.Host) (hook.Installation, error) {
 					return site.Uninstall(host, *user)
 				})
 			}

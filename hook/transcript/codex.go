@@ -109,7 +109,8 @@ func latestTurn(path string) (codexRow, error) {
 	}
 	defer f.Close()
 	for row := range f.before(f.end) {
-		if turn, ok := decode[codexRow](row, `turn_context"`); ok && turn.Type == "turn_context" {
+		// A turn that is only partly understood must not give way to an older one.
+		if turn, _ := decode[codexRow](row, `turn_context"`); turn.Type == "turn_context" {
 			return turn, nil
 		}
 	}

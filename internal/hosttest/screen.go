@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -86,4 +87,20 @@ func (s *Screen) Type(line string) {
 func (s *Screen) Press(keys ...string) {
 	s.m.t.Helper()
 	s.run(append([]string{"send-keys"}, keys...)...)
+}
+
+// Choose answers a dialog with the numbered option that begins with label.
+func (s *Screen) Choose(label string) {
+	s.m.t.Helper()
+	s.WaitFor(". " + label)
+	selected := regexp.MustCompile(`[›❯] \d+\. ` + regexp.QuoteMeta(label))
+	s.m.Eventually(fmt.Sprintf("%q to be selected", label), func() bool {
+		time.Sleep(500 * time.Millisecond) // a new dialog ignores keys at first
+		if selected.MatchString(s.Text()) {
+			return true
+		}
+		s.Press("Down")
+		return false
+	})
+	s.Press("Enter")
 }
