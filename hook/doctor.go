@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,6 +82,10 @@ func (s Site) checkGit() []Check {
 	if err != nil {
 		return []Check{{"git", Fail, err.Error(), "install git"}}
 	}
+	const oldestGit = "2.38.0" // for merge-tree --write-tree
+	if olderThan(release, oldestGit) {
+		return []Check{{"git", Fail, release + " is older than " + oldestGit, "install a newer git"}}
+	}
 	checks := []Check{{"git", OK, release, ""}}
 	if s.root == "" {
 		checks = append(checks, Check{"git repository", Fail, s.dir + " is not in one", `go to your project, or run "git init"`})
@@ -133,12 +138,17 @@ func (h hookSurvey) checkVersion() Check {
 	if err != nil {
 		return h.check("version", Fail, err.Error(), fmt.Sprintf("install %s and put it on PATH", h.host))
 	}
-	// Go's own versions are ordered in the same way.
-	number, _, _ := strings.Cut(out, " ")
-	if h.host == roles.Claude && version.IsValid("go"+number) && version.Compare("go"+number, "go"+oldestClaude) < 0 {
+	if h.host == roles.Claude && olderThan(out, oldestClaude) {
 		return h.check("version", Fail, out+" is older than "+oldestClaude, `run "claude update"`)
 	}
 	return h.check("version", OK, out, "")
+}
+
+// olderThan reports whether the version in text, if it has one, is before oldest.
+func olderThan(text, oldest string) bool {
+	number := regexp.MustCompile(`[1-9]\d*\.\d+\.\d+`).FindString(text)
+	// Go's own versions are ordered in the same way.
+	return number != "" && version.Compare("go"+number, "go"+oldest) < 0
 }
 
 func (h hookSurvey) checkInstalled() []Check {
