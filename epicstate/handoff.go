@@ -3,6 +3,8 @@ package epicstate
 import (
 	"errors"
 	"io/fs"
+	"os"
+"strings"
 	"time"
 
 	"epicloop/roles"
@@ -120,4 +122,14 @@ func optional[T any](value *T, err error) (*T, error) {
 		return nil, err
 	}
 	return value, nil
+}
+
+// HighestHandoff returns the highest n of the tasks T<n> that have a handoff.
+func (e Epic) HighestHandoff() int {
+	entries, _ := os.ReadDir(e.Path("handoffs"))
+	highest := 0
+	for _, entry := range entries {
+		highest = max(highest, roles.TaskNumber(strings.TrimSuffix(entry.Name(), ".json")))
+	}
+	return highest
 }

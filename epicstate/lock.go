@@ -15,14 +15,17 @@ type Lock string
 const (
 	// StepLock covers reading the record, deciding, applying and saving.
 	StepLock Lock = "step"
-	// StopLock is held by a hook that handles a Stop. It tells a twin, which
-	// must leave, from a Stop that only has to wait for a person's command.
-	StopLock Lock = "stop"
 	// RunnerLock is held for as long as a headless run lives.
 	RunnerLock Lock = "runner"
 	// ValidationLock is held while a phase is validated in the background.
 	ValidationLock Lock = "validation"
+	// WorktreeLock is held while a scratch worktree is added.
+	WorktreeLock Lock = "worktree"
 )
+
+// StopLock is held by the hook that handles a session's Stop. It tells a twin,
+// which must leave, from a Stop that only has to wait for someone else's step.
+func StopLock(session string) Lock { return Lock("stop-" + Digest([]byte(session))[:8]) }
 
 func (e Epic) lockFile(lock Lock) *flock.Flock { return flock.New(e.private(string(lock) + ".lock")) }
 

@@ -1,6 +1,7 @@
 package roles
 
 import (
+"cmp"
 	"fmt"
 	"strings"
 )
@@ -166,8 +167,8 @@ func (m *machine) answer(e *Entry) {
 		return
 	}
 	answer := "The user answered: " + m.event.Text
-	if e.Question != "" {
-		answer = fmt.Sprintf("Asked %q, the user answered: %s", e.Question, m.event.Text)
+	if question := cmp.Or(e.Question, e.Hold); question != "" {
+		answer = fmt.Sprintf("Asked %q, the user answered: %s", question, m.event.Text)
 	}
 	if e.Saved {
 		e.Draft = &Draft{}

@@ -37,6 +37,9 @@ type Event struct {
 
 	// Plan is the tracker, if it differs from what the machine last saw.
 	Plan *Plan `json:"plan,omitempty"`
+	// HighestID is the highest n of a T<n> that has a handoff, so that the id of a
+	// task that has left the tracker is not given again.
+	HighestID int `json:"highestId,omitempty"`
 	// Broken holds the tracker's faults, if it does not parse.
 	Broken string `json:"broken,omitempty"`
 	// Tree names the work tree's content, the epic's books apart.
@@ -49,6 +52,7 @@ type Event struct {
 	Used    Usage `json:"used,omitzero"` // spent since the last event
 
 	Text  string   `json:"text,omitempty"` // the agent's message, a note, an answer or a reason
+	Output string `json:"output,omitempty"` // of the commit hook that refused
 	Task  string   `json:"task,omitempty"`
 	Tasks []string `json:"tasks,omitempty"`
 	// Agent is true if the act came from an agent's shell, not from a person.
@@ -95,6 +99,7 @@ type Facts struct {
 // A Scan is what the diff of the task in hand shows.
 type Scan struct {
 	Findings     []Finding `json:"findings,omitempty"`
+	TestsAdded int `json:"testsAdded,omitempty"`
 	ChangesTests bool      `json:"changesTests,omitempty"`
 }
 

@@ -30,6 +30,7 @@ type Entry struct {
 	Removed  bool   `json:"removed,omitempty"`
 	FollowUp bool   `json:"followUp,omitempty"` // a review added it
 	Question string `json:"question,omitempty"` // what the run holds it for
+	Hold string `json:"hold,omitempty"` // what the tracker holds it for
 	Answer   string `json:"answer,omitempty"`
 	Saved    bool   `json:"saved,omitempty"` // its latest ref holds work to go on from
 	Draft    *Draft `json:"draft,omitempty"`
@@ -53,6 +54,7 @@ func (e *Entry) settled() bool { return e.Status == Done || e.Aside }
 func (e *Entry) take(t Task) {
 	e.ID, e.Title, e.Phase, e.Milestone, e.Wave, e.Depends = t.ID, t.Title, t.Phase, t.Milestone, t.Wave, t.Depends
 	e.Acceptance, e.Verify, e.MoreAcceptance, e.MoreVerify, e.TDD = t.Acceptance, t.Verify, nil, nil, t.TDD
+	e.Hold = t.Hold
 	if t.TDD == nil && t.Kind != "" && t.Kind != "implementation" {
 		e.TDD = new(false)
 	}
@@ -65,7 +67,7 @@ func (s *State) Entry(id string) *Entry {
 		return e
 	}
 	for i := range s.Tasks {
-		if strings.EqualFold(s.Tasks[i].ID, id) || taskNumber(id) > 0 && taskNumber(id) == taskNumber(s.Tasks[i].ID) {
+		if strings.EqualFold(s.Tasks[i].ID, id) || TaskNumber(id) > 0 && TaskNumber(id) == TaskNumber(s.Tasks[i].ID) {
 			return &s.Tasks[i]
 		}
 	}
@@ -100,8 +102,8 @@ func (s *State) ids(test func(*Entry) bool) []string {
 	return ids
 }
 
-// taskNumber returns the n of an id T<n>, or 0.
-func taskNumber(id string) int {
+// TaskNumber returns the n of an id T<n>, or 0.
+func TaskNumber(id string) int {
 	if id == "" || id[0] != 'T' && id[0] != 't' {
 		return 0
 	}
@@ -115,15 +117,24 @@ func (m *machine) readPlan() {
 	if plan == nil {
 		return
 	}
+	m.HighestID = max(m.HighestID, m.event.HighestID)
 	for _, task := range plan.Tasks {
-		m.HighestID = max(m.HighestID, taskNumber(task.ID))
+		m.HighestID = max(m.HighestID, TaskNumber(task.ID))
 	}
-	switch {
-	case !m.Open || m.Stage.beforePlan():
-		m.copyPlan(plan)
-	case m.Mode != PlanningMode || m.event.Kind != Stop:
+	if m.Frozen() {
 		m.reconcile(plan)
+	} else {
+		m.copyPlan(plan)
 	}
+}
+
+// written is the status that a tracker gives a task, where a Hold label holds
+// one that would be open.
+func written(t Task) Status {
+	if t.Hold != "" && t.Status.Open() {
+		return OnHold
+	}
+	return t.Status
 }
 
 // copyPlan believes the tracker, which is right while no terms are frozen. A
@@ -133,7 +144,7 @@ func (m *machine) copyPlan(plan *Plan) {
 	for i, task := range plan.Tasks {
 		e := &m.Tasks[i]
 		e.take(task)
-		e.Status, e.Aside = task.Status, task.Status == Deferred || task.Status == Skipped
+		e.Status, e.Aside = written(task), task.Status == Deferred || task.Status == Skipped
 	}
 	for e := range m.doomed(func(e *Entry) bool { return e.Status == Skipped }) {
 		e.Aside = false
@@ -167,7 +178,7 @@ func (m *machine) reconcile(plan *Plan) {
 			!slices.Equal(e.MoreAcceptance, moreAcceptance) || !slices.Equal(e.MoreVerify, moreVerify) {
 			retitled = append(retitled, e.ID)
 		}
-		e.Title, e.Depends, e.Wave = task.Title, task.Depends, task.Wave
+		e.Title, e.Depends, e.Wave, e.Hold = task.Title, task.Depends, task.Wave, task.Hold
 		e.MoreAcceptance, e.MoreVerify = moreAcceptance, moreVerify
 		switch wasDropped := e.Dropped(); {
 		case e.follow(task):
@@ -213,22 +224,22 @@ func (e *Entry) follow(t Task) (claim bool) {
 		e.Status = Todo
 	}
 	e.Removed = false
-	switch written := t.Status; {
+	switch status := written(t); {
 	case e.Status == Done:
-		if written.Open() && !t.Ticked {
-			e.Status = written
+		if status.Open() && !t.Ticked {
+			e.Status = status
 		}
-	case written == Done || t.Ticked:
+	case status == Done || t.Ticked:
 		return true
-	case written == e.Status:
+	case status == e.Status:
 	case e.Status == Failed, e.Status == Skipped && !e.Aside, e.Question != "":
 		// Undoing these is for retry and answer.
-	case written.Closed():
+	case status.Closed():
 		if !e.Aside {
 			e.Status = Deferred
 		}
-	case !written.Open() || !e.Status.Begun():
-		e.Status, e.Aside = written, false
+	case !status.Open() || !e.Status.Begun():
+		e.Status, e.Aside = status, false
 	}
 	return false
 }

@@ -85,7 +85,7 @@ func (m *machine) carryOn() {
 	case kind == Refused:
 		m.speak()
 		m.Heard = digest(Techlead, m.event.Text)
-		m.askAgain("The repository's commit hook refused the commit. Mend the summary, or send the task back for rework. It said:\n" + m.event.Ending.Reason)
+		m.askAgain("The repository's commit hook refused the commit. Mend the summary, or send the task back for rework. It said:\n" + m.event.Output)
 	}
 }
 

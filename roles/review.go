@@ -25,6 +25,7 @@ type Panel struct {
 	Reviewers []string `json:"reviewers,omitempty"`
 	// Excused are the reviewers that do not apply, each with its reason.
 	Excused  []Opinion `json:"excused,omitempty"`
+	Base string `json:"base,omitempty"` // the commit before the work
 	Range    string    `json:"range,omitempty"` // the commits, as git log takes them
 	Findings []Finding `json:"findings,omitempty"`
 }
@@ -32,6 +33,7 @@ type Panel struct {
 // A Round is one review by every reviewer that applies.
 type Round struct {
 	Number    int       `json:"number"`
+	Base string `json:"base,omitempty"`
 	Range     string    `json:"range,omitempty"`
 	Checks    []Receipt `json:"checks,omitempty"`
 	Findings  []Finding `json:"findings,omitempty"`
@@ -78,7 +80,7 @@ func (m *machine) beginReview() {
 	}
 	m.Stage, m.Review.Due, m.Review.Queue = Reviewing, false, panel.Reviewers
 	m.Review.Rounds++
-	m.Review.Round = Round{Number: m.Review.Rounds, Range: panel.Range, Checks: receipts, Findings: panel.Findings, Opinions: panel.Excused}
+	m.Review.Round = Round{Number: m.Review.Rounds, Base: panel.Base, Range: panel.Range, Checks: receipts, Findings: panel.Findings, Opinions: panel.Excused}
 	m.nextReviewer()
 }
 

@@ -12,6 +12,9 @@ const (
 	ReviewMode         Mode = "review"
 )
 
+// Modes lists the modes.
+func Modes() []Mode { return []Mode{PlanningMode, ImplementationMode, ReviewMode} }
+
 // Standing is the word that status shows as an epic's state.
 type Standing string
 
@@ -108,6 +111,7 @@ type Work struct {
 	Tree     string    `json:"tree,omitempty"` // the work tree that Checks and Findings describe
 	Checks   []Receipt `json:"checks,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
+	TestsAdded int `json:"testsAdded,omitempty"`
 	Waivers  []Waiver  `json:"waivers,omitempty"`
 	Hints    []string  `json:"hints,omitempty"`
 	Decided  []string  `json:"decided,omitempty"`

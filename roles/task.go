@@ -84,6 +84,7 @@ func (m *machine) inspect() bool {
 	}
 	before := w.Findings
 	w.Tree, w.Checks, w.Findings = m.event.Tree, receipts, slices.Clone(scan.Findings)
+	w.TestsAdded = scan.TestsAdded
 	if w.TestsFirst && !m.sawRed() {
 		w.Findings = append(w.Findings, redStepFinding(scan.ChangesTests, receipts))
 	}

@@ -27,9 +27,6 @@ const (
 	logBytes = 16 << 20
 )
 
-// WorkerVariable is set for checks and headless agents, which run a model's
-// code and so may not do what only a person may.
-const WorkerVariable = "EPICLOOP_WORKER"
 
 // A Checker runs checks in one work tree.
 type Checker struct {
@@ -89,7 +86,7 @@ func (c Checker) run(ctx context.Context, check roles.Check) (roles.Receipt, err
 
 	cmd := c.command(check.Command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
-	cmd.Env = append(os.Environ(), WorkerVariable+"=1")
+	cmd.Env = append(os.Environ(), proc.WorkerVariable+"=1")
 	if c.OnStart != nil {
 		c.OnStart(check.Command)
 	}

@@ -179,3 +179,13 @@ func (r Repo) deleteFiles(paths, keep []string) error {
 	}
 	return nil
 }
+
+// FilesUnder returns a tree's files below a folder, as changes that create them.
+func (r Repo) FilesUnder(tree, folder string) ([]Change, error) {
+	empty, err := r.treeOrEmpty("")
+	if err != nil || tree == "" {
+		return nil, err
+	}
+	out, err := r.Run("diff-tree", "-r", "-z", empty, tree, "--", ":(literal)"+folder)
+	return parseRaw(out), err
+}

@@ -63,3 +63,17 @@ func (r Repo) Merge(tree, ref string) (merged string, clean bool, err error) {
 	}
 	return merged, err == nil, err
 }
+
+// SetRefs points refs at objects, and deletes those whose object is "".
+func (r Repo) SetRefs(refs map[string]string) error {
+	var lines strings.Builder
+	for ref, id := range refs {
+		if id == "" {
+			fmt.Fprintf(&lines, "delete %s\n", ref)
+		} else {
+			fmt.Fprintf(&lines, "update %s %s\n", ref, id)
+		}
+	}
+	_, err := r.run(call{args: []string{"update-ref", "--stdin"}, stdin: lines.String()})
+	return err
+}

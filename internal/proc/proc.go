@@ -114,3 +114,7 @@ func attributes(cmd *exec.Cmd) *syscall.SysProcAttr {
 	}
 	return cmd.SysProcAttr
 }
+
+// WorkerVariable is set to 1 for checks and headless agents, which run a model's
+// code and so may not do what only a person may.
+const WorkerVariable = "EPICLOOP_WORKER"

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"epicloop/epicstate"
+	"epicloop/internal/loop"
+)
+
+func initCommand() command {
+	return command{
+		name: "init", group: groupEpics,
+		summary: "Make a new epic's folder",
+		about:   "The tracker gets the project's usual test command as its check, if there is one.",
+		example: `epicloop init --slug login --title "Sign-in with passwords"`,
+		setup: func(flags *pflag.FlagSet) action {
+			slug := flags.String("slug", "", "the epic's `name`: lower-case letters, digits and hyphens")
+			title := flags.String("title", "", "the epic's title")
+			return func(c *console, _ []string) error {
+				epic, err := newEpic(*slug)
+				if err != nil {
+					return err
+				}
+				verify, err := loop.Create(epic, *title, nil)
+				if err != nil {
+					return err
+				}
+				fmt.Fprintf(c.out, "Created %s\n", epic.Rel())
+				if verify == "" {
+					fmt.Fprintln(c.out, "No test command was found. Set verify: at the top of the tracker.")
+				} else {
+					fmt.Fprintf(c.out, "Its check is the project's test command: %s\n", verify)
+				}
+				fmt.Fprintf(c.out, "Next, write its tasks in %s, or plan them in a session by typing:\n\n  epicloop start %s --mode planning\n",
+					epic.Rel(epicstate.TrackerFile), epic.Slug)
+				return nil
+			}
+		},
+	}
+}
+
+// newEpic returns the place for an epic that a command is about to make.
+func newEpic(slug string) (epicstate.Epic, error) {
+	if slug == "" {
+		return epicstate.Epic{}, usagef("a new epic needs a name\nhint: pass --slug, such as --slug user-login")
+	}
+	if err := epicstate.CheckSlug(slug); err != nil {
+		return epicstate.Epic{}, usageError(err.Error())
+	}
+	project, err := epicstate.FindProject(".")
+	return project.Epic(slug), err
+}

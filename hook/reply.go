@@ -1,0 +1,69 @@
+package hook
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"unicode"
+
+	"epicloop/internal/gate/scan"
+)
+
+// A reply is what the hook writes to standard output. Codex voids a reply that
+// has any field it does not know, so empty ones are left out.
+type reply struct {
+	Decision string   `json:"decision,omitempty"`
+	Reason   string   `json:"reason,omitempty"`
+	Specific *added   `json:"hookSpecificOutput,omitempty"`
+	Message  string   `json:"systemMessage,omitempty"` // for the user, never the model
+	SelfTest string   `json:"epicloop,omitempty"`
+	wake     string   // for standard error, with the exit code that wakes Claude Code
+}
+
+type added struct {
+	Event   string `json:"hookEventName"`
+	Context string `json:"additionalContext"`
+}
+
+// block continues a Stop with text, or keeps a user's prompt from the model.
+func block(text string) reply { return reply{Decision: "block", Reason: text} }
+
+func addContext(event, text string) reply { return reply{Specific: &added{event, text}} }
+
+// telling adds a message for the user.
+func (r reply) telling(notices ...string) reply {
+	r.Message = message(notices)
+	return r
+}
+
+// message joins notices, which may quote a model or a check, into harmless text.
+func message(notices []string) string {
+	if len(notices) == 0 {
+		return ""
+	}
+	const most = 9000
+	text := "epicloop: " + scan.Redact(strings.Join(notices, "\n"))
+	if len(text) > most {
+		text = strings.ToValidUTF8(text[:most/2]+"\n…\n"+text[len(text)-most/2:], "")
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// write returns the hook's exit code.
+func (r reply) write(out, errOut io.Writer) int {
+	if r.wake != "" {
+		_, _ = io.WriteString(errOut, r.wake)
+		return 2
+	}
+	if r != (reply{}) {
+		enc := json.NewEncoder(out)
+		enc.SetEscapeHTML(false)
+		_ = enc.Encode(r)
+	}
+	return 0
+}

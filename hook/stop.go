@@ -1,0 +1,95 @@
+package hook
+
+import (
+	"time"
+
+	"epicloop/epicstate"
+	"epicloop/hook/transcript"
+	"epicloop/internal/loop"
+	"epicloop/roles"
+)
+
+// subagentPatience bounds the wait for a background subagent that never ends.
+const subagentPatience = time.Hour
+
+// stop feeds the end of a turn to the step, and continues with the next prompt.
+func (c *call) stop() (reply, error) {
+	unlock, err := c.binding.Epic().TryLock(epicstate.StopLock(c.Session))
+	if err != nil {
+		return reply{}, err
+	}
+	if unlock == nil {
+		return reply{}, nil // a twin of this Stop has it in hand
+	}
+	defer unlock()
+	record, err := c.begin()
+	if err != nil {
+		return reply{}, err
+	}
+	state, d := &record.State, &record.Driver
+	switch {
+	case state.Mode == roles.PlanningMode:
+		err = c.step.Feed(roles.Event{Kind: roles.Stop}, epicstate.Spend{})
+	case !state.Live():
+	case c.awaitsSubagent() && (d.Wait.Reason != subagentWait || time.Since(d.Wait.Since) < subagentPatience):
+		if d.Wait.Reason != subagentWait {
+			d.Wait = epicstate.Wait{Reason: subagentWait, Since: time.Now().UTC()}
+		}
+		err = c.step.Save()
+	default:
+		err = c.endTurn(record)
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	out, err := c.step.Finish()
+	r := reply{}
+	switch {
+	case out.Prompt == "":
+	case c.host == roles.Claude && !out.Again:
+		r = addContext("Stop", out.Prompt) // reaches the model once, and is not shown as an error
+	default:
+		r = block(out.Prompt)
+	}
+	return r.telling(out.Notices...), err
+}
+
+const subagentWait = "a background subagent is still running"
+
+func (c *call) endTurn(record *epicstate.Record) error {
+	d := &record.Driver
+	event := roles.Event{Kind: roles.Stop, Text: c.Message}
+	if c.host == roles.Claude {
+		event.Ending = c.countContinuation(record)
+	}
+	spend := epicstate.Spend{Host: c.host, Model: c.Model}
+	// Tokens count from the first prompt on. A transcript that cannot be read
+	// means that they are unknown, and never stops the run.
+	if !record.State.Sent || d.Cursor == (transcript.Cursor{}) {
+		d.Cursor = transcript.End(c.host, c.Transcript)
+	} else if usage, cursor, err := transcript.Read(c.host, c.Transcript, d.Cursor); err == nil {
+		spend.Usage, d.Cursor = &usage, cursor
+	}
+	if d.Wait.Reason != "" && d.Wait.Reason != subagentWait {
+		record.At = time.Now() // time spent on a limit is not time spent running
+	}
+	d.Prompt, d.Wakes, d.Wait = c.promptID(), 0, epicstate.Wait{}
+	return c.step.Feed(event, spend)
+}
+
+// sessionStart repeats the pending prompt after a compaction, which may have
+// dropped it, and reminds the user of the epic when a session is resumed.
+func (c *call) sessionStart() (reply, error) {
+	record, err := c.peek()
+	if err != nil {
+		return reply{}, err
+	}
+	switch state := &record.State; {
+	case c.Source == "compact" && state.Sent:
+		prompt, err := loop.PendingPrompt(c.binding.Epic(), record)
+		return addContext("SessionStart", prompt), err
+	case c.Source == "resume" && state.Open && state.Mode != roles.PlanningMode:
+		return reply{}.telling("this session drives " + c.binding.Slug + ". To go on, type: continue"), nil
+	}
+	return reply{}, nil
+}

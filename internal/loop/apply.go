@@ -1,0 +1,226 @@
+package loop
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"epicloop/epicstate"
+	"epicloop/internal/gate/scan"
+	"epicloop/internal/git"
+	"epicloop/roles"
+)
+
+// An application is one decision on its way to the disk.
+type application struct {
+	*Step
+	*epicstate.Journal
+	roles.Decision
+	state roles.State // after the decision; Record.State is the one before
+	again bool        // a crash cut the first try short
+
+	work    []git.Change // of the task that closed
+	reverts []git.Change // commits of the engineer's to take back
+	commit  string       // the accepted task's
+	summary *phaseSummary
+	notices []string
+}
+
+// apply carries a decision out and saves the record. It returns the event that
+// must follow, if any.
+//
+// The journal is stored before the first effect and the record after the last.
+// An error in between leaves the journal, and the next step completes it. The
+// exception is a task's commit that did not happen: then all is undone.
+func (s *Step) apply(journal *epicstate.Journal, state roles.State, decision roles.Decision, again bool) (roles.Event, error) {
+	a := &application{Step: s, Journal: journal, Decision: decision, state: state, again: again}
+	if !again && a.hasEffects() {
+		if err := a.writeJournal(); err != nil {
+			return roles.Event{}, err
+		}
+	}
+	next := roles.Event{Kind: decision.Then, Ending: journal.Event.Ending}
+	moved, err := a.effects()
+	var undone *undoneError
+	var refused *git.HookError
+	switch {
+	case errors.As(err, &undone) && errors.As(err, &refused):
+		next = journal.Event
+		next.Kind, next.Facts, next.Output = roles.Refused, roles.Facts{}, clipMiddle(scan.Redact(refused.Words), 3000)
+		return next, nil
+	case err != nil:
+		return next, err
+	case moved && state.Standing == roles.Success:
+		next.Kind = roles.Moved
+	}
+	return next, a.save()
+}
+
+func (a *application) accepted() bool { return a.Closed != nil && a.Closed.Status == roles.Done }
+
+func (a *application) parks() bool {
+	return !a.offTree && (a.TakeBack || a.Closed != nil && !a.accepted())
+}
+
+// hasEffects reports whether the decision does anything that a repeat of the
+// event could not simply do again.
+func (a *application) hasEffects() bool {
+	return a.Closed != nil || a.TakeBack || a.Ended || a.Opened ||
+		len(a.Logged)+len(a.Added)+len(a.Filed.Decisions)+len(a.Filed.Risks) > 0
+}
+
+func (a *application) writeJournal() error {
+	if a.parks() {
+		name := string(a.Record.State.Role)
+		if a.Closed != nil {
+			name = a.Closed.Work.Task
+		}
+		ref, err := NextRef(a.Epic, name)
+		if err != nil {
+			return err
+		}
+		a.Ref = ref
+	}
+	if !a.offTree {
+		if err := a.Epic.LayerLog(); err != nil {
+			return err
+		}
+	}
+	if a.accepted() {
+		a.Books = map[string][]byte{}
+		names := []string{epicstate.LogFile, epicstate.DecisionsFile, epicstate.RisksFile, epicstate.StandingFile, epicstate.HandoffFile(a.Closed.Work.Task)}
+		if a.Ended {
+			names = append(names, epicstate.FeatureFile)
+		}
+		if a.PhaseEnded != "" {
+			names = append(names, epicstate.ValidationFile(a.PhaseEnded))
+		}
+		for _, name := range names {
+			content, err := a.Epic.Read(name)
+			if err != nil {
+				return err
+			}
+			a.Books[name] = content
+		}
+	}
+	return a.Epic.SaveJournal(a.Journal)
+}
+
+// effects changes the work tree, the books and the history. It reports whether
+// a commit hook changed the work.
+func (a *application) effects() (moved bool, err error) {
+	if a.offTree {
+		return false, a.writeStandingOffTree()
+	}
+	c := &a.Record.Checkout
+	if a.Closed != nil || a.TakeBack {
+		if a.work, err = a.changesBetween(c.Base, c.Seen); err != nil {
+			return false, err
+		}
+	}
+	if a.Ref != "" {
+		if err := a.park(); err != nil {
+			return false, err
+		}
+	}
+	trackerSrc, validating := a.trackerSrc, a.Record.Validating
+	if err := a.writeBooks(); err != nil {
+		return false, err
+	}
+	committed := false
+	switch {
+	case a.accepted():
+		moved, err = a.commitTask()
+		if errors.As(err, new(*undoneError)) {
+			a.Record.Checkout, a.Record.Validating = a.Journal.Checkout, validating
+			err = errors.Join(err, a.undo(trackerSrc))
+		}
+		committed = true
+	case a.Closed != nil || a.Ended || len(a.reverts) > 0:
+		committed, err = a.commitBooks()
+	}
+	if err == nil && a.state.Open && (a.hasEffects() || a.Event.Plan != nil) {
+		a.keepBooks(committed)
+	}
+	return moved, err
+}
+
+// undo puts the books back as they were before a commit that did not happen.
+func (a *application) undo(trackerSrc []byte) error {
+	var errs []error
+	if !a.again {
+		a.Books[epicstate.TrackerFile] = trackerSrc
+	}
+	for name, content := range a.Books {
+		if content != nil {
+			errs = append(errs, a.Epic.Write(name, content))
+		} else if err := os.Remove(a.Epic.Path(name)); !os.IsNotExist(err) {
+			errs = append(errs, err)
+		}
+	}
+	a.Epic.ClearJournal()
+	a.dropIndex()
+	a.tracker = nil
+	return errors.Join(errs...)
+}
+
+// save makes the decision final.
+func (a *application) save() error {
+	events := a.telemetry()
+	if err := a.Epic.AppendTelemetry(events, a.again); err != nil {
+		return err
+	}
+	recorded, err := a.Epic.RecordDecision(a.Record, a.Event, a.state, a.Decision)
+	if err != nil {
+		return err
+	}
+	record := a.nextRecord()
+	record.Recorded = recorded
+	if err := a.Epic.Save(record); err != nil {
+		return err
+	}
+	*a.Record = *record
+	if a.hasEffects() {
+		a.Epic.ClearJournal()
+	}
+	if a.Ended {
+		a.pin(a.state.Open)
+	}
+	if a.PhaseEnded != "" && slices.Contains(record.Validating, a.PhaseEnded) {
+		a.validateInBackground(a.PhaseEnded)
+	}
+
+	out := &a.out
+	out.Notices = slices.Concat(out.Notices, a.notices, a.Decision.Notices)
+	if a.Opened {
+		out.Notices = append(out.Notices, a.state.Terms.Describe()...)
+	}
+	out.Events, out.Ended = append(out.Events, events...), out.Ended || a.Ended
+	out.Again, a.send = out.Again || a.Again, a.send || a.Send
+	return nil
+}
+
+// nextRecord returns the record as it is after the decision.
+func (a *application) nextRecord() *epicstate.Record {
+	record := *a.Record
+	record.Seq, record.At, record.State = a.Seq+1, a.At, a.state
+	if a.Send {
+		record.SentAt = a.At
+	}
+	if a.Event.Kind == roles.Start && !a.Record.State.Open {
+		record.Started = a.At
+	}
+	switch {
+	case a.again:
+		record.Tracker = "" // it may have been edited since the crash
+	case a.tracker != nil && (a.Event.Plan != nil || a.state.Mode != roles.PlanningMode):
+		record.Tracker = epicstate.Digest(a.trackerSrc)
+	}
+	if !a.state.Open && (a.Ended || a.Event.Kind == roles.UnbindAct) {
+		record.Driver.ID = ""
+	}
+	if !a.state.Live() {
+		record.Driver.Wait = epicstate.Wait{}
+	}
+	return &record
+}

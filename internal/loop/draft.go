@@ -1,0 +1,153 @@
+package loop
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"epicloop/epicstate"
+	"epicloop/internal/gate/scan"
+	"epicloop/roles"
+	"epicloop/templates"
+)
+
+// promptBytes bounds a prompt, since both hosts cut near 10,000 bytes.
+const promptBytes = 9000
+
+// A draft is a prompt before it is trimmed to fit.
+type draft struct {
+	templates.Prompt
+	epic      epicstate.Epic
+	templates templates.Set
+	name      string // starts the names of files that hold what does not fit
+	parts     []part
+	docFiles  []string
+}
+
+// A part is a text that may be trimmed.
+type part struct {
+	text    *string
+	whole   string
+	rest    string // the command or file that has all of it; if empty, a file is made
+	keepEnd bool
+}
+
+// flex lets a text lose its end. It is redacted first, for half a secret would
+// no longer be recognised.
+func (d *draft) flex(text *string, rest string) {
+	if *text != "" {
+		*text = scan.Redact(strings.ToValidUTF8(*text, "\ufffd"))
+		d.parts = append(d.parts, part{text: text, whole: *text, rest: rest})
+	}
+}
+
+// flexEnd lets a text lose its start.
+func (d *draft) flexEnd(text *string, rest string) {
+	if d.flex(text, rest); *text != "" {
+		d.parts[len(d.parts)-1].keepEnd = true
+	}
+}
+
+// render fills a role's template in, within promptBytes. Evidence is trimmed
+// first, then a brief goes to a file, and as a last resort the whole prompt does.
+func (d *draft) render(role roles.Role) (string, error) {
+	t, err := d.templates.Load(string(role))
+	if err != nil {
+		return "", err
+	}
+	d.parts = slices.DeleteFunc(d.parts, func(p part) bool { return *p.text == "" })
+	whole, err := t.Render(&d.Prompt)
+	if err != nil || len(whole) <= promptBytes {
+		return whole, err
+	}
+	flexible := 0
+	for _, p := range d.parts {
+		flexible += len(p.whole)
+	}
+	const least = 200 // for each part, with the line that says where the rest is
+	room := promptBytes - (len(whole) - flexible)
+	if role == roles.Engineer && d.Brief != "" && room < least*len(d.parts) {
+		if d.BriefFile, err = d.spill("brief", d.Brief); err != nil {
+			return "", err
+		}
+		d.Brief = ""
+		return d.render(role)
+	}
+	if room >= least*len(d.parts) {
+		if err := d.share(room); err != nil {
+			return "", err
+		}
+		if prompt, err := t.Render(&d.Prompt); err != nil || len(prompt) <= promptBytes {
+			return prompt, err
+		}
+	}
+	file, err := d.spill(string(role)+"-whole", whole)
+	prompt := fmt.Sprintf("You are the %s. Your instructions are in %s. Read all of that file and follow it.", role, file)
+	if at := strings.LastIndex(whole, "```epicloop\n"); at >= 0 && role != roles.Engineer && len(whole)-at < 1000 {
+		prompt += "\n\n" + whole[at:]
+	}
+	return prompt, err
+}
+
+// share divides room among the parts: a short one keeps all it has, and the long
+// ones get equal shares of the rest.
+func (d *draft) share(room int) error {
+	slices.SortStableFunc(d.parts, func(a, b part) int { return cmp.Compare(len(a.whole), len(b.whole)) })
+	for i, p := range d.parts {
+		share := room / (len(d.parts) - i)
+		if len(p.whole) > share {
+			rest := p.rest
+			if rest == "" {
+				var err error
+				if rest, err = d.spill(fmt.Sprintf("part-%d", i), p.whole); err != nil {
+					return err
+				}
+			}
+			mark := "[trimmed; all of it: " + rest + "]"
+			if keep := max(share-len(mark)-1, 0); p.keepEnd {
+				*p.text = mark + "\n" + clipStart(p.whole, keep)
+			} else {
+				*p.text = clipEnd(p.whole, keep) + "\n" + mark
+			}
+		}
+		room -= len(*p.text)
+	}
+	return nil
+}
+
+// spill writes a text to a file, and returns a path that works from any folder.
+func (d *draft) spill(name, text string) (string, error) {
+	path, err := d.epic.Runtime("prompts", d.name+"-"+name+".md")
+	if err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(path, []byte(text), 0o644)
+}
+
+const ellipsis = "…"
+
+// clipEnd keeps at most n bytes from the start of text.
+func clipEnd(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return strings.ToValidUTF8(text[:max(n-len(ellipsis), 0)], "") + ellipsis
+}
+
+// clipStart keeps at most n bytes from the end of text.
+func clipStart(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return ellipsis + strings.ToValidUTF8(text[len(text)-max(n-len(ellipsis), 0):], "")
+}
+
+// clipMiddle keeps at most n bytes from both ends of text.
+func clipMiddle(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return strings.ToValidUTF8(text[:n/2], "") + clipStart(text[n/2:], n-n/2)
+}

@@ -1,0 +1,139 @@
+package loop
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"epicloop/epicstate"
+	"epicloop/internal/git"
+	"epicloop/roles"
+	"epicloop/templates"
+)
+
+func (s *Step) templates() templates.Set { return Templates(s.Epic.Project) }
+
+// Templates returns a project's templates.
+func Templates(project epicstate.Project) templates.Set {
+	return templates.Set{Dir: filepath.Join(project.Root, epicstate.Folder, "templates")}
+}
+
+func isDone(e *roles.Entry) bool { return e.Status == roles.Done }
+
+// reviewBase returns the commit from before the epic's work, or "" if there is
+// none. Tasks that another tool finished have no handoffs, and then the epic's
+// first commit is the best that is known.
+func (s *Step) reviewBase(done []*epicstate.Handoff) string {
+	if len(done) > 0 {
+		if base := firstBase(done); base == "" || s.Epic.Resolve(base+"^{commit}") != "" {
+			return base
+		}
+	} else if s.Record.State.Work != nil {
+		return s.Record.Checkout.BaseHead
+	}
+	parents, _ := s.Epic.Run("log", "--no-show-signature", "--reverse", "--format=%H", "--", s.Epic.Rel())
+	first, _, _ := strings.Cut(parents, "\n")
+	if first == "" {
+		return ""
+	}
+	return s.Epic.Resolve(first + "^")
+}
+
+// panel scans the finished work, and chooses the reviewers that apply to it.
+func (s *Step) panel() (*roles.Panel, error) {
+	state, c := &s.Record.State, &s.Record.Checkout
+	base := s.reviewBase(handoffs(s.Epic, state, isDone))
+	diff, err := s.readDiff(base, c.Seen)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := s.changesBetween(base, c.Seen)
+	if err != nil {
+		return nil, err
+	}
+	usersOwn := func(path string) bool { _, dirty := c.Dirty[path]; return dirty && !slices.Contains(c.Touched, path) }
+	panel := &roles.Panel{Base: base, Range: "HEAD"}
+	if base != "" {
+		panel.Range = fmt.Sprintf("%.12s..HEAD", base)
+	}
+	found := diff.Scan(s.Epic.Root, state.DoneChecks(isDone)).Findings
+	panel.Findings = only(found, func(f roles.Finding) bool { return !usersOwn(f.File) })
+
+	work := templates.Work{Paths: only(s.strays(git.Paths(changes)), func(path string) bool { return !usersOwn(path) })}
+	var text strings.Builder
+	lines, skipping := 0, false
+	for line := range bytes.Lines(diff.Patch) {
+		if path, isFile := bytes.CutPrefix(line, []byte("+++ b/")); isFile {
+			skipping = !slices.Contains(work.Paths, string(bytes.TrimSpace(path)))
+		} else if line[0] == '+' && !skipping {
+			lines++
+			text.Write(line)
+		}
+	}
+	for i := range state.Tasks {
+		if e := &state.Tasks[i]; isDone(e) || state.Work != nil && state.Work.Task == e.ID {
+			work.Tasks, work.Criteria = work.Tasks+1, work.Criteria+len(e.Criteria())
+			text.WriteString(e.Title + "\n")
+		}
+	}
+	work.Text, work.Large = strings.ToLower(text.String()), state.Spec.Complexity == roles.Large
+	if s.tracker != nil && !work.Large {
+		work.Large = roles.Rate(&s.tracker.Plan, work.Paths, lines) == roles.Large
+	}
+
+	reviewers, err := s.templates().List(templates.Reviewers)
+	for _, t := range reviewers {
+		switch {
+		case slices.Contains(state.Terms.Options.Skip, t.Name):
+			flag := cmp.Or(map[string]string{"code": "review"}[t.Name], t.Name)
+			panel.Excused = append(panel.Excused, roles.Opinion{Reviewer: t.Name, Skipped: "--skip-" + flag})
+		case !t.When.Applies(work):
+			panel.Excused = append(panel.Excused, roles.Opinion{Reviewer: t.Name, Skipped: "its conditions were not met"})
+		default:
+			panel.Reviewers = append(panel.Reviewers, t.Name)
+		}
+	}
+	return panel, err
+}
+
+// writeReview writes a round's report to the epic's folder.
+func (a *application) writeReview() error {
+	round := a.Reviewed
+	if round == nil {
+		return nil
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "# Review, round %d\n\nCommits: `%s`\n", round.Number, round.Range)
+	section := func(heading string, lines []string) {
+		fmt.Fprintf(&out, "\n## %s\n\n", heading)
+		if len(lines) == 0 {
+			out.WriteString("None.\n")
+		} else {
+			out.WriteString(templates.Fence(strings.Join(lines, "\n")) + "\n")
+		}
+	}
+	section("Checks", texts(round.Checks, roles.Receipt.String))
+	section("Scan", texts(round.Findings, showFinding))
+	for _, opinion := range round.Opinions {
+		if opinion.Skipped != "" {
+			fmt.Fprintf(&out, "\n## %s: skipped (%s)\n", opinion.Reviewer, opinion.Skipped)
+		} else {
+			section(fmt.Sprintf("%s: %s", opinion.Reviewer, opinion.Verdict), texts(opinion.Remarks, roles.Remark.String))
+		}
+	}
+	section("Follow-up tasks", texts(round.FollowUps, func(id string) string { return id + " " + a.state.Entry(id).Title }))
+	name := fmt.Sprintf("reviews/%s-round-%d.md", a.At.Format("20060102-150405"), round.Number)
+	a.notices = append(a.notices, "The review's report is in "+a.Epic.Rel(name))
+	return a.Epic.Write(name, []byte(out.String()))
+}
+
+func texts[T any](items []T, show func(T) string) []string {
+	var lines []string
+	for _, item := range items {
+		lines = append(lines, show(item))
+	}
+	return lines
+}

@@ -1,0 +1,173 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"syscall"
+
+	"epicloop/epicstate"
+	"epicloop/internal/gate"
+	"epicloop/roles"
+)
+
+// Start makes driver the epic's one driver, and opens a run or takes up the
+// open one. The work tree is the one that the epic was found in.
+func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epicstate.Request) error {
+	if err := s.mayDrive(here, driver, request); err != nil {
+		return err
+	}
+	old := s.Record.Driver
+	if old.ID != driver.ID {
+		s.Record.Driver = driver
+	}
+	s.Record.Driver.Wait = epicstate.Wait{}
+	event := s.startEvent(request.Options)
+	opening := !s.Record.State.Open
+	if err := s.Feed(event, epicstate.Spend{}); err != nil {
+		s.Record.Driver = old
+		return err
+	}
+	if request.Options.Mode == roles.PlanningMode {
+		return nil
+	}
+	if s.tracker != nil && opening {
+		for _, warning := range s.tracker.Warnings[:min(len(s.tracker.Warnings), 10)] {
+			s.notice("Warning: %s", warning)
+		}
+	}
+	if !opening && s.Record.State.Frozen() {
+		s.out.Notices = append(s.out.Notices, s.Record.State.Terms.Describe()...)
+	}
+	s.Epic.SweepIndexes()
+	c := &s.Record.Checkout
+	ignored, err := s.Epic.Ignored(s.Epic.Rel(epicstate.HandoffFile("T1")))
+	c.Ignored = len(ignored) > 0
+	c.Subjects = texts(s.Epic.Subjects(), func(subject string) string { return clipEnd(subject, 60) })
+	c.Subjects = c.Subjects[:min(len(c.Subjects), 2)]
+	return errors.Join(err, s.Save())
+}
+
+func (s *Step) startEvent(options roles.Options) roles.Event {
+	if !s.Record.State.Open {
+		options.Usual = gate.UsualCommand(s.Epic.Root)
+	}
+	return roles.Event{Kind: roles.Start, Options: options}
+}
+
+// mayDrive holds the reasons, other than the machine's, for refusing a start.
+func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request epicstate.Request) error {
+	old, state := s.Record.Driver, &s.Record.State
+	gone := old.Headless && (driver.Headless || !s.Epic.Held(epicstate.RunnerLock))
+	if old.ID != "" && old.ID != driver.ID && state.Open && !gone && !request.Takeover {
+		who := "session " + old.ID
+		if old.Headless {
+			who = "a headless run"
+		}
+		return Refusal(fmt.Sprintf("%s is driven by %s\nhint: add --takeover to take it from there", s.Epic.Slug, who))
+	}
+	if here.Root != s.Epic.Root {
+		if head, _ := here.Head(); head.Branch != s.Record.Checkout.Head.Branch || head.Branch == "" {
+			return Refusal(fmt.Sprintf("%s runs on branch %s, in the worktree %s\nhint: go on from there", s.Epic.Slug, s.Record.Checkout.Head.Branch, s.Epic.Root))
+		}
+		s.Epic = here
+	}
+	if err := s.templates().Check(); err != nil {
+		return err
+	}
+	if request.Options.Mode != roles.PlanningMode && s.Epic.Identity() != nil {
+		return Refusal("git does not know who you are, so no task could be committed\nhint: set user.name and user.email with \"git config\"")
+	}
+	return nil
+}
+
+// Preview returns what a start would decide, and changes nothing.
+func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Request) (roles.State, Outcome, error) {
+	record, err := epic.Load()
+	if err != nil {
+		return roles.State{}, Outcome{}, err
+	}
+	s := &Step{Epic: epic, Record: record}
+	if record.State.Open {
+		s.Epic = epic.Follow(record)
+	}
+	if err := s.mayDrive(epic, driver, request); err != nil {
+		return roles.State{}, Outcome{}, err
+	}
+	event := s.startEvent(request.Options)
+	if err := s.readTracker(&event); err != nil {
+		return roles.State{}, Outcome{}, err
+	}
+	state, decision := roles.Next(record.State, event)
+	if decision.Refusal != "" {
+		return state, Outcome{}, Refusal(decision.Refusal)
+	}
+	out := Outcome{Notices: decision.Notices}
+	if state.Mode == roles.PlanningMode {
+		record.State = state
+		out.Prompt, _, err = s.build()
+	} else if state.Frozen() {
+		out.Notices = slices.Concat(out.Notices, state.Terms.Describe())
+	}
+	return state, out, err
+}
+
+// Bind binds a session to the epic that a user named. Planning may name a new one.
+func Bind(ctx context.Context, project epicstate.Project, slug, session string, request epicstate.Request) (Outcome, error) {
+	epic, err := project.Find(slug, session)
+	if err != nil && request.Options.Mode == roles.PlanningMode && epicstate.CheckSlug(slug) == nil {
+		if epic, err = project.Epic(slug), project.RequireGit(); err == nil {
+			_, err = Create(epic, "", nil)
+		}
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	out, err := bind(ctx, epic, session, request)
+	out.Notices = slices.Insert(out.Notices, 0, fmt.Sprintf("Bound to %s in %s mode.", epic.Slug, request.Options.Mode))
+	return out, err
+}
+
+// bind makes a session the epic's driver. From inside a sandbox, where the
+// record cannot be written, it leaves a request for the session's next hook call.
+func bind(ctx context.Context, epic epicstate.Epic, session string, request epicstate.Request) (Outcome, error) {
+	if err := epic.RequireGit(); err != nil {
+		return Outcome{}, err
+	}
+	if other, ok := epicstate.FindBinding(session, epic.Root); ok && other.Epic() != epic {
+		if record, err := other.Epic().Load(); err == nil && record.Driver.ID == session && record.State.Live() {
+			return Outcome{}, Refusal(fmt.Sprintf("this session is running %s\nhint: pause that first: epicloop pause --now --slug %[1]s", other.Slug))
+		}
+	}
+	binding := epicstate.Binding{Session: session, Repo: epic.Repo, Slug: epic.Slug}
+	driver := epicstate.Driver{ID: session}
+	s, err := Begin(ctx, epic)
+	if err == nil {
+		defer s.Close()
+		err = s.Start(epic, driver, request)
+	}
+	if forbidden(err) {
+		_, out, err := Preview(epic, driver, request)
+		if err != nil {
+			return out, err
+		}
+		binding.Request = &request
+		if err := binding.Save(); err != nil {
+			return Outcome{}, fmt.Errorf("%w\nhint: ask the user to type this as a prompt: epicloop start %s", err, epic.Slug)
+		}
+		return out, nil
+	}
+	if err == nil {
+		err = binding.Save()
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	s.send = request.Options.Mode == roles.PlanningMode && request.Options.Prompted
+	return s.Finish()
+}
+
+// forbidden reports whether an error is a sandbox's refusal to let us write.
+func forbidden(err error) bool { return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) }

@@ -1,0 +1,261 @@
+// Package loop is the one step that the hook and the headless runner share:
+//
+//	load → gather facts → roles.Next → apply effects → save → next prompt
+//
+// It holds no rules of its own about tasks or endings; those are in roles.
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"epicloop/epicstate"
+	"epicloop/epicstate/tracker"
+	"epicloop/internal/gate"
+	"epicloop/internal/gate/scan"
+	"epicloop/internal/git"
+	"epicloop/roles"
+)
+
+// A Step is an epic held under its lock. Feed it events, then Finish it.
+type Step struct {
+	Epic epicstate.Epic
+	// Record is the epic's stored state. A driver may change its Driver and At
+	// before it feeds an event.
+	Record *epicstate.Record
+	// OnCheck, if set, is told of each check as it starts.
+	OnCheck func(command string)
+
+	ctx    context.Context
+	unlock func()
+	out    Outcome
+	send   bool
+	// caveats are what a person should doubt about the run that has ended.
+	caveats []string
+
+	tracker    *tracker.Tracker // nil if it does not parse
+	trackerSrc []byte
+	broken     string
+	// offTree is true if the work tree is not the run's to change: git fails, or
+	// another branch is checked out.
+	offTree bool
+	index   *git.Index
+	changes map[[2]string][]git.Change
+	diff    gate.Diff
+}
+
+// An Outcome is what a driver must pass on after a step.
+type Outcome struct {
+	Prompt  string // for the agent; empty if it is not to go on
+	Again   bool   // the prompt repeats a turn
+	Notices []string
+	Ended   bool
+	Events  []epicstate.Event
+}
+
+// A Refusal is an act that was not allowed. Nothing was changed.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Begin waits for the epic's lock, loads its record, and completes a step that
+// a crash left unfinished. The caller must Close the step.
+func Begin(ctx context.Context, epic epicstate.Epic) (*Step, error) {
+	if err := epic.RequireGit(); err != nil {
+		return nil, err
+	}
+	unlock, err := epic.Lock(ctx, epicstate.StepLock)
+	if err != nil {
+		return nil, err
+	}
+	return beginLocked(ctx, epic, unlock)
+}
+
+func beginLocked(ctx context.Context, epic epicstate.Epic, unlock func()) (*Step, error) {
+	s := &Step{Epic: epic, ctx: ctx, unlock: unlock}
+	var err error
+	if s.Record, err = epic.Load(); err == nil {
+		if s.Record.State.Open {
+			s.Epic = epic.Follow(s.Record)
+		}
+		err = s.recover()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close lets go of the lock. It may be called again.
+func (s *Step) Close() {
+	s.dropIndex()
+	if s.unlock != nil {
+		s.unlock()
+		s.unlock = nil
+	}
+}
+
+// Save stores the record after a change that concerns only the driver.
+func (s *Step) Save() error { return s.Epic.Save(s.Record) }
+
+// Feed gives the machine an event and carries out what it decides. What waits
+// in the inbox goes first. Spend is the agent's side of a turn, if there was one.
+func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
+	if err := s.readInbox(false); err != nil {
+		return err
+	}
+	event.Text = scan.Redact(event.Text)
+	if event.Kind == roles.Drafted || event.Kind == roles.Stop && s.Record.State.Role == roles.Engineer {
+		event.Text = clipMiddle(event.Text, reportBytes)
+	}
+	if spend.Usage != nil {
+		event.Used.Tokens = spend.Usage.Total()
+	}
+	if spend.CostUSD != nil {
+		event.Used.USD = *spend.CostUSD
+	}
+	err := s.feed(event, spend)
+	var trouble *git.Error
+	if !errors.As(err, &trouble) || !s.Record.State.Live() || s.Epic.Unfinished(s.Record) != nil {
+		return err
+	}
+	return s.feed(roles.Event{Kind: roles.Halt, Used: event.Used, Ending: roles.Ending{
+		Cause: roles.GitTrouble, Reason: scan.Redact(trouble.Error()), WayOn: "put that right, then: epicloop resume",
+	}}, epicstate.Spend{})
+}
+
+// reportBytes bounds what is kept of an engineer's report.
+const reportBytes = 16 << 10
+
+// feed decides and applies, until the machine has nothing more to be told.
+func (s *Step) feed(event roles.Event, spend epicstate.Spend) error {
+	if r := s.Record; r.State.Live() && r.State.Sent && r.Driver.Wait.Reason == "" && event.Kind != roles.Start {
+		event.Used.Seconds = max(time.Since(r.At).Seconds(), 0)
+	}
+	for event.Kind != "" {
+		before := s.Record.Checkout
+		state, decision, err := s.decide(&event)
+		if err != nil {
+			s.Record.Checkout = before
+			return err
+		}
+		journal := &epicstate.Journal{
+			Seq: s.Record.Seq, At: time.Now().UTC(), Event: event, Spend: spend,
+			Driver: s.Record.Driver, Checkout: s.Record.Checkout,
+		}
+		if event, err = s.apply(journal, state, decision, false); err != nil {
+			return err
+		}
+		if event.Kind != roles.Refused {
+			spend = epicstate.Spend{}
+		}
+	}
+	return nil
+}
+
+// decide fills the event with facts until the machine needs no more.
+func (s *Step) decide(event *roles.Event) (roles.State, roles.Decision, error) {
+	if err := s.observe(event); err != nil {
+		return roles.State{}, roles.Decision{}, err
+	}
+	for {
+		state, decision := roles.Next(s.Record.State, *event)
+		switch {
+		case decision.Refusal != "":
+			return state, decision, Refusal(decision.Refusal)
+		case decision.Need == nil:
+			return state, decision, nil
+		}
+		began := time.Now()
+		if err := s.gather(event, decision.Need); err != nil {
+			return state, decision, err
+		}
+		event.Used.Seconds += time.Since(began).Seconds()
+		// A person may have edited the tracker while a check ran.
+		if err := s.readTracker(event); err != nil {
+			return state, decision, err
+		}
+	}
+}
+
+// recover completes the decision in the journal. Its prompt never left, so the
+// next Stop finds the same turn pending and sends it.
+func (s *Step) recover() error {
+	journal := s.Epic.Unfinished(s.Record)
+	if journal == nil {
+		return nil
+	}
+	s.Record.Driver, s.Record.Checkout = journal.Driver, journal.Checkout
+	if journal.Checkout.Repo.Common == s.Epic.Common {
+		s.Epic = s.Epic.Follow(s.Record)
+	}
+	state, decision := roles.Next(s.Record.State, journal.Event)
+	if decision.Need != nil || decision.Refusal != "" {
+		s.Epic.ClearJournal() // another version of the machine wrote it
+		return nil
+	}
+	if head, err := s.Epic.Head(); err != nil || journal.Checkout.Seen != "" && head.Branch != journal.Checkout.Head.Branch {
+		return errors.Join(err, fmt.Errorf("a step was cut off on branch %s, and must be completed there\nhint: run \"git switch %[1]s\"", journal.Checkout.Head.Branch))
+	}
+	probe := roles.Event{Kind: journal.Event.Kind, Options: journal.Event.Options}
+	if err := s.readTracker(&probe); err != nil {
+		return err
+	}
+	next, err := s.apply(journal, state, decision, true)
+	if errors.As(err, new(*git.Error)) && s.Epic.Unfinished(s.Record) == nil {
+		return nil // it was undone, and the event at hand meets the same trouble
+	}
+	if err == nil && next.Kind != "" {
+		err = s.feed(next, journal.Spend)
+	}
+	s.send = false
+	return err
+}
+
+// readInbox feeds the events that others left while the lock was held.
+func (s *Step) readInbox(unsent bool) error {
+	for _, letter := range s.Epic.Inbox() {
+		letter.Event.Unsent = unsent
+		if err := s.feed(letter.Event, epicstate.Spend{}); err != nil {
+			return err
+		}
+		if err := letter.Discard(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish returns the next prompt, and what to tell the user, and closes the
+// step. A pause that came in while the step ran still stops that prompt.
+func (s *Step) Finish() (Outcome, error) {
+	defer s.Close()
+	if err := s.readInbox(s.send); err != nil {
+		return s.out, err
+	}
+	state := &s.Record.State
+	if s.send && state.Sent {
+		prompt, err := s.Prompt()
+		if err != nil {
+			halt := roles.Ending{Cause: roles.HostTrouble, Reason: "the prompt could not be made: " + err.Error(), WayOn: "put that right, then: epicloop resume"}
+			if !state.Live() {
+				return s.out, err
+			}
+			if err := s.feed(roles.Event{Kind: roles.Halt, Ending: halt}, epicstate.Spend{}); err != nil {
+				return s.out, err
+			}
+		}
+		s.out.Prompt = prompt
+	}
+	if s.out.Ended = s.out.Ended && s.Record.State.Standing != roles.Running; s.out.Ended {
+		s.out.Notices = append(s.out.Notices, s.endingNotice())
+	}
+	return s.out, nil
+}
+
+func (s *Step) notice(format string, args ...any) {
+	s.out.Notices = append(s.out.Notices, fmt.Sprintf(format, args...))
+}

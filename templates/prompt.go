@@ -1,0 +1,61 @@
+package templates
+
+// A Prompt is what a template can use. Fields that a role has no use for are
+// empty, and long texts have been trimmed to fit.
+type Prompt struct {
+	Title  string
+	Slug   string
+	Folder string // the epic's, from the repository's root
+	Turn   int
+	NextID string // the first task id that was never used
+
+	Goal      string
+	Decisions string   // for a fresh agent
+	Notes     []string // from the user
+	Objection string   // why the turn is asked again
+	Drift     []string // edits to frozen terms
+
+	Task      *Task // in hand, or under review
+	Brief     string
+	BriefFile string // in place of a Brief that is too long
+	Report    string
+	Diff      string
+	Checks    []Check
+	Findings  []string
+	Obstacle  string   // why an accept would be refused
+	Waivable  bool     // a blocking finding is open
+	Subjects  []string // of the repository's latest commits
+
+	Ready     []Task // the preferred one first
+	MoreReady int
+	Drafted   bool // the first of Ready was built in a wave, and needs no brief
+
+	Phase    string // the title of one that has just ended
+	Handoffs string
+	Docs     []Doc
+	Guides   string
+
+	Spec     string
+	Files    string // the explorer's files and hints
+	Reviewer string
+	Focus    string // the reviewer's own template, filled in
+	Range    string
+}
+
+// A Task is a task as a prompt shows it.
+type Task struct {
+	ID, Title, Details string
+	Acceptance, Checks []string
+	Answer             string // the user's, to the task's question
+	Attempt, Attempts  int
+
+	TestsFirst bool // this turn is for tests only
+	AfterRed   bool // the tests were seen to fail
+	Restored   bool // earlier work is in the files
+}
+
+// A Check is a check's result on one line, with its output if it failed.
+type Check struct{ Result, Output string }
+
+// A Doc is a file that a task's Docs label names.
+type Doc struct{ Path, Text string }
