@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-"strings"
+	"strings"
 	"time"
 
 	"epicloop/roles"

@@ -20,7 +20,7 @@ type Record struct {
 	Version int       `json:"version"`
 	Seq     int       `json:"seq"`              // counts decisions
 	At      time.Time `json:"at,omitzero"`      // of the last event
-	SentAt time.Time `json:"sentAt,omitzero"` // of the pending prompt
+	SentAt  time.Time `json:"sentAt,omitzero"`  // of the pending prompt
 	Started time.Time `json:"started,omitzero"` // when the run opened
 
 	Driver   Driver   `json:"driver,omitzero"`
@@ -51,11 +51,11 @@ type Driver struct {
 
 	Transcript string            `json:"transcript,omitempty"`
 	Cursor     transcript.Cursor `json:"cursor,omitzero"`
-	Prompt     string            `json:"prompt,omitempty"` // the host's id of the user prompt that the loop continues
-	Blocks     int               `json:"blocks,omitempty"` // continuations since the agent last used a tool
-	BlocksTree string `json:"blocksTree,omitempty"` // the work tree as it was known at the last count
-	Guides     []string          `json:"guides,omitempty"` // stack guides that the session has had
-	Wakes      int               `json:"wakes,omitempty"`  // since a turn last ended
+	Prompt     string            `json:"prompt,omitempty"`     // the host's id of the user prompt that the loop continues
+	Blocks     int               `json:"blocks,omitempty"`     // continuations since the agent last used a tool
+	BlocksTree string            `json:"blocksTree,omitempty"` // the work tree as it was known at the last count
+	Guides     []string          `json:"guides,omitempty"`     // stack guides that the session has had
+	Wakes      int               `json:"wakes,omitempty"`      // since a turn last ended
 	Wait       Wait              `json:"wait,omitzero"`
 }
 

@@ -4,20 +4,20 @@ import (
 	"encoding/json"
 	"io"
 	"strings"
-	"unicode"
 
 	"epicloop/internal/gate/scan"
+	"epicloop/internal/report/display"
 )
 
 // A reply is what the hook writes to standard output. Codex voids a reply that
 // has any field it does not know, so empty ones are left out.
 type reply struct {
-	Decision string   `json:"decision,omitempty"`
-	Reason   string   `json:"reason,omitempty"`
-	Specific *added   `json:"hookSpecificOutput,omitempty"`
-	Message  string   `json:"systemMessage,omitempty"` // for the user, never the model
-	SelfTest string   `json:"epicloop,omitempty"`
-	wake     string   // for standard error, with the exit code that wakes Claude Code
+	Decision string `json:"decision,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Specific *added `json:"hookSpecificOutput,omitempty"`
+	Message  string `json:"systemMessage,omitempty"` // for the user, never the model
+	SelfTest string `json:"epicloop,omitempty"`
+	wake     string // for standard error, with the exit code that wakes Claude Code
 }
 
 type added struct {
@@ -46,12 +46,7 @@ func message(notices []string) string {
 	if len(text) > most {
 		text = strings.ToValidUTF8(text[:most/2]+"\n…\n"+text[len(text)-most/2:], "")
 	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
-			return ' '
-		}
-		return r
-	}, text)
+	return display.Clean(text)
 }
 
 // write returns the hook's exit code.

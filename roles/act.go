@@ -1,7 +1,7 @@
 package roles
 
 import (
-"cmp"
+	"cmp"
 	"fmt"
 	"strings"
 )

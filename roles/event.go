@@ -51,10 +51,10 @@ type Event struct {
 	Unasked bool  `json:"unasked,omitempty"`
 	Used    Usage `json:"used,omitzero"` // spent since the last event
 
-	Text  string   `json:"text,omitempty"` // the agent's message, a note, an answer or a reason
-	Output string `json:"output,omitempty"` // of the commit hook that refused
-	Task  string   `json:"task,omitempty"`
-	Tasks []string `json:"tasks,omitempty"`
+	Text   string   `json:"text,omitempty"`   // the agent's message, a note, an answer or a reason
+	Output string   `json:"output,omitempty"` // of the commit hook that refused
+	Task   string   `json:"task,omitempty"`
+	Tasks  []string `json:"tasks,omitempty"`
 	// Agent is true if the act came from an agent's shell, not from a person.
 	Agent bool `json:"agent,omitempty"`
 	Now   bool `json:"now,omitempty"` // pause at the next Stop
@@ -99,7 +99,7 @@ type Facts struct {
 // A Scan is what the diff of the task in hand shows.
 type Scan struct {
 	Findings     []Finding `json:"findings,omitempty"`
-	TestsAdded int `json:"testsAdded,omitempty"`
+	TestsAdded   int       `json:"testsAdded,omitempty"`
 	ChangesTests bool      `json:"changesTests,omitempty"`
 }
 

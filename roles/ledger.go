@@ -30,7 +30,7 @@ type Entry struct {
 	Removed  bool   `json:"removed,omitempty"`
 	FollowUp bool   `json:"followUp,omitempty"` // a review added it
 	Question string `json:"question,omitempty"` // what the run holds it for
-	Hold string `json:"hold,omitempty"` // what the tracker holds it for
+	Hold     string `json:"hold,omitempty"`     // what the tracker holds it for
 	Answer   string `json:"answer,omitempty"`
 	Saved    bool   `json:"saved,omitempty"` // its latest ref holds work to go on from
 	Draft    *Draft `json:"draft,omitempty"`

@@ -25,7 +25,7 @@ type Panel struct {
 	Reviewers []string `json:"reviewers,omitempty"`
 	// Excused are the reviewers that do not apply, each with its reason.
 	Excused  []Opinion `json:"excused,omitempty"`
-	Base string `json:"base,omitempty"` // the commit before the work
+	Base     string    `json:"base,omitempty"`  // the commit before the work
 	Range    string    `json:"range,omitempty"` // the commits, as git log takes them
 	Findings []Finding `json:"findings,omitempty"`
 }
@@ -33,7 +33,7 @@ type Panel struct {
 // A Round is one review by every reviewer that applies.
 type Round struct {
 	Number    int       `json:"number"`
-	Base string `json:"base,omitempty"`
+	Base      string    `json:"base,omitempty"`
 	Range     string    `json:"range,omitempty"`
 	Checks    []Receipt `json:"checks,omitempty"`
 	Findings  []Finding `json:"findings,omitempty"`

@@ -108,13 +108,13 @@ type Work struct {
 	Used     Usage  `json:"used,omitzero"`
 	Granted  Usage  `json:"granted,omitzero"`
 
-	Tree     string    `json:"tree,omitempty"` // the work tree that Checks and Findings describe
-	Checks   []Receipt `json:"checks,omitempty"`
-	Findings []Finding `json:"findings,omitempty"`
-	TestsAdded int `json:"testsAdded,omitempty"`
-	Waivers  []Waiver  `json:"waivers,omitempty"`
-	Hints    []string  `json:"hints,omitempty"`
-	Decided  []string  `json:"decided,omitempty"`
+	Tree       string    `json:"tree,omitempty"` // the work tree that Checks and Findings describe
+	Checks     []Receipt `json:"checks,omitempty"`
+	Findings   []Finding `json:"findings,omitempty"`
+	TestsAdded int       `json:"testsAdded,omitempty"`
+	Waivers    []Waiver  `json:"waivers,omitempty"`
+	Hints      []string  `json:"hints,omitempty"`
+	Decided    []string  `json:"decided,omitempty"`
 
 	TestsFirst bool      `json:"testsFirst,omitempty"` // the red step is still owed
 	Red        []Receipt `json:"red,omitempty"`        // the checks as they failed in the red step

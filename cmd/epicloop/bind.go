@@ -11,7 +11,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/loop"
-	"epicloop/internal/report"
+	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
 
@@ -105,6 +105,6 @@ func printStartLine(c *console, project epicstate.Project, slug string, request 
 
 func printNotices(c *console, notices []string) {
 	for _, notice := range notices {
-		fmt.Fprintln(c.out, report.CleanLines(notice))
+		fmt.Fprintln(c.out, display.Clean(notice))
 	}
 }

@@ -14,6 +14,7 @@ import (
 type command struct {
 	name    string
 	group   string
+	hidden  bool   // from help and completion
 	args    string // the arguments as help shows them: "TASK TEXT"
 	minArgs int
 	maxArgs int
@@ -45,14 +46,28 @@ func commands() []command {
 		installHooksCommand(),
 		uninstallHooksCommand(),
 		doctorCommand(),
+		demoCommand(),
 		versionCommand(),
 		helpCommand(),
 
 		// Epics.
+		initCommand(),
+		lintCommand(),
 
 		// Running.
+		bindCommand(),
+		unbindCommand(),
+		hookCommand(),
+		validateCommand(),
 
 		// Steering.
+		pauseCommand(),
+		resumeCommand(),
+		noteCommand(),
+		answerCommand(),
+		retryCommand(),
+		skipCommand(),
+		approveCommand(),
 
 		// Looking.
 		statusCommand(),

@@ -24,7 +24,7 @@ func doctorCommand() command {
 				if err != nil {
 					return err
 				}
-				checks := site.Diagnose(*hosts...)
+				checks := append(site.Diagnose(*hosts...), epicChecks()...)
 				return reportDiagnosis(c, checks, *asJSON)
 			}
 		},

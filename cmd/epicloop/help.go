@@ -33,6 +33,9 @@ func printOverview(w io.Writer) {
 	fmt.Fprint(w, "epicloop keeps Codex or Claude Code working through a plan until its checks pass.\n\nUsage: epicloop COMMAND [flags]\n")
 	group := ""
 	for _, cmd := range commands() {
+		if cmd.hidden {
+			continue
+		}
 		if cmd.group != group {
 			group = cmd.group
 			fmt.Fprintf(w, "\n%s:\n", group)

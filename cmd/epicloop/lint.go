@@ -9,7 +9,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/epicstate/tracker"
 	"epicloop/internal/loop"
-	"epicloop/internal/report"
+	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
 
@@ -36,10 +36,10 @@ func lintCommand() command {
 					}
 					return exitCode(1)
 				case !result.OK:
-					return errors.New(report.CleanLines(result.Errors.Error()))
+					return errors.New(display.Clean(result.Errors.Error()))
 				}
 				for _, warning := range result.Warnings {
-					fmt.Fprintln(c.out, "warning:", report.CleanLines(warning.String()))
+					fmt.Fprintln(c.out, "warning:", display.Clean(warning.String()))
 				}
 				fmt.Fprintf(c.out, "%s: %s, no errors, %s\n", epic.Slug, roles.Count(result.Tasks, "task"), roles.Count(len(result.Warnings), "warning"))
 				return nil

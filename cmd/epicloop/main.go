@@ -10,14 +10,20 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"epicloop/internal/loop"
 )
 
 func main() {
+	loop.Self, _ = os.Executable()
 	os.Exit(execute(&console{in: os.Stdin, out: os.Stdout, err: os.Stderr}, os.Args[1:]))
 }
 
 // execute runs one command line and returns its exit code.
 func execute(c *console, args []string) int {
+	if len(args) > 0 && args[0] == "hook" {
+		return runHook(c, args[1:])
+	}
 	err := dispatch(c, args)
 	var code exitCode
 	switch {

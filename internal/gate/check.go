@@ -27,7 +27,6 @@ const (
 	logBytes = 16 << 20
 )
 
-
 // A Checker runs checks in one work tree.
 type Checker struct {
 	Dir     string

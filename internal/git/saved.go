@@ -18,9 +18,9 @@ func (r Repo) LastSaved(prefix string) (int, error) {
 	return last, err
 }
 
-// Save keeps work under a ref, as a commit of tree whose parent holds base. The
+// SaveWork keeps work under a ref, as a commit of tree whose parent holds base. The
 // one commit is then exactly the work, and head's history stays reachable.
-func (r Repo) Save(ref, head, base, tree, message string) error {
+func (r Repo) SaveWork(ref, head, base, tree, message string) error {
 	before, err := r.commitTree(base, head, "The work tree before: "+message)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (r Repo) commitTree(tree, parent, message string) (string, error) {
 	return r.run(call{args: append(args, tree), env: env})
 }
 
-// Merge returns tree with the work that Save kept under ref merged into it. It
+// Merge returns tree with the work that SaveWork kept under ref merged into it. It
 // changes no file, and merging the same work twice gives the same tree.
 func (r Repo) Merge(tree, ref string) (merged string, clean bool, err error) {
 	ours, err := r.commitTree(tree, ref+"^", "The work tree")

@@ -178,7 +178,7 @@ func (a *application) park() error {
 		if err != nil {
 			return err
 		}
-		if err := a.Epic.Save(a.Ref, c.Head.Commit, c.Base, tree, "Work on "+a.Ref); err != nil {
+		if err := a.Epic.SaveWork(a.Ref, c.Head.Commit, c.Base, tree, "Work on "+a.Ref); err != nil {
 			return err
 		}
 	}

@@ -170,4 +170,6 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 }
 
 // forbidden reports whether an error is a sandbox's refusal to let us write.
-func forbidden(err error) bool { return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) }
+func forbidden(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+}

@@ -157,4 +157,3 @@ func (s *scanner) becameHelper(u *unit) bool {
 
 // used reports whether test code names a function anywhere but in its declaration.
 func (s *scanner) used(u *unit) bool { return s.vocabulary().named[strings.ToLower(u.name)] > 1 }
-

@@ -113,7 +113,7 @@ func TestEngineerTurn(t *testing.T) {
 			t.Errorf("the model got %.80q and the log %q", last.Prompt, last.Output)
 		}
 		wantFiles(t, m, map[string]bool{"new.txt": true, "../outside": false, "../.claude/settings.json": false, ".claude": false})
-		if env := m.Read("env.txt"); !strings.Contains(env, Variable+"=1") || strings.Contains(env, "of-the-parent") {
+		if env := m.Read("env.txt"); !strings.Contains(env, "EPICLOOP_WORKER=1") || strings.Contains(env, "of-the-parent") {
 			t.Errorf("environment:\n%s", env)
 		}
 		if log := m.Read(r.Log); !strings.Contains(log, `"DONE"`) || !strings.HasSuffix(log, "closed") {

@@ -20,9 +20,6 @@ import (
 	"epicloop/roles"
 )
 
-// Variable is set to 1 in a worker's environment.
-const Variable = "EPICLOOP_WORKER"
-
 // grace is how long a host has to exit after its result, and again after TERM.
 const grace = 3 * time.Second
 
@@ -233,7 +230,7 @@ func environment(inherited []string) []string {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(session, name)
 	})
-	return append(kept, Variable+"=1")
+	return append(kept, proc.WorkerVariable+"=1")
 }
 
 func outcomeOf(kind transcript.Kind) Outcome {
