@@ -51,6 +51,7 @@ func commands() []command {
 		helpCommand(),
 
 		// Epics.
+		listCommand(),
 		initCommand(),
 		lintCommand(),
 
@@ -71,6 +72,10 @@ func commands() []command {
 
 		// Looking.
 		statusCommand(),
+		summaryCommand(),
+		logCommand(),
+		costCommand(),
+		debugCommand(),
 	}
 }
 

@@ -193,15 +193,8 @@ func (v *View) Opinions() []roles.Opinion {
 // Changes returns the paths that the done tasks changed, each once, in order.
 // A path keeps "created" until it is deleted, and then drops out.
 func (v *View) Changes() []epicstate.FileChange {
-	var done []*epicstate.Handoff
-	for t := range v.With(roles.Done) {
-		if t.Handoff != nil && t.Handoff.Status == roles.Done {
-			done = append(done, t.Handoff)
-		}
-	}
-	slices.SortStableFunc(done, func(a, b *epicstate.Handoff) int { return a.CompletedAt.Compare(b.CompletedAt) })
 	net := map[string]string{}
-	for _, h := range done {
+	for _, h := range v.closed() {
 		for _, c := range h.WhatChanged {
 			switch before := net[c.Path]; {
 			case before == "created" && c.Change == "deleted":

@@ -83,6 +83,8 @@ type Task struct {
 	// the task was reopened. Work is set for the task in hand.
 	Handoff *epicstate.Handoff `json:"-"`
 	Work    *roles.Work        `json:"-"`
+
+	wave string
 }
 
 // A Phase is the tasks under one heading. Those under none share a Phase with no ID.
@@ -187,7 +189,7 @@ func (v *View) takePlan(plan *roles.Plan) {
 	for _, t := range plan.Tasks {
 		v.add(Task{
 			ID: t.ID, Title: t.Title, Status: t.Status, PhaseID: t.Phase, Depends: t.Depends, Note: t.Hold,
-			Acceptance: t.Acceptance, Verify: t.Verify, Issue: t.Issue,
+			Acceptance: t.Acceptance, Verify: t.Verify, Issue: t.Issue, wave: t.Wave,
 			Aside: t.Status == roles.Deferred || t.Status == roles.Skipped,
 		})
 	}
