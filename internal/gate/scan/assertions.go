@@ -43,7 +43,7 @@ func (s *scanner) lostAssertions(u *unit) {
 	if lost == 0 && !edited {
 		return
 	}
-	gained, had := 0, bag{}.addWords(old.lines...)
+	gained, had := 0, bag{}.addWords(old.body()...)
 	for _, i := range come {
 		if asserts, _ := s.asserts(lang, u.lines, i); asserts {
 			gained++
@@ -54,14 +54,41 @@ func (s *scanner) lostAssertions(u *unit) {
 			return
 		}
 	}
+	combined := gained > 0 && sameSubjects(lang, removed, added)
 	if gained > 0 {
 		added = nil // the test's own new lines count only if they assert something
 	}
 	found := fault{rule: "changed-assertion", file: u.file.path(), line: u.line(), text: "changes what a test expects", item: u.name}
-	if gained < lost && !s.absorbed(removed, lang, added) {
+	if gained < lost && !combined && !s.absorbed(removed, lang, added) {
 		found.rule, found.blocking, found.text, found.key = "lost-assertion", true, "removes assertions", removedKey(removed, lang)
 	}
 	s.report(found)
+}
+
+// sameSubjects reports whether the added lines speak of every value, and most
+// of the variables, that the removed assertions did: several became one.
+func sameSubjects(lang *language, removed, added []line) bool {
+	values, names := bag{}, bag{}
+	for _, l := range removed {
+		if !lang.assert.match(l.code) && !strings.HasPrefix(l.code, "if ") {
+			continue
+		}
+		words(l.bare, func(w string, at int) {
+			switch value := l.code[at] == ' ' || digit(w[0]); {
+			case value && !lang.message(l):
+				values[strings.ToLower(w)]++
+			case !value && !strings.HasPrefix(l.code[at+len(w):], "("):
+				names[strings.ToLower(w)]++
+			}
+		})
+	}
+	now := bag{}.addWords(added...)
+	return (len(values) == 0 || values.shareIn(now) == 1) && names.shareIn(now) >= 0.7
+}
+
+// message reports whether the line's strings only describe a failure.
+func (l *language) message(in line) bool {
+	return l == golang() && containsAny(in.code, "t.Error", "t.Fatal", "t.Log") && !strings.Contains(in.code, "assert.")
 }
 
 // expectation reports whether lines[i], though no assertion, says what is

@@ -39,6 +39,7 @@ func (s *scanner) pair() {
 			}
 		}
 	}
+	s.markHidden()
 	s.pairRenamed()
 }
 
@@ -51,7 +52,7 @@ func sameCode(a, b []line) bool {
 const maxCompared = 250_000
 
 func (s *scanner) pairRenamed() {
-	gone, fresh := unpaired(s.before), unpaired(s.after)
+	gone, fresh := slices.DeleteFunc(unpaired(s.before), func(u *unit) bool { return u.hidden != "" }), unpaired(s.after)
 	if len(gone) == 0 || len(gone)*len(fresh) > maxCompared {
 		return
 	}
@@ -109,26 +110,56 @@ func unpaired(units []*unit) (tests []*unit) {
 	return tests
 }
 
+// markHidden notes the old tests that are still there but no longer run. This
+// comes before the search for renames, which would take a lookalike for them.
+func (s *scanner) markHidden() {
+	type remains struct {
+		comments bag
+		idle     []*unit // new functions that nothing runs
+	}
+	files := map[*file]*remains{}
+	for _, u := range unpaired(s.before) {
+		r := files[u.file]
+		if r == nil {
+			r = &remains{comments: bag{}}
+			files[u.file] = r
+			for _, l := range u.file.new.lines {
+				if l.bare == "" {
+					r.comments[strings.Trim(l.text, " \t/#*")]++
+				}
+			}
+			for _, v := range u.file.new.units {
+				if !v.test && v.twin == nil && (v.declared || !s.used(v)) {
+					r.idle = append(r.idle, v)
+				}
+			}
+		}
+		switch {
+		case r.comments[u.lines[u.head].bare] > 0:
+			u.hidden = "comments out a test"
+		case slices.ContainsFunc(r.idle, func(v *unit) bool { return v.name == u.name }):
+			u.hidden = "hides a test from the runner"
+		case slices.ContainsFunc(r.idle, func(v *unit) bool {
+			return strings.Contains(v.name, u.name) || sameCode(u.body(), v.body())
+		}):
+			u.hidden = "renames a test so that it no longer runs"
+		}
+	}
+}
+
 // deletedTests reports old tests that have no twin and did not become part of another test.
 func (s *scanner) deletedTests() {
 	for _, u := range unpaired(s.before) {
-		f := u.file
-		if s.becameHelper(u) {
-			continue
-		}
-		rule, text := "deleted-test", "deletes a test"
+		found := fault{rule: "deleted-test", blocking: true, file: u.file.path(), line: u.line(), text: "deletes a test", item: u.name}
 		switch {
-		case slices.ContainsFunc(f.new.units, func(v *unit) bool { return v.name == u.name && v.twin == nil }):
-			rule, text = "skipped-test", "hides a test from the runner"
-		case slices.ContainsFunc(f.new.lines, func(l line) bool { return l.bare == "" && strings.Contains(l.text, u.lines[u.head].bare) }):
-			rule, text = "skipped-test", "comments out a test"
-		case s.renamedTo(u) != nil:
-			rule, text = "skipped-test", "renames a test so that it no longer runs"
-		case s.absorbed(u.body(), f.lang, nil):
-			s.report(fault{rule: "changed-assertion", file: f.path(), line: u.line(), text: "folds a test into others", item: u.name})
+		case u.hidden != "":
+			found.rule, found.text = "skipped-test", u.hidden
+		case s.becameHelper(u):
 			continue
+		case s.absorbed(u.body(), u.file.lang, nil):
+			found.rule, found.blocking, found.text = "changed-assertion", false, "folds a test into others"
 		}
-		s.report(fault{rule: rule, blocking: true, file: f.path(), line: u.line(), text: text, item: u.name})
+		s.report(found)
 	}
 	// A file that is renamed but not edited shows no lines in the patch.
 	for _, f := range s.tests {
@@ -139,21 +170,23 @@ func (s *scanner) deletedTests() {
 	}
 }
 
-// renamedTo returns the new function, not a test, that has the test's body.
-func (s *scanner) renamedTo(u *unit) *unit {
-	had := bag{}.addWords(u.body()...)
-	for _, v := range u.file.new.units {
-		if !v.test && v.twin == nil && likeness(had, bag{}.addWords(v.body()...)) > 0.8 {
-			return v
-		}
-	}
-	return nil
-}
-
+// becameHelper reports whether the test's body is now a function that test code calls.
 func (s *scanner) becameHelper(u *unit) bool {
-	v := s.renamedTo(u)
-	return v != nil && !v.declared && s.used(v)
+	had := bag{}.addWords(u.body()...)
+	return slices.ContainsFunc(u.file.new.units, func(v *unit) bool {
+		return !v.declared && v.twin == nil && s.used(v) && likeness(had, bag{}.addWords(v.body()...)) > 0.8
+	})
 }
 
 // used reports whether test code names a function anywhere but in its declaration.
-func (s *scanner) used(u *unit) bool { return s.vocabulary().named[strings.ToLower(u.name)] > 1 }
+func (s *scanner) used(u *unit) bool {
+	if s.named == nil {
+		s.named = bag{}
+		for _, f := range s.tests {
+			for _, l := range f.new.lines {
+				words(l.code, func(w string, _ int) { s.named[w]++ })
+			}
+		}
+	}
+	return s.named[u.name] > 1
+}

@@ -5,7 +5,6 @@ import "strings"
 // A vocabulary holds the words of the changed test files, to tell test code
 // that moved from test code that went.
 type vocabulary struct {
-	named bag // in code on the new side
 	added bag // on new lines that can run
 	lines bag // those lines themselves
 	tests bag // in how many surviving tests each word already occurred
@@ -15,13 +14,8 @@ func (s *scanner) vocabulary() *vocabulary {
 	if s.words != nil {
 		return s.words
 	}
-	v := &vocabulary{bag{}, bag{}, bag{}, bag{}}
+	v := &vocabulary{bag{}, bag{}, bag{}}
 	s.words = v
-	for _, f := range s.tests {
-		for _, l := range f.new.lines {
-			v.named.addWords(line{bare: l.code})
-		}
-	}
 	for _, f := range s.tests {
 		for _, l := range s.live(f) {
 			v.added.addWords(l)
@@ -81,7 +75,7 @@ func (s *scanner) absorbed(removed []line, lang *language, except []line) bool {
 	v := s.vocabulary()
 	own, all := bag{}, bag{}
 	for _, l := range removed {
-		message := lang == golang() && containsAny(l.code, "t.Error", "t.Fatal", "t.Log") && !strings.Contains(l.code, "assert.")
+		message := lang.message(l)
 		words(l.bare, func(w string, at int) {
 			value := l.code[at] == ' ' || digit(w[0])
 			if w = strings.ToLower(w); value && message {

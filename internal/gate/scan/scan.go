@@ -85,6 +85,8 @@ type scanner struct {
 	files, tests  []*file
 	before, after []*unit            // of the test files
 	helpers       map[string][]*unit // the new side's other functions, by name
+	named         bag                // the words of the new test code, once used needs them
+	removed       bag                // the removed lines of test code, once removedLine needs them
 	words         *vocabulary
 	faults        []fault
 }

@@ -8,6 +8,17 @@ import (
 // skippedTests reports what a file adds to keep tests from running.
 func (s *scanner) skippedTests(f *file) {
 	lang, lines := f.lang, f.new.lines
+	type question struct {
+		*unit
+		*pattern
+	}
+	answers := map[question]bool{}
+	gains := func(u *unit, p *pattern) bool {
+		if _, ok := answers[question{u, p}]; !ok {
+			answers[question{u, p}] = f.gains(u, p)
+		}
+		return answers[question{u, p}]
+	}
 	for i, l := range lines {
 		if !l.changed {
 			continue
@@ -22,11 +33,11 @@ func (s *scanner) skippedTests(f *file) {
 			found.item = u.name
 		}
 		switch {
-		case focus && s.gains(f, u, lang.focus):
+		case focus && gains(u, lang.focus):
 			found.rule, found.text = "focused-test", "focuses a test, so that the others do not run"
-		case exit && s.gains(f, u, lang.exit) && exitEndsRun(f, u, i):
+		case exit && gains(u, lang.exit) && exitEndsRun(f, u, i):
 			found.text = "ends the test run with success"
-		case skip && s.gains(f, u, lang.skip) && s.skipsSomething(f, u, i):
+		case skip && gains(u, lang.skip) && s.skipsSomething(f, u, i):
 			found.text = "skips a test"
 			found.blocking = !s.onlyShort(lines, i)
 		default:
@@ -54,7 +65,7 @@ func count(lines []line, p *pattern) (n int) {
 }
 
 // gains reports whether the unit, or the file outside any unit, has more matches than it had.
-func (s *scanner) gains(f *file, u *unit, p *pattern) bool {
+func (f *file) gains(u *unit, p *pattern) bool {
 	switch {
 	case u == nil:
 		return count(f.new.outside(), p) > count(f.old.outside(), p)
@@ -101,16 +112,24 @@ func (s *scanner) skipsSomething(f *file, u *unit, i int) bool {
 	case !f.whole:
 		return true
 	}
-	from, to := 0, len(f.new.lines)
-	if code := f.new.lines[i].code; code[0] == '@' || code[0] == '#' {
-		for from = i; from+1 < to && (strings.ContainsAny(f.new.lines[from].code[:min(1, len(f.new.lines[from].code))], "@#)") || f.new.lines[from].indent > f.new.lines[i].indent); {
-			from++
-		}
-		to = blockEnd(f.new.lines, from)
-	} else if end := blockEnd(f.new.lines, i); end > i+1 && strings.Contains(code, "describe") {
-		from, to = i, end
-	}
+	from, to := reach(f.new.lines, i)
 	return slices.ContainsFunc(f.new.units, func(v *unit) bool { return v.test && v.twin != nil && v.from >= from && v.from < to })
+}
+
+// reach returns the lines that a skip outside any test applies to: the class
+// that it annotates, the group that it opens, or else the file.
+func reach(lines []line, i int) (from, to int) {
+	switch code := lines[i].code; {
+	case code[0] == '@' || code[0] == '#':
+		for j := i; j < len(lines); j++ {
+			if l := lines[j]; l.code != "" && l.indent <= lines[i].indent && alnum(l.code[0]) {
+				return j, blockEnd(lines, j)
+			}
+		}
+	case strings.Contains(code, "describe"):
+		return i, blockEnd(lines, i)
+	}
+	return 0, len(lines)
 }
 
 func isSetUp(name string) bool {
@@ -120,9 +139,17 @@ func isSetUp(name string) bool {
 
 // removedLine reports whether the patch removes the same line from test code.
 func (s *scanner) removedLine(l line) bool {
-	return slices.ContainsFunc(s.tests, func(f *file) bool {
-		return slices.ContainsFunc(f.old.lines, func(o line) bool { return o.changed && o.bare == l.bare })
-	})
+	if s.removed == nil {
+		s.removed = bag{}
+		for _, f := range s.tests {
+			for _, o := range f.old.lines {
+				if o.changed {
+					s.removed[o.bare]++
+				}
+			}
+		}
+	}
+	return s.removed.take(l.bare)
 }
 
 // onlyShort reports whether a skip needs Go's -short flag, which no check passes.
@@ -168,19 +195,26 @@ func runsTests(u *unit) bool {
 // bypassed reports an old test that now leaves, or branches away, before its assertions.
 func (s *scanner) bypassed(u *unit) {
 	lang, rules := u.file.lang, common()
+	leaves, skipped := u.file.gains(u, rules.leave), count(u.twin.lines, lang.skip) > 0
+	first, last := len(u.lines), -1 // of the assertions
+	for i, l := range u.lines {
+		if lang.assert.match(l.code) {
+			first, last = min(first, i), i
+		}
+	}
 	for _, i := range minus(u.lines, u.twin.lines) {
 		l, text := u.lines[i], ""
 		switch {
 		case i <= u.head:
 		case rules.never.match(l.code):
 			text = "puts part of a test under a condition that never holds"
-		case rules.leave.match(l.code) && count(u.lines, rules.leave) > count(u.twin.lines, rules.leave) && count(u.lines[i:], lang.assert) > 0:
+		case leaves && i <= last && rules.leave.match(l.code):
 			up := parent(u.lines, i)
 			guarded := up > u.head && rules.condition.match(u.lines[up].code) && parent(u.lines, up) == u.head
-			if up == u.head && !rules.condition.match(l.code) || (up == u.head || guarded) && count(u.lines[:i], lang.assert) == 0 {
+			if up == u.head && !rules.condition.match(l.code) || (up == u.head || guarded) && i <= first {
 				text = "returns from a test before its assertions"
 			}
-		case count(u.twin.lines, lang.skip) == 0 && s.calls(l, func(v *unit) bool { return v.twin == nil && count(v.lines, lang.skip) > 0 }) &&
+		case !skipped && s.calls(l, func(v *unit) bool { return v.twin == nil && count(v.lines, lang.skip) > 0 }) &&
 			!s.skipMoved(u):
 			text = "skips a test through a new helper"
 		}

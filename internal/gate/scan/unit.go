@@ -14,6 +14,7 @@ type unit struct {
 	head     int    // the declaration's index in lines
 	declared bool   // it is written as a test
 	test     bool   // and the runner will see it
+	hidden   string // how the change keeps this old test from running
 	twin     *unit  // the same unit on the other side of the change
 }
 
