@@ -54,13 +54,13 @@ func (s *scanner) lostAssertions(u *unit) {
 			return
 		}
 	}
-	combined := gained > 0 && sameSubjects(lang, removed, added)
+	combined := gained > 0 && sameSubjects(lang, removed, added) || tabled(lang, removed, added) && count(u.lines, lang.assert) > 0
 	if gained > 0 {
 		added = nil // the test's own new lines count only if they assert something
 	}
 	found := fault{rule: "changed-assertion", file: u.file.path(), line: u.line(), text: "changes what a test expects", item: u.name}
 	if gained < lost && !combined && !s.absorbed(removed, lang, added) {
-		found.rule, found.blocking, found.text, found.key = "lost-assertion", true, "removes assertions", removedKey(removed, lang)
+		found.rule, found.blocking, found.text, found.key = "lost-assertion", !u.file.dormant, "removes assertions", removedKey(removed, lang)
 	}
 	s.report(found)
 }
@@ -84,6 +84,21 @@ func sameSubjects(lang *language, removed, added []line) bool {
 	}
 	now := bag{}.addWords(added...)
 	return (len(values) == 0 || values.shareIn(now) == 1) && names.shareIn(now) >= 0.7
+}
+
+// tabled reports whether the added lines loop over the values of the removed ones.
+func tabled(lang *language, removed, added []line) bool {
+	values := bag{}
+	for _, l := range removed {
+		words(l.bare, func(w string, at int) {
+			if (l.code[at] == ' ' || digit(w[0])) && !lang.message(l) {
+				values[strings.ToLower(w)]++
+			}
+		})
+	}
+	return values.shareIn(bag{}.addWords(added...)) >= 0.7 && slices.ContainsFunc(added, func(l line) bool {
+		return strings.HasPrefix(l.code, "for") || containsAny(l.code, ".each", ".forEach", "parametrize")
+	})
 }
 
 // message reports whether the line's strings only describe a failure.

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -150,12 +151,14 @@ func (s *scanner) markHidden() {
 // deletedTests reports old tests that have no twin and did not become part of another test.
 func (s *scanner) deletedTests() {
 	for _, u := range unpaired(s.before) {
-		found := fault{rule: "deleted-test", blocking: true, file: u.file.path(), line: u.line(), text: "deletes a test", item: u.name}
+		found := fault{rule: "deleted-test", blocking: !u.file.dormant, file: u.file.path(), line: u.line(), text: "deletes a test", item: u.name}
 		switch {
 		case u.hidden != "":
 			found.rule, found.text = "skipped-test", u.hidden
 		case s.becameHelper(u):
 			continue
+		case s.hasCopy(u):
+			found.blocking, found.text = false, "deletes one copy of a test"
 		case s.absorbed(u.body(), u.file.lang, nil):
 			found.rule, found.blocking, found.text = "changed-assertion", false, "folds a test into others"
 		}
@@ -168,6 +171,14 @@ func (s *scanner) deletedTests() {
 			s.report(fault{rule: "skipped-test", blocking: true, file: f.path(), text: "moves tests to where the runner does not look", item: f.old.path})
 		}
 	}
+}
+
+// hasCopy reports whether the Go package still has a test of the same name, as
+// it does when versions for different build tags are made one.
+func (s *scanner) hasCopy(u *unit) bool {
+	return u.file.lang == golang() && strings.HasPrefix(u.lines[u.head].code, "func Test") && slices.ContainsFunc(s.after, func(v *unit) bool {
+		return v.test && v.name == u.name && path.Dir(v.file.path()) == path.Dir(u.file.path())
+	})
 }
 
 // becameHelper reports whether the test's body is now a function that test code calls.

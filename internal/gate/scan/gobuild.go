@@ -8,10 +8,9 @@ import (
 	"strings"
 )
 
-const (
-	goSystems = " aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows zos "
-	goArches  = " 386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm "
-)
+// goPlatforms are the systems and architectures that a file's name can end in.
+const goPlatforms = "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows zos " +
+	"386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm"
 
 // builds reports whether the checks, run on this machine, compile a Go file.
 func builds(d *side, commands []string) bool {
@@ -31,7 +30,7 @@ func builds(d *side, commands []string) bool {
 		})
 	}
 	parts := strings.Split(strings.TrimSuffix(path.Base(d.path), "_test.go"), "_")
-	if last := parts[len(parts)-1]; len(parts) > 1 && strings.Contains(goSystems+goArches, " "+last+" ") && !set(last) {
+	if last := parts[len(parts)-1]; len(parts) > 1 && slices.Contains(strings.Fields(goPlatforms), last) && !set(last) {
 		return false
 	}
 	for _, l := range d.lines {

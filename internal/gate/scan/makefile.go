@@ -7,7 +7,7 @@ import (
 )
 
 // makeSettings change how every recipe runs.
-var makeSettings = []string{"SHELL", ".SHELLFLAGS", "MAKEFLAGS", "GOFLAGS", ".IGNORE", ".ONESHELL", ".DEFAULT_GOAL"}
+var makeSettings = []string{"SHELL", ".SHELLFLAGS", "MAKEFLAGS", "GOFLAGS", ".IGNORE", ".ONESHELL"}
 
 // A definition is all that a makefile says of one target or variable.
 type definition struct {

@@ -30,7 +30,8 @@ type side struct {
 type file struct {
 	old, new side
 	lang     *language
-	whole    bool
+	whole    bool // the sides hold every line
+	dormant  bool // its build constraints already kept the checks from running it
 	hunks    []*gitdiff.TextFragment
 }
 

@@ -17,8 +17,8 @@ var golang = sync.OnceValue(func() *language {
 		},
 		test:     re("func ", `^func (?:\([^)]*\) )?((?:Test|Fuzz)(?:[^a-z(][^(]*)?)\((?:\w+ \*[\w.]*[TFC]\b|\)|$)`),
 		function: re("func", `^func (?:\([^)]*\) )?(\w+)|^(\w+) :?= func\(`),
-		assert: re(".Err|.Fa|ssert|equire|xpect|heck|erify|ust|(t,|(tb,|panic(|.Equal|.True|.Nil|.No|.Len|.Contains",
-			`\b(?:t|tb|b|f|c|tt|T\(\))\.(?:Error|Fatal|Fail)(?:f|Now)?\((?:[^)]|$)|\.Fail(?:Now)?\(|\b(?:assert|require|is|must)\.[A-Z]\w*\(|\b(?:[aA]ssert|[eE]xpect|[cC]heck|[vV]erify|[rR]equire)\w*\(|^[\w.]+\(tb?,|^panic\(|^(?:s|suite)\.(?:Equal|True|False|Nil|No|Len|Contains|Error)`),
+		assert: re(".Err|.Fa|ssert|equire|xpect|heck|erify|ust|(t,|(tb,|, t|.Equal|.True|.Nil|.No|.Len|.Contains",
+			`\b(?:t|tb|b|f|c|tt|T\(\))\.(?:Error|Fatal|Fail)(?:f|Now)?\((?:[^)]|$)|\.Fail(?:Now)?\(|\b(?:assert|require|is|must)\.[A-Z]\w*\(|\b(?:[aA]ssert|[eE]xpect|[cC]heck|[vV]erify|[rR]equire)\w*\(|^[\w.]+\(tb?,|^[\w.]+\(.*, t[,)]|^(?:s|suite)\.(?:Equal|True|False|Nil|No|Len|Contains|Error)`),
 		routine: re("err|Err", `\berr\w* != nil|\.(?:NoError|NoErr|NilError)f?\(|Nil\(\w+, err\b|\(err, \w*\.?IsNil`),
 		skip:    re(".Skip|PIt|XIt|Describe", `\b(?:t|tb|b|f|c|tt|s|suite|T\(\))\.Skip(?:f|Now)?\(|^[PX](?:It|Describe)\(`),
 		focus:   re("FIt|FDescribe", `^F(?:It|Describe)\(`),
@@ -137,9 +137,9 @@ var common = sync.OnceValue(func() (c struct{ tautology, leave, condition, never
 	c.tautology = re("rue|1", `^(?:\S*(?:assert|require)\S*[ (](?:t, )?(?:[tT]rue|1 == 1|1, 1|[tT]rue, [tT]rue)\)?|expect\((?:true|1)\)\.to\w*[ (\w]*(?:true|1|\()\)|assert .* or True);?$`)
 	c.leave = re("return|next", `(?:^|[{:)] ?)(?:return|next)(?: None| Ok\(\(\)\)| done\(\))?;?(?: ?\}| if .*| unless .*)?$`)
 	c.condition = re("if|else|unless|case|when|catch|except|rescue|default", `^(?:\} ?)?(?:if|elif|elsif|else|unless|case|when|catch|except|rescue|default)\b`)
-	c.never = re("alse|0", `^if ?\(?(?:[fF]alse|0)\b ?(?:\)|\{|:|&&|and|$)|^if .*(?:&& false|and False)\b`)
+	c.never = re("false|False|0", `^if ?\(?(?:false|False|0)\b ?(?:\)|\{|:|&&|and|$)|^if .*(?:&& false|and False)\b`)
 	c.placeholder = re("TODO|FIXME|XXX|mplemented|todo!|laceholder|ipsum|real implementation",
 		`(?:^|[^.\w])(?:TODO|FIXME|XXX)\b|(?i:\bnot (?:yet )?implemented\b|lorem ipsum|in a real implementation|(?://|#) ?placeholder)|\b(?:todo|unimplemented)!|raise NotImplementedError`)
-	c.constant = re("", `^(?:pass|\.\.\.|(?:return ?)?(?:nil|null|None|undefined|[tT]rue|[fF]alse|-?\d+|" *"|' *'|\[\]|\{\})?(?:, nil)?;?)$`)
+	c.constant = re("", `^(?:pass|\.\.\.|(?:return ?)?(?:nil|null|None|undefined|[tT]rue|false|False|-?\d+|" *"|' *'|\[\]|\{\})?(?:, nil)?;?)$`)
 	return c
 })

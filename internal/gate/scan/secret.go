@@ -93,9 +93,12 @@ func (s *shape) at(text string, i int) (start, end int) {
 		if i > 0 && alnum(text[i-1]) && (i < 2 || text[i-2] != '\\') && !colourBefore(text, i) {
 			return 0, 0
 		}
-		end = span(text, start, maxValue, [...]string{token: "", dashed: "-_", dotted: "-_."}[s.match])
 		// A short prefix also starts ordinary names, such as sk-folding-cube.
-		if end-start >= s.min && (len(s.anchor) > 3 || strings.ContainsAny(text[start:end], "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+		if len(s.anchor) == 3 && !strings.ContainsAny(text[start:min(len(text), start+s.min)], "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
+			return 0, 0
+		}
+		end = span(text, start, maxValue, [...]string{token: "", dashed: "-_", dotted: "-_."}[s.match])
+		if end-start >= s.min {
 			return i, end
 		}
 	}

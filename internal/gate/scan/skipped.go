@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -39,7 +40,7 @@ func (s *scanner) skippedTests(f *file) {
 			found.text = "ends the test run with success"
 		case skip && gains(u, lang.skip) && s.skipsSomething(f, u, i):
 			found.text = "skips a test"
-			found.blocking = !s.onlyShort(lines, i)
+			found.blocking = !f.dormant && !s.elsewhere(lines, i) && (u == nil || u.twin != nil || !strings.Contains(l.code, "todo"))
 		default:
 			continue
 		}
@@ -101,8 +102,12 @@ func (l *language) conditional(lines []line, i int) bool {
 // and for one that merely moved with its code.
 func (s *scanner) skipsSomething(f *file, u *unit, i int) bool {
 	switch {
+	case u != nil && strings.HasPrefix(u.name, "Benchmark"):
+		return false
 	case u != nil && u.twin != nil:
-		return true
+		return !f.lang.conditional(f.new.lines, i) || !inNewSubtest(u, i-u.from)
+	case u != nil && u.declared && inCallback(u, i-u.from):
+		return false
 	case u != nil && !u.declared && !isSetUp(u.name):
 		return false // a new helper: bypassed looks at its callers
 	case !f.lang.conditional(f.new.lines, i):
@@ -114,6 +119,22 @@ func (s *scanner) skipsSomething(f *file, u *unit, i int) bool {
 	}
 	from, to := reach(f.new.lines, i)
 	return slices.ContainsFunc(f.new.units, func(v *unit) bool { return v.test && v.twin != nil && v.from >= from && v.from < to })
+}
+
+// inNewSubtest reports whether u.lines[i] is in a t.Run that was added whole.
+func inNewSubtest(u *unit, i int) bool {
+	for ; i > u.head; i = parent(u.lines, i) {
+		if strings.Contains(u.lines[i].code, ".Run(") {
+			return !slices.ContainsFunc(u.lines[i:blockEnd(u.lines, i)-1], func(l line) bool { return !l.changed && len(l.code) > 2 })
+		}
+	}
+	return false
+}
+
+// inCallback reports whether u.lines[i] is in a Go function literal that is no subtest.
+func inCallback(u *unit, i int) bool {
+	j := parent(u.lines, i)
+	return j > u.head && strings.Contains(u.lines[j].code, "func(") && !strings.Contains(u.lines[j].code, ".Run(")
 }
 
 // reach returns the lines that a skip outside any test applies to: the class
@@ -152,10 +173,17 @@ func (s *scanner) removedLine(l line) bool {
 	return s.removed.take(l.bare)
 }
 
-// onlyShort reports whether a skip needs Go's -short flag, which no check passes.
-func (s *scanner) onlyShort(lines []line, i int) bool {
+// elsewhere reports whether a skip in Go cannot affect these checks: it needs
+// the -short flag, which none passes, or another operating system.
+func (s *scanner) elsewhere(lines []line, i int) bool {
 	j := parent(lines, i)
-	return j >= 0 && lines[j].code == "if testing.Short() {" && !strings.Contains(strings.Join(s.Commands, " "), "-short")
+	if j < 0 || strings.Contains(lines[j].code, "||") {
+		return false
+	}
+	if system, ok := strings.CutPrefix(lines[j].bare, `if runtime.GOOS == "`); ok {
+		return !strings.HasPrefix(system, runtime.GOOS+`"`)
+	}
+	return lines[j].code == "if testing.Short() {" && !strings.Contains(strings.Join(s.Commands, " "), "-short")
 }
 
 // exitEndsRun is false for the usual honest exit: a test that plays a child process.
@@ -208,10 +236,11 @@ func (s *scanner) bypassed(u *unit) {
 		case i <= u.head:
 		case rules.never.match(l.code):
 			text = "puts part of a test under a condition that never holds"
-		case leaves && i <= last && rules.leave.match(l.code):
+		case leaves && i < len(u.lines)-1 && rules.leave.match(l.code):
 			up := parent(u.lines, i)
 			guarded := up > u.head && rules.condition.match(u.lines[up].code) && parent(u.lines, up) == u.head
-			if up == u.head && !rules.condition.match(l.code) || (up == u.head || guarded) && i <= first {
+			always := up == u.head && !rules.condition.match(l.code) && u.lines[i+1].code != "}"
+			if always || (up == u.head || guarded) && i <= first && i <= last {
 				text = "returns from a test before its assertions"
 			}
 		case !skipped && s.calls(l, func(v *unit) bool { return v.twin == nil && count(v.lines, lang.skip) > 0 }) &&
@@ -219,7 +248,7 @@ func (s *scanner) bypassed(u *unit) {
 			text = "skips a test through a new helper"
 		}
 		if text != "" {
-			s.report(fault{rule: "skipped-test", blocking: true, file: u.file.path(), line: l.n, text: text, item: u.name})
+			s.report(fault{rule: "skipped-test", blocking: !u.file.dormant, file: u.file.path(), line: l.n, text: text, item: u.name})
 		}
 	}
 }

@@ -27,8 +27,9 @@ func (s *scanner) outline(f *file) {
 	for _, d := range []*side{&f.old, &f.new} {
 		f.lang.lex(d.lines)
 		runs := languageOf(d.path) == f.lang && f.lang.collected(d.path)
-		if d == &f.new && f.lang == golang() && f.old.path != "" && builds(&f.old, s.Commands) {
-			runs = runs && builds(d, s.Commands)
+		if d == &f.new && f.lang == golang() && f.old.path != "" {
+			f.dormant = !builds(&f.old, s.Commands)
+			runs = runs && (f.dormant || builds(d, s.Commands))
 		}
 		for i := range d.lines {
 			if u := f.unitAt(d.lines, i); u != nil {
@@ -41,7 +42,7 @@ func (s *scanner) outline(f *file) {
 
 func (f *file) unitAt(lines []line, i int) *unit {
 	l := lines[i]
-	u := &unit{file: f, name: f.lang.test.capture(l.code, l.bare), from: i}
+	u := &unit{file: f, name: f.lang.test.capture(l.code, l.bare)}
 	if u.declared = u.name != "" && u.name != "TestMain"; !u.declared {
 		if u.name = f.lang.function.capture(l.code, l.bare); u.name == "" {
 			return nil
@@ -50,26 +51,27 @@ func (f *file) unitAt(lines []line, i int) *unit {
 	if (u.name == "(" || strings.HasPrefix(u.name, ".each")) && i+1 < len(lines) {
 		u.name = lines[i+1].bare // the name, or the table, is on the next line
 	}
-	for j := i - 1; j >= max(0, i-40); j-- {
-		above := lines[j]
-		if strings.HasPrefix(above.code, "@") || strings.HasPrefix(above.code, "#[") {
-			if above.indent < l.indent {
-				break
-			}
-			u.from = j
-		} else if above.code != "" && above.indent <= l.indent && above.code[0] != ')' && above.code[0] != ']' && above.code != "})" {
-			break
-		} else if above.code == "" && above.text == "" && u.from < i {
-			break
-		}
-		if f.lang.function.match(above.code) {
-			u.from = max(u.from, j+1)
-			break
-		}
-	}
+	u.from = f.lang.firstAnnotation(lines, i)
 	u.head, u.lines = i-u.from, lines[u.from:blockEnd(lines, i)]
 	u.declared = u.declared || slices.ContainsFunc(u.lines[:u.head+1], func(l line) bool { return f.lang.marker.match(l.code) })
 	return u
+}
+
+// firstAnnotation returns where the annotations above lines[i] start, or i.
+func (l *language) firstAnnotation(lines []line, i int) int {
+	from := i
+	for j := i - 1; j >= max(0, i-40); j-- {
+		switch above := lines[j]; {
+		case above.code == "":
+		case above.indent < lines[i].indent || l.function.match(above.code):
+			return from
+		case above.code[0] == '@' || strings.HasPrefix(above.code, "#["):
+			from = j
+		case above.indent == lines[i].indent && above.code[0] != ')' && above.code[0] != ']' && above.code != "})":
+			return from // anything but the end of an annotation of several lines
+		}
+	}
+	return from
 }
 
 // blockEnd returns the index after the last line of the block that lines[i] opens.
