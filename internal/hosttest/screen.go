@@ -89,6 +89,14 @@ func (s *Screen) Press(keys ...string) {
 	s.run(append([]string{"send-keys"}, keys...)...)
 }
 
+// Kill ends the program and its process group as a crash would. The screen stays readable.
+func (s *Screen) Kill() {
+	s.m.t.Helper()
+	pane := func(format string) string { return strings.TrimSpace(s.run("display-message", "-p", format)) }
+	s.m.Must("bash", "-c", `kill -KILL -- "-$0"`, pane("#{pane_pid}"))
+	s.m.Eventually("the program to end", func() bool { return pane("#{pane_dead}") == "1" })
+}
+
 // Choose answers a dialog with the numbered option that begins with label.
 func (s *Screen) Choose(label string) {
 	s.m.t.Helper()

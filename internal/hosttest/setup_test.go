@@ -74,6 +74,7 @@ func TestDoctorFollowsCodexTrust(t *testing.T) {
 	screen.WaitFor("Hooks need review")
 	screen.Choose("Trust all and continue")
 	m.Eventually("Codex to save its trust", func() bool { return strings.Count(m.Read(m.CodexConfig()), "trusted_hash") == 4 })
+	screen.Kill() // it goes on writing to config.toml
 
 	trusted := m.Read(m.CodexConfig())
 	diagnose(trusted, `ok +codex project trust .*\nok +codex hook trust`)

@@ -107,6 +107,9 @@ const (
 
 // Run plays one turn and ends the host's process group. It returns an error
 // only if the host could not be started.
+//
+// The hosts end the commands that they run. The exception is one that Claude
+// Code's agent put in the background with "&", which is left running.
 func Run(ctx context.Context, r Request) (Result, error) {
 	h, err := newHost(r)
 	if err != nil {
