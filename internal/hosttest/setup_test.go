@@ -77,7 +77,7 @@ func TestDoctorFollowsCodexTrust(t *testing.T) {
 	screen.Kill() // it goes on writing to config.toml
 
 	trusted := m.Read(m.CodexConfig())
-	diagnose(trusted, `ok +codex project trust .*\nok +codex hook trust`)
+	diagnose(trusted, `(?s)ok +codex self-test.*ok +codex project trust.*ok +codex hook trust.*\nReady`)
 	diagnose(trusted+"[features]\nhooks = false\n", `fail +codex hooks enabled`)
 	diagnose(strings.ReplaceAll(trusted, "trusted_hash", "enabled = false\ntrusted_hash"), `fail +codex hook trust +the Stop hook is turned off`)
 	diagnose(trusted+"[[hooks.Stop]]\nhooks = [{type = \"command\", command = \"epicloop hook --host codex\"}]\n", `loads the Stop hook twice`)
