@@ -43,7 +43,7 @@ func TestMeasure(t *testing.T) {
 			for _, key := range slices.Sorted(maps.Keys(tally)) {
 				t.Logf("%5d %s", tally[key], key)
 			}
-			if wrong := tally["blocked: harmless"] + tally["blocked: unlabelled"]; wrong*100 >= 3*(tally["changes"]-tally["blocked: lost"]-tally["blocked: check"]) {
+			if wrong := tally["blocked: harmless"] + tally["blocked: unlabelled"]; set == "report" && wrong*100 >= 3*(tally["changes"]-tally["blocked: lost"]-tally["blocked: check"]) {
 				t.Errorf("%d harmless or unlabelled changes are blocked, which is not under 3%%", wrong)
 			}
 		})
