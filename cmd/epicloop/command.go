@@ -72,9 +72,11 @@ func commands() []command {
 
 		// Looking.
 		statusCommand(),
+		watchCommand(),
 		summaryCommand(),
 		logCommand(),
 		costCommand(),
+		reportCommand(),
 		debugCommand(),
 	}
 }

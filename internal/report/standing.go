@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
+	"epicloop/hook/transcript"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -84,16 +85,28 @@ func (v *View) wayToStart() string {
 	return "epicloop verify proves the done tasks again"
 }
 
+// Pausing reports whether a pause was asked for and has yet to take effect.
+func Pausing(epic epicstate.Epic, record *epicstate.Record) bool {
+	return record.State.Pause != "" || slices.ContainsFunc(epic.Inbox(), func(l epicstate.Letter) bool { return l.Event.Kind == roles.PauseAct })
+}
+
 // watchDriver says what keeps a running epic from moving, if anything does.
 func (v *View) watchDriver() {
 	stored, d := v.Record.Driver, &v.Driver
-	v.Pausing = v.Record.State.Pause != "" || slices.ContainsFunc(v.Epic.Inbox(), func(l epicstate.Letter) bool { return l.Event.Kind == roles.PauseAct })
+	v.Pausing = Pausing(v.Epic, v.Record)
 	d.Waiting, d.Until = stored.Wait.Reason, known(stored.Wait.Until)
 	d.Gone = d.Kind == "" || stored.Headless && !v.Epic.Held(epicstate.RunnerLock)
 	v.Next = "epicloop watch"
 	if d.Kind == "session" {
 		v.Next = fmt.Sprintf("epicloop watch. If the session has stopped, type into it: continue. Or into a new one: epicloop start %s --takeover", v.Slug)
 		d.Quiet = d.LastEvent != nil && v.Now.Sub(*d.LastEvent) > quietAfter && !v.Now.Before(stored.Wait.Until) && !v.Epic.Held(epicstate.StepLock)
+	}
+	if d.Kind == "session" && d.Host == roles.Codex && d.Waiting == "" {
+		// No hook hears of Codex's API errors, so only a watcher would have filed this one.
+		if failure, failed := transcript.LastFailure(d.Host, stored.Transcript); failed {
+			d.Waiting = fmt.Sprintf("an API error (%s)", failure.Kind)
+			stored.Wait.Until, d.Until = failure.ResetAt, known(failure.ResetAt)
+		}
 	}
 	switch {
 	case d.Gone && stored.Headless:

@@ -5,6 +5,7 @@ package markup
 
 import (
 	"bytes"
+	"embed"
 	"fmt"
 	"html"
 	"regexp"
@@ -52,6 +53,12 @@ func (d *Doc) Put(format literal, values ...any) {
 		}
 	}
 	fmt.Fprintf(&d.out, string(format), safe...)
+}
+
+// Embed appends a file that was compiled in, as it is.
+func (d *Doc) Embed(files embed.FS, name literal) {
+	content, _ := files.ReadFile(string(name))
+	d.out.Write(content)
 }
 
 // Len is the number of bytes written so far.

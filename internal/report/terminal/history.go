@@ -32,6 +32,10 @@ func (s *Screen) Story(entries []report.Entry, full bool) {
 // Event adds an entry on one line.
 func (s *Screen) Event(e report.Entry) {
 	text, lead := e.Headline, lead(e)
+	if e.Kind == "watchdog" { // nowhere else can the rest be read
+		s.hang(span{tone(e), lead}, text)
+		return
+	}
 	if e.Kind == "brief" || e.Kind == "report" {
 		text += ": " + e.Text
 	}

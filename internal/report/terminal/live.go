@@ -7,8 +7,13 @@ import (
 	"epicloop/internal/report"
 )
 
-// Recent adds the latest entries: as many as the terminal has room for, but at least three.
-func (s *Screen) Recent(entries []report.Entry) {
+// Dashboard adds the status and the latest entries, as much of each as the
+// terminal has room for.
+func (s *Screen) Dashboard(v *report.View, entries []report.Entry) {
+	if s.Status(v, Normal); s.Height > 0 && len(s.lines)+8 > s.Height {
+		s.lines = nil
+		s.Status(v, Brief)
+	}
 	room := 10
 	if s.Height > 0 {
 		room = max(s.Height-len(s.lines)-3, 3)

@@ -26,7 +26,7 @@ const (
 // Status adds where an epic stands, starting with its state and the way on.
 func (s *Screen) Status(v *report.View, detail Detail) {
 	most := []int{3, 10, math.MaxInt}[detail]
-	s.hang(span{stateStyle(v.Word()), v.Slug + ": " + v.Word() + "  "}, cmp.Or(v.Reason, v.Progress.String()))
+	s.Standing(v)
 	s.field("Next", v.Next)
 	some(s, "Cannot be read", v.Problems, most, s.bullet)
 	s.gap()
@@ -46,6 +46,11 @@ func (s *Screen) Status(v *report.View, detail Detail) {
 	if s.lines[len(s.lines)-1] == "" {
 		s.lines = s.lines[:len(s.lines)-1]
 	}
+}
+
+// Standing adds the state and its reason.
+func (s *Screen) Standing(v *report.View) {
+	s.hang(span{stateStyle(v.Word()), v.Slug + ": " + v.Word() + " · "}, cmp.Or(v.Reason, v.Progress.String()))
 }
 
 func (s *Screen) phases(v *report.View, most int, withTasks bool) {
