@@ -53,11 +53,14 @@ func commands() []command {
 		// Epics.
 		listCommand(),
 		initCommand(),
+		importCommand(),
 		lintCommand(),
 
 		// Running.
 		bindCommand(),
 		unbindCommand(),
+		runCommand(),
+		publishCommand(),
 		hookCommand(),
 		validateCommand(),
 

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"epicloop/epicstate"
+	"epicloop/internal/gate/scan"
+	"epicloop/internal/publish"
+	"epicloop/internal/report"
+	"epicloop/internal/report/display"
+)
+
+func publishCommand() command {
+	return command{
+		name: "publish", group: groupRunning,
+		summary: "Push an epic, close its tasks' issues and keep one pull request",
+		about:   "It uses your own gh. It never forces a push, and it is safe to repeat after any failure.\nAn epic that has not succeeded gets a draft.",
+		example: "epicloop publish --slug login\nepicloop publish --auto-merge",
+		setup: func(flags *pflag.FlagSet) action {
+			slug, asJSON := slugFlag(flags), jsonFlag(flags)
+			autoMerge := flags.Bool("auto-merge", false, autoMergeHelp)
+			return func(c *console, _ []string) error {
+				epic, err := findEpic(*slug)
+				if err == nil {
+					err = epic.RequireGit()
+				}
+				if err != nil {
+					return err
+				}
+				view, err := report.Open(epic, time.Now())
+				if err != nil {
+					return err
+				}
+				if shell := epicstate.ThisShell(); shell.Worker || shell.Agent && view.Record.State.Live() {
+					return errors.New("an agent may not publish an epic that is running\nhint: run \"epicloop publish\" in a terminal of your own")
+				}
+				lines := c.out
+				if *asJSON {
+					lines = c.err
+				}
+				publisher := publish.Publisher{AutoMerge: *autoMerge, Tell: func(line string) { fmt.Fprintln(lines, display.Clean(line)) }}
+				result, err := publisher.Finish(context.Background(), view)
+				if *asJSON {
+					err = errors.Join(err, printJSON(c, result))
+				}
+				return publishError(err)
+			}
+		},
+	}
+}
+
+const autoMergeHelp = "squash-merge the pull request if the epic succeeded, at the commit that was checked"
+
+func publishError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s\nhint: the work is safe in your repository, and \"epicloop publish\" can be repeated", display.Clean(scan.Redact(err.Error())))
+}

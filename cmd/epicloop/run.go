@@ -1,0 +1,196 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"epicloop/epicstate"
+	"epicloop/internal/config"
+	"epicloop/internal/runner"
+	"epicloop/roles"
+)
+
+// runFlags are the flags of run.
+type runFlags struct {
+	runner.Options
+	slug, host, mode, result    string
+	roles                       []string
+	spec, plan, format          string
+	issue, label                string
+	worktree, stash, dryRun     bool
+	publish, skipPublish, merge bool
+	skips                       map[string]*bool // by reviewer
+}
+
+func runCommand() command {
+	return command{
+		name: "run", group: groupRunning,
+		summary: "Run an epic headless, with a fresh agent for each turn",
+		about: `On the default branch it works on feature/<slug>. Running it again resumes where it stopped.
+Ctrl+C once finishes the current task; twice ends the agents now.
+
+It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is paused or waiting.`,
+		example: "epicloop run --slug login --host claude\nepicloop run --slug login --host codex --role techlead=claude --jobs 4\n" +
+			"epicloop run --slug login --host claude --spec login.md\nepicloop run --issue 42 --host claude --dry-run",
+		setup: func(flags *pflag.FlagSet) action {
+			f := &runFlags{}
+			request := f.declare(flags)
+			return func(c *console, _ []string) error {
+				f.Request = *request
+				if err := f.check(); err != nil {
+					return err
+				}
+				return run(c, f)
+			}
+		},
+	}
+}
+
+func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
+	flags.StringVar(&f.slug, "slug", "", "the epic's `name`; optional when there is one epic")
+	flags.StringVar(&f.host, "host", "", "claude or codex; optional when only one is installed, or the epic has run before")
+	flags.StringVar(&f.mode, "mode", string(roles.ImplementationMode), "implementation or review")
+	flags.IntVar(&f.Jobs, "jobs", 1, "how many engineers of a wave work at once")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the branch, order, waves, commands and limits, and change nothing")
+	flags.StringVar(&f.result, "result", "", "the result `file`; the default is result.json in the epic's .runtime")
+	request := startFlags(flags)
+	flags.BoolVar(&f.worktree, "worktree", false, "run in a worktree of its own, prepared by the epic's setup")
+	flags.BoolVar(&f.stash, "stash", false, "stash uncommitted changes first")
+
+	flags.StringVar(&f.Cast.Default.Model, "model", "", "the `model` on --host")
+	flags.StringVar(&f.Cast.Default.Fallback, "fallback-model", "", "the `model` for a turn that the first cannot serve")
+	flags.StringArrayVar(&f.roles, "role", nil, "one role's agent, as `ROLE=HOST:MODEL`; either half may be left out")
+	flags.StringArrayVar(&f.AllowTools, "allow-tool", nil, "a further permission `rule` for Claude Code, such as \"Bash(npm install:*)\"")
+	flags.BoolVar(&f.SkipPermissions, "dangerously-skip-permissions", false, "lift all permission rules and Codex's sandbox")
+	flags.DurationVar(&f.Timeout, "timeout", 0, "the longest turn; the default is what is left of limits.task-minutes")
+	flags.DurationVar(&f.Idle, "idle-timeout", 0, "the longest silence of an agent; the default is limits.idle-minutes")
+
+	flags.StringVar(&f.spec, "spec", "", "explore, plan, build, review and document the feature in this `file`")
+	flags.StringVar(&f.plan, "plan", "", "the same from the plan in this `file`, in any format that import reads")
+	flags.StringVar(&f.format, "format", "", "the `format` of --plan, if it is not recognised")
+	flags.BoolVar(&request.Options.NoTDD, "no-tdd", false, "do not ask for failing tests first")
+	f.skips = map[string]*bool{
+		roles.PlanReviewer: flags.Bool("skip-plan-validation", false, "build the plan without a reviewer's verdict"),
+		"code":             flags.Bool("skip-review", false, "leave out the code reviewer"),
+		"security":         flags.Bool("skip-security", false, "leave out the security reviewer"),
+		"qa":               flags.Bool("skip-qa", false, "leave out the QA reviewer"),
+	}
+
+	flags.StringVar(&f.issue, "issue", "", "import this GitHub `issue`, by number or URL, then run and publish it")
+	flags.StringVar(&f.label, "label", "", "refuse an issue that lacks this `label`")
+	flags.BoolVar(&f.publish, "publish", false, "push each task, close its issue, and keep one pull request")
+	flags.BoolVar(&f.skipPublish, "skip-publish", false, "push nothing, even with --issue")
+	flags.BoolVar(&f.merge, "auto-merge", false, autoMergeHelp)
+	return request
+}
+
+// check completes the options, and refuses flags that do not go together.
+func (f *runFlags) check() error {
+	options := &f.Request.Options
+	options.Mode, f.Cast.Default.Host = roles.Mode(f.mode), roles.Host(f.host)
+	f.publish = (f.publish || f.issue != "") && !f.skipPublish
+	for reviewer, skip := range f.skips {
+		if *skip {
+			options.Skip = append(options.Skip, reviewer)
+		}
+	}
+	slices.Sort(options.Skip)
+	for _, role := range f.roles {
+		if err := f.Cast.Add(role); err != nil {
+			return usageError(err.Error())
+		}
+	}
+	sources := slices.DeleteFunc([]string{f.spec, f.plan, f.issue}, func(source string) bool { return source == "" })
+	switch host := f.Cast.Default.Host; {
+	case host != "" && host != roles.Claude && host != roles.Codex:
+		return usagef("there is no host %q\nhint: use claude or codex", host)
+	case options.Mode == roles.PlanningMode:
+		return usagef("planning is a conversation\nhint: use \"epicloop bind --mode planning\" in a session, or \"epicloop run --spec FILE\"")
+	case !slices.Contains(roles.Modes(), options.Mode):
+		return usagef("there is no mode %q\nhint: use implementation or review", f.mode)
+	case f.Jobs < 1 || f.Timeout < 0 || f.Idle < 0:
+		return usagef("--jobs, --timeout and --idle-timeout must be above zero")
+	case len(sources) > 1:
+		return usagef("--spec, --plan and --issue each name where the epic comes from\nhint: give one of them")
+	case len(sources) > 0 && options.Mode == roles.ReviewMode:
+		return usagef("--mode review is for an epic that has been built\nhint: leave out --spec, --plan and --issue")
+	case f.merge && !f.publish:
+		return usagef("--auto-merge needs a pull request\nhint: add --publish")
+	case f.label != "" && f.issue == "":
+		return usagef("--label goes with --issue")
+	case epicstate.ThisShell().Worker:
+		return errWorker
+	}
+	user, err := config.Load()
+	f.AllowTools = append(f.AllowTools, user.AllowTools...)
+	return err
+}
+
+// chooseHost fills in --host from the epic's last driver, or the only one installed.
+func (f *runFlags) chooseHost(last roles.Host) error {
+	installed := slices.DeleteFunc([]roles.Host{roles.Claude, roles.Codex}, func(host roles.Host) bool { return requireHost(host) != nil })
+	switch host := &f.Cast.Default.Host; {
+	case *host != "":
+	case last != "":
+		*host = last
+	case len(installed) == 1:
+		*host = installed[0]
+	default:
+		return usagef("run needs to know the host\nhint: pass --host claude or --host codex")
+	}
+	return nil
+}
+
+func requireHost(host roles.Host) error {
+	if _, err := exec.LookPath(string(host)); err != nil {
+		return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", host)
+	}
+	return nil
+}
+
+// handleSignals returns a context that ends on SIGTERM, SIGHUP or a second
+// Ctrl+C. The first Ctrl+C calls pause, and ends the context if that declines.
+func handleSignals(pause func() bool) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A closed pipe or terminal must not kill the run before it has paused.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		defer cancel()
+		for paused := false; ; paused = true {
+			select {
+			case <-ctx.Done():
+				return
+			case sig := <-signals:
+				if sig != os.Interrupt || paused || !pause() {
+					return
+				}
+			}
+		}
+	}()
+	return ctx, func() { signal.Stop(signals); cancel() }
+}
+
+// exitFor gives the exit code of an ending.
+func exitFor(standing roles.Standing) error {
+	switch standing {
+	case roles.Success:
+		return nil
+	case roles.Partial:
+		return exitCode(3)
+	case roles.Failure:
+		return exitCode(4)
+	case roles.Running:
+		return errors.New("the run stopped without an ending")
+	}
+	return exitCode(5)
+}

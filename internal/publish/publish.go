@@ -1,0 +1,252 @@
+// Package publish takes an epic's commits to GitHub: it pushes the branch, closes
+// each done task's issue, and keeps one pull request. All of it can be repeated
+// after any failure, and none of it changes what the run has achieved.
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"epicloop/epicstate"
+	"epicloop/internal/gate/scan"
+	"epicloop/internal/git"
+	"epicloop/internal/github"
+	"epicloop/internal/loop"
+	"epicloop/internal/report"
+	"epicloop/internal/report/display"
+	"epicloop/roles"
+)
+
+const remote = "origin"
+
+// A Publisher publishes one epic.
+type Publisher struct {
+	AutoMerge bool
+	// Tell gets a line for each thing that is done, or waited for.
+	Tell func(string)
+
+	closed    map[string]bool // tasks whose issues are known to be closed
+	restUntil time.Time       // after a failure, when Progress may try again
+}
+
+// NewClient returns a client that says when it waits for GitHub.
+func NewClient(tell func(string)) *github.Client {
+	return &github.Client{Wait: func(ctx context.Context, d time.Duration, cause error) error {
+		tell(fmt.Sprintf("Waiting %s for GitHub: %s", display.Seconds(d.Seconds()), display.Line(cause.Error())))
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(d):
+			return nil
+		}
+	}}
+}
+
+// Origin returns the repository on GitHub that the project pushes to.
+func Origin(repo git.Repo) (github.Repo, error) {
+	url, err := repo.Run("config", "remote."+remote+".url")
+	if err != nil {
+		return github.Repo{}, errors.New("the repository has no remote named origin\nhint: add it with \"git remote add origin URL\"")
+	}
+	return github.RepoOf(url)
+}
+
+// Home returns the repository of the epic's pull request: origin, or, if its
+// address does not show that, the one that the epic came from.
+func Home(repo git.Repo, settings roles.Settings) (github.Repo, error) {
+	origin, err := Origin(repo)
+	if issue, issueErr := github.ParseIssue(settings.Issue, github.Repo{}); issueErr == nil && (err != nil || origin.Host != issue.Repo.Host) {
+		return issue.Repo, nil
+	}
+	return origin, err
+}
+
+// Progress pushes and closes what is done so far. A failure is only told: the
+// work goes on, and Finish makes up for it.
+func (p *Publisher) Progress(ctx context.Context, v *report.View) {
+	if time.Now().Before(p.restUntil) {
+		return
+	}
+	_, commit, err := p.push(ctx, v)
+	if err == nil {
+		err = p.closeIssues(ctx, v, commit)
+	}
+	if err != nil {
+		p.restUntil = time.Now().Add(10 * time.Minute)
+		p.Tell("Not published yet, and the work goes on: " + scan.Redact(err.Error()))
+	}
+}
+
+// Finish brings GitHub in line with the epic. Anything short of success gives a
+// draft. The error joins every failure, which the result also records.
+func (p *Publisher) Finish(ctx context.Context, v *report.View) (report.Publish, error) {
+	result := report.Publish{AutoMergeEnabled: p.AutoMerge}
+	fail := func(field *report.Text, err error) error {
+		if err != nil {
+			*field = report.Text(scan.Redact(err.Error()))
+		}
+		return err
+	}
+	branch, commit, err := p.push(ctx, v)
+	if err != nil {
+		return result, fail(&result.PushError, err)
+	}
+	result.Pushed = true
+	closeErr := fail(&result.PRError, p.closeIssues(ctx, v, commit))
+	home, err := Home(v.Epic.Repo, v.Settings)
+	if err != nil {
+		return result, errors.Join(closeErr, fail(&result.PRError, err))
+	}
+	client := NewClient(p.Tell)
+	pr, err := client.EnsurePullRequest(ctx, github.PullRequest{
+		Repo: home, Head: branch, Title: display.Line(cmp.Or(v.Title, v.Slug)), Body: v.Markdown(), Draft: v.State != roles.Success,
+	})
+	if err != nil {
+		return result, errors.Join(closeErr, fail(&result.PRError, err))
+	}
+	result.PRURL, result.PRDraft, result.Merged = report.Text(pr.URL), pr.Draft, pr.Merged
+	p.Tell(describe(pr))
+	switch {
+	case pr.Merged && pr.Commit != commit:
+		err = fail(&result.PRError, fmt.Errorf("%s was merged at %.7s, so the commits after that are pushed but in no pull request", pr.URL, pr.Commit))
+	case !p.AutoMerge || pr.Merged:
+	case v.State != roles.Success:
+		result.MergeError = "skipped_partial_status"
+		p.Tell(fmt.Sprintf("Not merged, for the epic is %s.", v.State))
+	default:
+		if err = verified(ctx, v, commit); err == nil {
+			err = client.Merge(ctx, pr, commit)
+		}
+		if result.Merged = fail(&result.MergeError, err) == nil; result.Merged {
+			p.Tell(fmt.Sprintf("Squash-merged at %.7s.", commit))
+		}
+	}
+	return result, errors.Join(closeErr, err)
+}
+
+func describe(pr github.PR) string {
+	kind := "Pull request"
+	switch {
+	case pr.Merged:
+		kind = "Merged pull request"
+	case pr.Draft:
+		kind = "Draft pull request"
+	}
+	if pr.Warning != "" {
+		return fmt.Sprintf("%s: %s (%s)", kind, pr.URL, pr.Warning)
+	}
+	return kind + ": " + pr.URL
+}
+
+// push pushes the epic's commits, never by force and never to the default branch.
+func (p *Publisher) push(ctx context.Context, v *report.View) (branch, commit string, err error) {
+	repo := v.Epic.Repo
+	head, err := repo.Head()
+	if err != nil {
+		return "", "", err
+	}
+	if ran := v.Record.Checkout.Head.Branch; ran != "" && ran != head.Branch && repo.Resolve("refs/heads/"+ran) != "" {
+		return "", "", fmt.Errorf("%s ran on the branch %s\nhint: run \"git switch %[2]s\" first", v.Slug, ran)
+	}
+	if branch = head.Branch; repo.IsDefault(branch) {
+		branch = v.Epic.FeatureBranch()
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	args := []string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", remote, head.Commit + ":refs/heads/" + branch}
+	if loop.Sandboxed(v.Record) {
+		args = append(args, "--no-verify")
+	}
+	_, err = repo.RunHooked(ctx, args...)
+	return branch, head.Commit, err
+}
+
+// closeIssues closes the issue of each done task whose commit is in pushed.
+func (p *Publisher) closeIssues(ctx context.Context, v *report.View, pushed string) error {
+	if p.closed == nil {
+		p.closed = map[string]bool{}
+	}
+	commits, err := v.Epic.TaskCommits(v.Slug, pushed)
+	if err != nil {
+		return err
+	}
+	commitOf := map[string]string{}
+	for _, c := range commits {
+		commitOf[c.Task] = cmp.Or(commitOf[c.Task], c.Commit)
+	}
+	client := NewClient(p.Tell)
+	var errs []error
+	for task := range v.With(roles.Done) {
+		commit := commitOf[task.ID]
+		if task.Issue == "" || commit == "" || p.closed[task.ID] {
+			continue
+		}
+		issue, err := issueOf(v, task)
+		if err == nil {
+			err = client.CloseTask(ctx, issue.URL(), commit, passed(task.Handoff))
+		}
+		if errors.Is(err, github.ErrUnavailable) || ctx.Err() != nil {
+			return errors.Join(append(errs, err)...)
+		}
+		if errs = append(errs, err); err == nil {
+			p.closed[task.ID] = true
+			p.Tell(fmt.Sprintf("%s is pushed, and %s is closed.", task.ID, issue))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// issueOf reads a task's Issue label. An agent can edit that, so it may not lead
+// to another host than the epic's.
+func issueOf(v *report.View, task *report.Task) (github.Issue, error) {
+	home, err := Home(v.Epic.Repo, v.Settings)
+	if err != nil {
+		return github.Issue{}, err
+	}
+	issue, err := github.ParseIssue(task.Issue, home)
+	if err == nil && issue.Repo.Host != home.Host {
+		err = fmt.Errorf("the issue of %s is not on %s, so it was not closed", task.ID, home.Host)
+	}
+	return issue, err
+}
+
+func passed(h *epicstate.Handoff) []string {
+	var commands []string
+	if h != nil {
+		for _, r := range h.Checks {
+			if r.Result == roles.Passed && r.Source != roles.CoverageCheck {
+				commands = append(commands, r.Command)
+			}
+		}
+	}
+	return commands
+}
+
+// verified fails unless the epic's checks passed on exactly this commit. They
+// ran on the work tree, so if that held more, they are run again without it.
+func verified(ctx context.Context, v *report.View, commit string) error {
+	record := v.Record
+	if ended := record.Checkout.Head.Commit; ended != commit {
+		return fmt.Errorf("not merged: the epic succeeded at %.7s, and the branch is at %.7s now\nhint: run it again to check that commit", ended, commit)
+	}
+	if len(record.Checkout.Dirty) == 0 {
+		return nil
+	}
+	scratch, err := loop.NewScratch(ctx, v.Epic, record, "merge", commit)
+	if err != nil {
+		return err
+	}
+	defer scratch.Remove()
+	var checks []roles.Check
+	for _, r := range record.State.Checks {
+		checks = append(checks, r.Check)
+	}
+	receipts, err := scratch.Checker.Run(ctx, checks)
+	if red := roles.FirstFailed(receipts); red != nil {
+		return fmt.Errorf("not merged: without your uncommitted files, %s; see %s", red, red.Log)
+	}
+	return err
+}

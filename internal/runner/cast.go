@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"epicloop/roles"
+)
+
+// A Cast is who the command line says should play each role.
+type Cast struct {
+	Default roles.Agent
+	Roles   map[roles.Role]roles.Agent
+}
+
+func allRoles() []roles.Role {
+	return []roles.Role{roles.Explorer, roles.Planner, roles.Techlead, roles.Engineer, roles.Reviewer}
+}
+
+// Add reads "ROLE=HOST", "ROLE=MODEL" or "ROLE=HOST:MODEL".
+func (c *Cast) Add(flag string) error {
+	role, value, _ := strings.Cut(flag, "=")
+	if !slices.Contains(allRoles(), roles.Role(role)) || value == "" {
+		return fmt.Errorf("--role %s is not ROLE=HOST:MODEL\nhint: such as --role techlead=claude:opus; the roles are explorer, planner, techlead, engineer and reviewer", flag)
+	}
+	if c.Roles == nil {
+		c.Roles = map[roles.Role]roles.Agent{}
+	}
+	c.Roles[roles.Role(role)] = parseAgent(value)
+	return nil
+}
+
+func parseAgent(text string) roles.Agent {
+	host, model, _ := strings.Cut(text, ":")
+	if host := roles.Host(host); host == roles.Claude || host == roles.Codex {
+		return roles.Agent{Host: host, Model: model}
+	}
+	return roles.Agent{Model: text}
+}
+
+// agent chooses who plays a role. A task's Model beats --role, which beats the
+// epic's settings, which beat --host and --model. A change of host drops the
+// models that were named for the other.
+func (c Cast) agent(settings roles.Settings, role roles.Role, taskModel string) roles.Agent {
+	agent := c.Default
+	for _, over := range []roles.Agent{settings.Roles[role], c.Roles[role], parseAgent(taskModel)} {
+		if over.Host != "" && over.Host != agent.Host {
+			agent = roles.Agent{Host: over.Host}
+		}
+		agent.Model, agent.Fallback = cmp.Or(over.Model, agent.Model), cmp.Or(over.Fallback, agent.Fallback)
+	}
+	return agent
+}
+
+// Hosts lists the hosts that a plan's turns may need.
+func (c Cast) Hosts(plan *roles.Plan) []roles.Host {
+	var hosts []roles.Host
+	for _, role := range allRoles() {
+		hosts = append(hosts, c.agent(plan.Settings, role, "").Host)
+	}
+	for _, task := range plan.Tasks {
+		if !task.Status.Closed() {
+			hosts = append(hosts, c.agent(plan.Settings, roles.Engineer, task.Model).Host)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+func showAgent(agent roles.Agent) string {
+	if agent.Model == "" {
+		return string(agent.Host)
+	}
+	return fmt.Sprintf("%s:%s", agent.Host, agent.Model)
+}

@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"fmt"
+	"strings"
+
+	"epicloop/roles"
+)
+
+// Describe gives, as lines for a dry run, the agents, and the order and the
+// waves in which the tasks would run if each were accepted.
+func (o Options) Describe(state *roles.State) []string {
+	settings := state.Terms.Settings
+	var cast []string
+	for _, role := range allRoles() {
+		plans := role == roles.Explorer || role == roles.Planner
+		if !state.Frozen() || !plans && (role != roles.Reviewer || settings.Review || state.Mode == roles.ReviewMode) {
+			cast = append(cast, fmt.Sprintf("%s %s", role, showAgent(o.Cast.agent(settings, role, ""))))
+		}
+	}
+	lines := []string{"Agents: " + strings.Join(cast, ", ")}
+	switch {
+	case !state.Frozen():
+		return append(lines, "Steps: explore, plan, validate the plan, build, review, document.", "The tasks and their commands are shown once the plan is written.")
+	case state.Mode == roles.ReviewMode:
+		return append(lines, "Steps: run the checks and the scan again, then each reviewer that applies.")
+	}
+	left := map[string]*roles.Entry{}
+	for i := range state.Tasks {
+		left[state.Tasks[i].ID] = &state.Tasks[i]
+	}
+	show := func(id string) string {
+		defer delete(left, id)
+		return id + " " + left[id].Title
+	}
+	lines = append(lines, "Order:")
+	for i, wave := range state.Schedule(true) {
+		if len(wave) == 1 {
+			lines = append(lines, fmt.Sprintf("%4d. %s", i+1, show(wave[0])))
+			continue
+		}
+		how := fmt.Sprintf("%d at a time", min(o.Jobs, len(wave)))
+		if o.Jobs == 1 {
+			how = "in order; --jobs would run them at once"
+		}
+		lines = append(lines, fmt.Sprintf("%4d. Wave of %d, %s:", i+1, len(wave), how))
+		for _, id := range wave {
+			lines = append(lines, "        "+show(id))
+		}
+	}
+	heading := "Not in this run:"
+	for _, e := range state.Tasks {
+		if left[e.ID] != nil && e.Status != roles.Done {
+			if heading != "" {
+				lines, heading = append(lines, heading), ""
+			}
+			lines = append(lines, fmt.Sprintf("      %s (%s)", show(e.ID), e.Status))
+		}
+	}
+	return lines
+}

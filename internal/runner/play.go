@@ -1,0 +1,146 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"epicloop/epicstate"
+	"epicloop/hook/transcript"
+	"epicloop/internal/gate/scan"
+	"epicloop/internal/loop"
+	"epicloop/internal/report/display"
+	"epicloop/internal/runner/worker"
+	"epicloop/roles"
+)
+
+// play gives a turn to an agent, and to another after each failure of the API
+// that waiting or the fallback model can cure. It fails if ctx ends.
+func (r *Runner) play(ctx context.Context, t turn) (played, error) {
+	watched, stop := r.watch(ctx, false)
+	defer stop()
+	defer r.screen.Show(t.label, "")
+	p := played{Spend: epicstate.Spend{Host: t.agent.Host}}
+	request := t.request
+	for tries := 0; ; {
+		var err error
+		if request.Log, err = r.epic.Runtime("turns", fmt.Sprintf("%s-%d.log", t.name, time.Now().UnixMilli())); err != nil {
+			return p, err
+		}
+		r.screen.Begin(t.label, fmt.Sprintf("%s (%s)", t.label, showAgent(roles.Agent{Host: request.Host, Model: request.Model})))
+		request.OnActivity = func(line string) { r.screen.Show(t.label, t.label+": "+scan.Redact(line)) }
+		result, err := worker.Run(watched, request)
+		if err != nil {
+			return p, err
+		}
+		p.add(result, request.Model)
+		unavailable := result.Outcome == worker.UsageLimit || result.Outcome == worker.Overload
+		// The fallback that a task's Model gets by default is for a wrong name only.
+		canFallBack := p.Fallback == "" && t.agent.Fallback != "" && (result.Outcome == worker.UnknownModel || unavailable && !t.implicit)
+		switch {
+		case ctx.Err() != nil && result.Outcome != worker.Finished:
+			return p, ctx.Err()
+		case canFallBack:
+			r.screen.Println(fmt.Sprintf("%s: %s; falling back to the %s model.", t.label, result.Outcome, t.agent.Fallback))
+			if p.Fallback, request.Model = t.agent.Fallback, t.agent.Fallback; request.Model == hostDefault {
+				request.Model = ""
+			}
+		case unavailable && tries < loop.MostRetries:
+			again, err := r.wait(ctx, t.label, result, loop.Backoff(tries, result.ResetAt))
+			if tries++; !again {
+				p.Outcome = worker.Cancelled
+				return p, err
+			}
+		default:
+			return p, nil
+		}
+	}
+}
+
+func (p *played) add(result worker.Result, model string) {
+	p.Outcome, p.Message, p.Detail, p.Denied = result.Outcome, scan.Redact(result.Message), scan.Redact(result.Detail), result.Denied
+	if p.Spend.Model = result.Model; p.Spend.Model == "" {
+		p.Spend.Model = model
+	}
+	if result.Usage != (transcript.Usage{}) {
+		if p.Spend.Usage == nil {
+			p.Spend.Usage = &transcript.Usage{}
+		}
+		*p.Spend.Usage = p.Spend.Usage.Plus(result.Usage)
+	}
+	if result.USD != nil {
+		if p.Spend.CostUSD == nil {
+			p.Spend.CostUSD = new(float64)
+		}
+		*p.Spend.CostUSD += *result.USD
+	}
+}
+
+// watch returns a context that ends once the epic no longer wants this run's
+// turn: it was taken over or stopped or, if orPause is set, a pause was asked for.
+func (r *Runner) watch(ctx context.Context, orPause bool) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(500 * time.Millisecond):
+			}
+			if record, err := r.epic.Load(); err == nil && (record.Driver.ID != r.id || !record.State.Live() || orPause && r.pausing(record)) {
+				return
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
+func (r *Runner) pausing(record *epicstate.Record) bool {
+	return record.State.Pause != "" || slices.ContainsFunc(r.epic.Inbox(), func(l epicstate.Letter) bool { return l.Event.Kind == roles.PauseAct })
+}
+
+// wait sleeps out an API's failure, with a countdown. The time counts against no
+// limit. It reports whether the turn is still wanted.
+func (r *Runner) wait(ctx context.Context, label string, failure worker.Result, pause time.Duration) (again bool, err error) {
+	now := time.Now().UTC() // without a monotonic reading, which a laptop's sleep would stop
+	wait := epicstate.Wait{Reason: "an overloaded API", Since: now, Until: now.Add(pause)}
+	if failure.Outcome == worker.UsageLimit {
+		wait.Reason = "a usage limit"
+	}
+	if err := r.step(ctx, true, func(s *loop.Step) error {
+		s.Record.Driver.Wait = wait
+		return s.Save()
+	}); err != nil {
+		return false, err
+	}
+	r.screen.Println(fmt.Sprintf("%s: waiting out %s until %s (%s).", label, wait.Reason, display.Time(wait.Until, time.Now()), display.Seconds(pause.Seconds())))
+	watched, stop := r.watch(ctx, true)
+	defer stop()
+	for left := pause; left > 0 && watched.Err() == nil; left = time.Until(wait.Until) {
+		r.screen.Countdown(label, fmt.Sprintf("%s: %s, trying again in %s", label, wait.Reason, display.Seconds(left.Round(time.Second).Seconds())))
+		select {
+		case <-watched.Done():
+		case <-time.After(min(left, time.Second)):
+		}
+	}
+	again = watched.Err() == nil
+	err = r.step(context.WithoutCancel(ctx), true, func(s *loop.Step) error {
+		if s.Record.Driver.Wait.Reason != "" {
+			if s.Record.At.Before(wait.Since) {
+				s.Record.At = s.Record.At.Add(time.Since(wait.Since))
+			} else {
+				s.Record.At = time.Now()
+			}
+			s.Record.Driver.Wait = epicstate.Wait{}
+		}
+		if again || ctx.Err() != nil {
+			return s.Save()
+		}
+		// Finishing the task would mean waiting on, which is not what a pause asks.
+		return s.Feed(roles.Event{Kind: roles.PauseAct, Now: true, Unsent: true}, epicstate.Spend{})
+	})
+	return again && err == nil, errors.Join(err, ctx.Err())
+}
