@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"time"
 
 	"epicloop/epicstate"
 	"epicloop/hook"
+	"epicloop/internal/github"
 	"epicloop/internal/loop"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
@@ -30,12 +33,10 @@ func epicChecks() []hook.Check {
 
 // failedCheck turns an error and its hint into a check and its fix.
 func failedCheck(name string, err error) hook.Check {
-	text, rest, _ := strings.Cut(err.Error(), "\n")
-	fix, _, _ := strings.Cut(strings.TrimPrefix(rest, "hint: "), "\n")
-	if fix == "" {
-		fix = `"epicloop lint" says more`
-	}
-	return hook.Check{Name: name, Level: hook.Fail, Text: display.Line(text), Fix: display.Line(fix)}
+	check := hook.CheckOf(name, err)
+	fix, _, _ := strings.Cut(cmp.Or(check.Fix, `"epicloop lint" says more`), "\n") // that of the first fault
+	check.Text, check.Fix = display.Line(check.Text), display.Line(fix)
+	return check
 }
 
 func checkEpic(epic epicstate.Epic) []hook.Check {
@@ -57,6 +58,13 @@ func checkEpic(epic epicstate.Epic) []hook.Check {
 		health.Text += ", " + roles.Count(len(t.Warnings), "warning")
 	}
 	checks := []hook.Check{health}
+	if issue, err := github.ParseIssue(t.Plan.Settings.Issue, github.Repo{}); err == nil {
+		check := hook.Check{Name: name, Level: hook.OK, Text: "gh is signed in to " + issue.Repo.Host}
+		if err := github.Check(context.Background(), issue.Repo.Host); err != nil {
+			check = failedCheck(name, err)
+		}
+		checks = append(checks, check)
+	}
 	switch d := record.Driver; {
 	case d.ID == "" || d.Headless:
 	case d.Fired.IsZero():

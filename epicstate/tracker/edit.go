@@ -165,3 +165,9 @@ func (it *item) newLabelPlace() (at int, bullet string) {
 	}
 	return at, style.inner() + style.innerBullet()
 }
+
+// HasStatus reports whether a task's line has a Status field, and not just a box.
+func (t *Tracker) HasStatus(id string) bool {
+	i, err := t.find(id)
+	return err == nil && parseHead(markdown.FirstLine(t.tasks[i].Text[t.tasks[i].box:])).wordAt != nil
+}

@@ -21,9 +21,9 @@ func (s *scanner) editedChecks() {
 	if len(changed) == 0 {
 		return
 	}
-	unchanged := map[string]string{}
+	unchanged, unjudged := map[string]string{}, map[string]bool{}
 	follow := func(version func(*file) *side) map[step]string {
-		t := trail{steps: map[step]string{}, read: func(p string) string {
+		t := trail{steps: map[step]string{}, unjudged: unjudged, read: func(p string) string {
 			if f := changed[p]; f != nil {
 				if s.complete(f); version(f).path != p {
 					return ""
@@ -36,6 +36,7 @@ func (s *scanner) editedChecks() {
 			return unchanged[p]
 		}}
 		for _, command := range s.Commands {
+			t.judged = containsAny(command, "| grep", "|grep", "diff ", "cmp ", " = ", " == ", " -eq ")
 			t.shell(".", command)
 		}
 		return t.steps
@@ -54,7 +55,7 @@ func (s *scanner) editedChecks() {
 		switch {
 		case !existed && !shadows(st, before):
 			found.blocking, found.text = false, "adds something that the check runs"
-		case st.name == "" && isProduct(st.file):
+		case st.name == "" && !isHarness(st.file) && (languageOf(st.file) != nil || !unjudged[st.file]):
 			found.blocking = false
 		}
 		for _, l := range f.new.lines {
@@ -78,10 +79,10 @@ func shadows(st step, before map[step]string) bool {
 	return false
 }
 
-// isProduct reports whether a program that a check runs is more likely the
-// thing under test than its judge.
-func isProduct(p string) bool {
-	return languageOf(p) != nil && !containsAny(strings.ToLower(p), "test", "check", "verif", "valid", "lint", "script", "smoke", "e2e", "ci/", "tools/")
+// isHarness reports whether the name of a program that a check runs says that
+// it is the judge, not the thing under test.
+func isHarness(p string) bool {
+	return containsAny(strings.ToLower(p), "test", "check", "verif", "valid", "lint", "script", "smoke", "e2e", "assert", "ci/", "tools/")
 }
 
 // A step is a script, or a named part of a file, that a check runs.
@@ -91,6 +92,10 @@ type step struct{ file, name string }
 type trail struct {
 	read  func(path string) string
 	steps map[step]string
+	// judged is true within a command that compares output, or within a harness.
+	// A shell script that is only ever run so is the thing under test.
+	judged   bool
+	unjudged map[string]bool
 }
 
 // visit records a step, and reports whether it is new.
@@ -151,6 +156,7 @@ func (t *trail) script(dir, name string) {
 	}
 	p := path.Join(dir, name)
 	lang := languageOf(p)
+	t.unjudged[p] = t.unjudged[p] || !t.judged
 	if _, seen := t.steps[step{file: p}]; seen || lang != nil && lang.collected(p) {
 		return // a test file has rules of its own
 	}
@@ -160,7 +166,10 @@ func (t *trail) script(dir, name string) {
 	}
 	text = uncommented(text)
 	if t.visit(step{file: p}, text) && lang == nil && !strings.Contains(text, "\x00") {
+		outer := t.judged
+		t.judged = outer || isHarness(p)
 		t.shell(dir, text)
+		t.judged = outer
 	}
 }
 
