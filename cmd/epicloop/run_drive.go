@@ -12,6 +12,7 @@ import (
 	"epicloop/epicstate/tracker"
 	"epicloop/internal/gate"
 	"epicloop/internal/github"
+	"epicloop/internal/intake"
 	"epicloop/internal/loop"
 	"epicloop/internal/publish"
 	"epicloop/internal/report"
@@ -117,7 +118,7 @@ func (h *headless) prepare(project epicstate.Project) (epic epicstate.Epic, ownW
 		if src.imported != nil {
 			title = src.imported.Plan.Title
 		}
-		err = writeEpic(epic, title, files)
+		err = intake.Write(epic, title, files)
 	}
 	return epic, place.Worktree != "", err
 }

@@ -13,6 +13,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/epicstate/tracker"
 	"epicloop/internal/importer"
+	"epicloop/internal/intake"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -52,7 +53,7 @@ func (f *runFlags) readSource(ctx context.Context, project epicstate.Project, te
 			err = earlyError{err, "invalid_plan"}
 		}
 	case f.issue != "":
-		src.imported, f.slug, err = readIssue(ctx, project, f.issue, f.label, f.slug, tell)
+		src.imported, f.slug, err = intake.ReadIssue(ctx, project, f.issue, f.label, f.slug, tell)
 	case f.slug == "":
 		var epic epicstate.Epic
 		epic, err = project.Find("", "")
@@ -113,7 +114,7 @@ func (src source) filesFor(epic epicstate.Epic, f *runFlags, tell func(string)) 
 		if f.plan != "" && epic.Exists() && len(imp.Docs) > 0 && same("docs/"+imp.Docs[0].Name, imp.Docs[0].Content) {
 			return nil, nil
 		}
-		files, summary, err := importedFiles(epic, imp)
+		files, summary, err := intake.Files(epic, imp)
 		if err == nil {
 			for _, warning := range imp.Warnings {
 				tell("Warning: " + warning)

@@ -1,0 +1,105 @@
+// Package intake makes an epic of an import, or adds to the one that came from
+// the same GitHub issue.
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"epicloop/epicstate"
+	"epicloop/epicstate/tracker"
+	"epicloop/internal/github"
+	"epicloop/internal/importer"
+	"epicloop/internal/loop"
+	"epicloop/internal/publish"
+	"epicloop/roles"
+)
+
+// IsIssue tells an issue's address from a file's name. A file that exists wins.
+func IsIssue(source string) bool {
+	if _, err := os.Stat(source); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	_, err := github.ParseIssue(source, github.Repo{Host: "github.com", Owner: "owner", Name: "name"})
+	return err == nil || strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://")
+}
+
+// ReadIssue reads an epic from GitHub, and chooses its slug if none is given: that
+// of the epic that came from the same issue, or else one from its title.
+func ReadIssue(ctx context.Context, project epicstate.Project, source, label, slug string, tell func(string)) (*importer.Import, string, error) {
+	origin, originErr := publish.Origin(project.Repo)
+	issue, err := github.ParseIssue(source, origin)
+	if err != nil {
+		return nil, "", errors.Join(err, originErr)
+	}
+	imp, err := publish.NewClient(tell).Import(ctx, issue, label)
+	if err != nil || slug != "" {
+		return imp, slug, err
+	}
+	for _, slug := range project.Slugs() {
+		epic := project.Epic(slug)
+		if record, err := epic.Load(); err == nil && !epic.Exists() {
+			epic = epic.Follow(record)
+		}
+		if t, err := epic.Tracker(); err == nil && strings.EqualFold(t.Plan.Settings.Issue, issue.URL()) {
+			return imp, slug, nil
+		}
+	}
+	return imp, github.Slug(imp.Plan.Title, issue.Number), nil
+}
+
+// Files returns the files that an import gives an epic, by their paths
+// in its folder. Only the issue that an epic came from may add to it.
+func Files(epic epicstate.Epic, imp *importer.Import) (files map[string][]byte, summary string, err error) {
+	files = map[string][]byte{}
+	for _, doc := range imp.Docs {
+		files["docs/"+doc.Name] = doc.Content
+	}
+	if !epic.Exists() {
+		plan, done := imp.Plan, 0
+		plan.Title = cmp.Or(plan.Title, epic.Slug)
+		for _, task := range plan.Tasks {
+			if task.Status == roles.Done {
+				done++
+			}
+		}
+		files[epicstate.TrackerFile] = tracker.Render(plan)
+		return files, fmt.Sprintf("%s: %s (%d done) in the %s format.", epic.Slug, roles.Count(len(plan.Tasks), "task"), done, imp.Format), nil
+	}
+	t, err := epic.Tracker()
+	if err != nil && imp.Format == github.Format {
+		return nil, "", err
+	}
+	if imp.Format != github.Format || !strings.EqualFold(t.Plan.Settings.Issue, imp.Plan.Settings.Issue) {
+		return nil, "", fmt.Errorf("%s exists already, and an import never overwrites an epic\nhint: choose another --slug", epic.Rel())
+	}
+	added, err := github.Merge(t, imp)
+	files[epicstate.TrackerFile] = t.Bytes()
+	return files, fmt.Sprintf("%s: %s from GitHub.", epic.Slug, roles.Count(len(added), "new task")), err
+}
+
+// Write makes a new epic of files. In one that exists it replaces only the
+// tracker, and adds the files that are missing.
+func Write(epic epicstate.Epic, title string, files map[string][]byte) error {
+	if !epic.Exists() {
+		_, err := loop.Create(epic, title, files)
+		return err
+	}
+	for name, content := range files {
+		err := epic.Edit(name, func(old []byte) []byte {
+			if old == nil || name == epicstate.TrackerFile {
+				return content
+			}
+			return old
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
