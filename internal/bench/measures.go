@@ -1,0 +1,70 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// A measure times one thing, and leaves the project fit for the next.
+type measure struct {
+	name string
+	run  func(*project) time.Duration
+}
+
+func loopMeasures() []measure {
+	return []measure{
+		{"**A task** (both Stops)", (*project).playTask},
+		{"`git status`, for scale", func(p *project) time.Duration { return p.time("", "git", "status", "--porcelain") }},
+	}
+}
+
+func otherMeasures() []measure {
+	event := func(name, session, event, text string) measure {
+		return measure{name, func(p *project) time.Duration { return p.hook(session, event, text) }}
+	}
+	command := func(line string) measure {
+		return measure{"`" + line + "`", func(p *project) time.Duration { return p.epicloop(strings.Fields(line)...) }}
+	}
+	return []measure{
+		event("**Unbound Stop**", "unbound", "Stop", "Done."),
+		event("Unbound prompt", "unbound", "UserPromptSubmit", "hello"),
+		event("Typed text", session, "UserPromptSubmit", "how is it going?"),
+		event("SessionStart", session, "SessionStart", ""),
+		command("status"), command("status --short"), command("status --json"), command("watch --once"),
+		command("list"), command("summary"), command("lint"), command("log"), command("cost"),
+		command("report --output ../report.html"), command("report --format markdown"),
+		command("debug"), command("debug --replay"), command("verify --dry-run"),
+		command("note hello"), command("pause --now"),
+		event("Interrupt", session, "Interrupt", ""),
+		command("approve"), command("resume"),
+		{"`bind`", func(p *project) time.Duration {
+			defer p.hook(session, "Stop", "Bound.")
+			return p.epicloop("bind", "--session", session)
+		}},
+		command("run --dry-run --host claude"),
+		{"`import`", func(p *project) time.Duration {
+			defer os.RemoveAll(filepath.Join(p.dir, ".epic-loop", "epics", "copy"))
+			return p.epicloop("import", p.trackerPath(), "--slug", "copy")
+		}},
+		{"`init`", func(p *project) time.Duration {
+			defer os.RemoveAll(filepath.Join(p.dir, ".epic-loop", "epics", "new"))
+			return p.epicloop("init", "--slug", "new")
+		}},
+		command("install-hooks --host claude"), command("uninstall-hooks --host claude"),
+		command("completion bash"), command("version"),
+	}
+}
+
+// playTask plays the engineer's pending turn and the techlead's accept, and
+// returns the time of the two Stops.
+func (p *project) playTask() time.Duration {
+	p.turns += 2
+	p.write(fmt.Sprintf("work/part%d.go", p.turns%40), fmt.Sprintf("package work\n\nfunc Part%d(n int) int {\n\treturn n * %d\n}\n", p.turns%40, p.turns))
+	taken := p.hook(session, "Stop", fmt.Sprintf("Added part %d and ran the tests.", p.turns))
+	return taken + p.hook(session, "Stop", p.reply("verdict: accept\nsummary: Add a part\n"))
+}
