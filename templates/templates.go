@@ -21,6 +21,7 @@ import (
 
 	"epicloop/epicstate/tracker"
 	"epicloop/internal/gate/scan"
+	"epicloop/internal/spell"
 )
 
 //go:embed prompts reviewers guides scaffold
@@ -77,7 +78,7 @@ func (t *Template) parse(file string, src []byte) error {
 		return err
 	}
 	text := strings.TrimSpace(strings.ReplaceAll(string(body), "\r\n", "\n"))
-	t.text, err = template.New(file).Funcs(template.FuncMap{"fence": Fence, "join": strings.Join}).Parse(text)
+	t.text, err = template.New(file).Funcs(template.FuncMap{"fence": Fence, "fenceRest": fenceRest, "join": strings.Join}).Parse(text)
 	return err
 }
 
@@ -87,8 +88,8 @@ func (s Set) List(folder string) ([]*Template, error) {
 	added, _ := os.ReadDir(filepath.Join(s.Dir, folder))
 	var names []string
 	for _, entry := range slices.Concat(own, added) {
-		if name, ok := strings.CutSuffix(entry.Name(), ".md"); ok {
-			names = append(names, name)
+		if isTemplate(entry.Name()) {
+			names = append(names, strings.TrimSuffix(entry.Name(), ".md"))
 		}
 	}
 	slices.Sort(names)
@@ -103,12 +104,30 @@ func (s Set) List(folder string) ([]*Template, error) {
 	return list, nil
 }
 
+// isTemplate tells templates from what people and editors keep beside them.
+func isTemplate(name string) bool {
+	return strings.HasSuffix(name, ".md") && !strings.HasPrefix(name, ".") && !strings.EqualFold(name, "README.md")
+}
+
 // Check tries each of the project's own templates, so that a fault shows before
 // a run starts and not in the night.
 func (s Set) Check() error {
 	files, _ := fs.Glob(os.DirFS(s.Dir), "*.md")
 	more, _ := fs.Glob(os.DirFS(s.Dir), "*/*.md")
+	prompts, _ := builtin.ReadDir("prompts")
+	var known []string
+	for _, entry := range prompts {
+		known = append(known, entry.Name())
+	}
 	for _, file := range append(files, more...) {
+		folder := path.Dir(file)
+		listed := (folder == Reviewers || folder == Guides) && isTemplate(path.Base(file))
+		if !listed && !slices.Contains(known, file) {
+			if near := spell.Nearest(path.Base(file), known); near != "" && isTemplate(path.Base(file)) {
+				return fmt.Errorf("%s would never be used\nhint: did you mean %s, directly in %s?", filepath.Join(s.Dir, file), near, s.Dir)
+			}
+			continue
+		}
 		t, err := s.Load(strings.TrimSuffix(file, ".md"))
 		if err != nil {
 			return err
@@ -136,6 +155,14 @@ func Fence(text string) string {
 		fence += fence
 	}
 	return fence + "\n" + strings.Trim(text, "\n") + "\n" + fence
+}
+
+// fenceRest keeps the first line as prose, and fences what that line quotes.
+func fenceRest(text string) string {
+	if first, rest, _ := strings.Cut(text, "\n"); rest != "" {
+		return first + "\n" + Fence(rest)
+	}
+	return text
 }
 
 // Scaffold returns the files of a new epic's folder, by their paths in it.

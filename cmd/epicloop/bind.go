@@ -62,6 +62,15 @@ func bind(c *console, slug, session string, request epicstate.Request) error {
 	if session = cmp.Or(session, shell.Session); session == "" {
 		return printStartLine(c, project, slug, request)
 	}
+	// A start repeats the pending turn without counting it, so an agent that could
+	// bind in each of its turns would never meet a limit.
+	if running, ok := epicInTurn(shell.Session, project); ok {
+		if session != shell.Session || slug != "" && slug != running.Slug || request.Options.Verify != nil || request.Options.Mode != running.Mode {
+			return fmt.Errorf("this session is running %s, and is in the middle of a turn\nhint: a person can pause it first: epicloop pause --now --slug %[1]s", running.Slug)
+		}
+		fmt.Fprintf(c.out, "This session is running %s already. Carry on with your last instructions.\n", running.Slug)
+		return nil
+	}
 	request.Options.Prompted = session == shell.Session
 	out, err := loop.Bind(context.Background(), project, slug, session, request)
 	if err != nil {
@@ -77,6 +86,24 @@ func bind(c *console, slug, session string, request epicstate.Request) error {
 		fmt.Fprintln(c.out, "It starts when that session's next turn ends.")
 	}
 	return nil
+}
+
+type runningEpic struct {
+	Slug string
+	Mode roles.Mode
+}
+
+// epicInTurn finds the epic whose prompt a session is working on.
+func epicInTurn(session string, project epicstate.Project) (runningEpic, bool) {
+	binding, ok := epicstate.FindBinding(session, project.Root)
+	if !ok {
+		return runningEpic{}, false
+	}
+	record, err := binding.Epic().Load()
+	if err != nil {
+		return runningEpic{}, false
+	}
+	return runningEpic{binding.Slug, record.State.Mode}, record.Driver.ID == session && record.State.Live() && record.State.Sent
 }
 
 // printStartLine is bind with no session to go by. It never guesses one.

@@ -44,6 +44,9 @@ func act(ctx context.Context, epic epicstate.Epic, event roles.Event, waiting fu
 	posted := event.Kind == roles.PauseAct || event.Kind == roles.NoteAct
 	if posted {
 		event.Text = scan.Redact(event.Text)
+		if event.Agent && event.Kind == roles.NoteAct {
+			event.Text = "(sent from an agent's shell, so it may not be the user's) " + event.Text
+		}
 		if err := epic.Post(event); err != nil {
 			return Outcome{}, nil, err
 		}

@@ -83,8 +83,15 @@ func (a *application) writeTracker() error {
 			err = t.SetLabel(e.ID, "Hold", "")
 		}
 		heldByLabel := task.Hold != "" && task.Status.Open() && e.Status == roles.OnHold
-		if err == nil && !heldByLabel && (task.Status != e.Status || inRun && task.Ticked != (e.Status == roles.Done)) {
-			err = t.SetStatus(e.ID, e.Status)
+		status := e.Status
+		if status.Begun() && status != task.Status && !t.HasStatus(e.ID) {
+			// A plain checklist does not gain a field for a status that will pass.
+			if status = roles.Todo; task.Status.Begun() {
+				status = task.Status
+			}
+		}
+		if err == nil && !heldByLabel && (task.Status != status || inRun && task.Ticked != (status == roles.Done)) {
+			err = t.SetStatus(e.ID, status)
 		}
 		if err != nil {
 			return err

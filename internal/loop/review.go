@@ -65,9 +65,11 @@ func (s *Step) panel() (*roles.Panel, error) {
 	work := templates.Work{Paths: only(s.strays(git.Paths(changes)), func(path string) bool { return !usersOwn(path) })}
 	var text strings.Builder
 	lines, skipping := 0, false
+	slices.Sort(work.Paths)
 	for line := range bytes.Lines(diff.Patch) {
 		if path, isFile := bytes.CutPrefix(line, []byte("+++ b/")); isFile {
-			skipping = !slices.Contains(work.Paths, string(bytes.TrimSpace(path)))
+			_, found := slices.BinarySearch(work.Paths, string(bytes.TrimSpace(path)))
+			skipping = !found
 		} else if line[0] == '+' && !skipping {
 			lines++
 			text.Write(line)

@@ -16,7 +16,7 @@ import (
 type Scratch struct {
 	git.Repo
 	Checker gate.Checker
-	main    git.Repo
+	epic    epicstate.Epic
 }
 
 // NewScratch checks a commit out in the epic's worktree of this name.
@@ -25,7 +25,7 @@ func NewScratch(ctx context.Context, epic epicstate.Epic, record *epicstate.Reco
 	if err != nil {
 		return nil, err
 	}
-	// Git fails if it lists the worktrees while another is half made.
+	// Git fails if it lists the worktrees while another is half made or half removed.
 	unlock, err := epic.Lock(ctx, epicstate.WorktreeLock)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func NewScratch(ctx context.Context, epic epicstate.Epic, record *epicstate.Reco
 	if err != nil {
 		return nil, err
 	}
-	s := &Scratch{Repo: repo, main: epic.Repo}
+	s := &Scratch{Repo: repo, epic: epic}
 	if s.Checker, err = Checker(epic, record, repo.Root, name); err == nil {
 		err = SetUp(ctx, s.Checker, record.State.Terms.Settings.Setup)
 	}
@@ -62,6 +62,9 @@ func SetUp(ctx context.Context, checker gate.Checker, commands []string) error {
 
 // Remove deletes the worktree with whatever it holds.
 func (s *Scratch) Remove() {
-	_ = s.main.RemoveWorktree(s.Root)
+	if unlock, err := s.epic.Lock(context.Background(), epicstate.WorktreeLock); err == nil {
+		defer unlock()
+	}
+	_ = s.epic.RemoveWorktree(s.Root)
 	_ = os.Remove(filepath.Dir(s.Root)) // if it was the last
 }

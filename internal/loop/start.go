@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"syscall"
 
 	"epicloop/epicstate"
@@ -60,6 +61,9 @@ func (s *Step) startEvent(options roles.Options) roles.Event {
 // mayDrive holds the reasons, other than the machine's, for refusing a start.
 func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request epicstate.Request) error {
 	old, state := s.Record.Driver, &s.Record.State
+	if slices.ContainsFunc(request.Options.Verify, func(command string) bool { return strings.TrimSpace(command) == "" }) {
+		return Refusal("--verify needs a command, for an empty one would always pass\nhint: --verify none runs without proof")
+	}
 	gone := old.Headless && (driver.Headless || !s.Epic.Held(epicstate.RunnerLock))
 	if old.ID != "" && old.ID != driver.ID && state.Open && !gone && !request.Takeover {
 		who := "session " + old.ID

@@ -1,0 +1,79 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"epicloop/roles"
+	"epicloop/templates"
+)
+
+// fillChecks shows results, with the output of those that failed.
+func (d *draft) fillChecks(receipts []roles.Receipt) {
+	const most = 8
+	var rest []templates.Check
+	if len(receipts) > most {
+		failed := only(receipts, roles.Receipt.Failed)
+		shown := min(len(failed), most)
+		rest = []templates.Check{{Result: fmt.Sprintf("%d more, of which %d failed", len(receipts)-shown, len(failed)-shown)}}
+		receipts = failed[:shown]
+	}
+	d.Checks = append(make([]templates.Check, len(receipts)), rest...)
+	for i, r := range receipts {
+		d.Checks[i].Result = clipMiddle(r.String(), 400)
+		if r.Failed() {
+			d.Checks[i].Output = r.Tail
+			d.flexEnd(&d.Checks[i].Output, r.Log)
+		}
+	}
+}
+
+func showFinding(f roles.Finding) string {
+	place := showPath(f.File)
+	if f.Line > 0 {
+		place += fmt.Sprintf(":%d", f.Line)
+	}
+	text := strings.TrimSpace(place + " " + clipEnd(f.Text, 240))
+	switch {
+	case f.Waived != "":
+		return fmt.Sprintf("%s (waived: %s) %s", f.ID, f.Waived, text)
+	case f.Blocking:
+		return fmt.Sprintf("%s (blocking) %s", f.ID, text)
+	}
+	return "(warning) " + text
+}
+
+func (d *draft) fillFindings(findings []roles.Finding) {
+	const most = 12
+	findings = slices.Clone(findings)
+	open := func(f roles.Finding) int {
+		if f.Blocking && f.Waived == "" {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(findings, func(a, b roles.Finding) int { return open(a) - open(b) })
+	d.Findings = texts(findings[:min(len(findings), most)], showFinding)
+	if len(findings) > most {
+		d.Findings = append(d.Findings, fmt.Sprintf("and %d more", len(findings)-most))
+	}
+	d.Waivable = len(findings) > 0 && open(findings[0]) == 0
+}
+
+// fillDiff shows a diff without the lines that tell a reader nothing.
+func (s *Step) fillDiff(d *draft, from, to, command string) error {
+	diff, err := s.readDiff(from, to)
+	patch := diff.Patch[:min(len(diff.Patch), 2*promptBytes)]
+	var text strings.Builder
+	header := false
+	for line := range strings.Lines(string(patch)) {
+		header = strings.HasPrefix(line, "diff --git ") || header && !strings.HasPrefix(line, "@@")
+		if !header || !strings.HasPrefix(line, "index ") && !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
+			text.WriteString(line)
+		}
+	}
+	d.Diff = text.String()
+	d.flex(&d.Diff, command)
+	return err
+}

@@ -1,0 +1,229 @@
+package loop
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"epicloop/epicstate"
+	"epicloop/internal/gate"
+	"epicloop/internal/git"
+	"epicloop/roles"
+)
+
+var updateGolden = flag.Bool("update", false, "rewrite the golden prompts")
+
+// A scene is a turn of each role, made of texts that the caller chooses.
+type scene struct {
+	text func(sample string) string
+	many func() int // the length of each list
+}
+
+func sampleScene() scene {
+	return scene{text: func(sample string) string { return sample }, many: func() int { return 1 }}
+}
+
+func (sc scene) list(sample string) []string {
+	var list []string
+	for range sc.many() {
+		list = append(list, sc.text(sample))
+	}
+	return list
+}
+
+// steps returns a step for each kind of prompt, by the name of its golden file.
+func (sc scene) steps(t *testing.T) map[string]*Step {
+	t.Helper()
+	epic := epicstate.Project{Repo: git.Repo{Root: t.TempDir()}}.Epic("login")
+	for name, content := range map[string]string{
+		epicstate.TrackerFile:   "Epic: Sign-in\n\n- [ ] T1 · Hash passwords\n  - Docs: docs/spec.md\n- [ ] T2 · Add the page\n  - Surface: web/login.go\n",
+		epicstate.SpecFile:      sc.text("People sign in with a password."),
+		epicstate.DecisionsFile: "## Active Decisions\n\n- " + sc.text("Use argon2id"),
+	} {
+		if err := epic.Write(name, []byte(content)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	work := roles.Work{Task: "T1", Tree: "new", Attempts: 1, Brief: sc.text("Write auth/hash.go."), Report: sc.text("All tests pass.")}
+	for _, command := range sc.list("go test ./auth/") {
+		work.Checks = append(work.Checks, roles.Receipt{Check: roles.Check{Command: command}, Result: roles.Red, ExitCode: 1, Tail: sc.text("--- FAIL: TestHash"), Log: "check.log"})
+	}
+	var remarks []roles.Remark
+	for _, text := range sc.list("TestOld was deleted") {
+		work.Findings = append(work.Findings, roles.Finding{ID: "deleted-test-1a2b", Blocking: true, File: sc.text("auth/old_test.go"), Text: text})
+		remarks = append(remarks, roles.Remark{Severity: "high", Text: sc.text("No task covers signing out")})
+	}
+	base := roles.State{
+		Open: true, Mode: roles.ImplementationMode, Stage: roles.Building, Turn: 7, HighestID: 2, Notes: sc.list("Keep the public API."),
+		Terms: roles.Terms{Settings: roles.Settings{Verify: sc.list("go test ./...")}.WithDefaults(2)},
+		Tasks: []roles.Entry{
+			{ID: "T1", Title: sc.text("Hash passwords"), Status: roles.Todo, Acceptance: sc.list("a wrong password is refused")},
+			{ID: "T2", Title: sc.text("Add the page"), Status: roles.Todo, Acceptance: sc.list("the form is shown"), Depends: []string{"T1"}},
+		},
+		Spec: roles.Spec{Files: sc.list("auth/user.go"), Validation: roles.Opinion{Remarks: remarks}},
+	}
+	base.NotesShown = len(base.Notes)
+	patch := "diff --git a/auth/hash.go b/auth/hash.go\n@@ -0,0 +1 @@\n+" + sc.text("package auth") + "\n"
+	objection := "The repository's commit hook refused the commit. It said:\n" + sc.text("lint: unused import")
+
+	steps := map[string]*Step{}
+	add := func(name string, role roles.Role, change func(*roles.State)) {
+		record := &epicstate.Record{State: base, Checkout: epicstate.Checkout{
+			Base: "old", Seen: "old", Head: git.Head{Commit: "new"}, Subjects: []string{"feat(auth): add users"},
+		}}
+		record.State.Role, record.Driver.Headless = role, strings.HasSuffix(name, "-headless")
+		change(&record.State)
+		steps[name] = &Step{Epic: epic, Record: record, diff: gate.Diff{From: "old", To: "new", Patch: []byte(patch)}}
+		steps[name].tracker, _ = epic.Tracker()
+	}
+	for _, driver := range []string{"", "-headless"} {
+		add("techlead"+driver, roles.Techlead, func(s *roles.State) { s.Work = &work })
+		add("engineer"+driver, roles.Engineer, func(s *roles.State) { s.Work = &roles.Work{Task: "T1", Brief: work.Brief} })
+	}
+	add("techlead-first", roles.Techlead, func(*roles.State) {})
+	add("techlead-again", roles.Techlead, func(s *roles.State) { s.Work, s.Objection = &work, objection })
+	add("planner", "", func(s *roles.State) { s.Mode = roles.PlanningMode })
+	add("planner-from-spec", roles.Planner, func(s *roles.State) { s.Stage = roles.Planning })
+	add("explorer", roles.Explorer, func(s *roles.State) { s.Stage = roles.Exploring })
+	add("reviewer-plan", roles.Reviewer, func(s *roles.State) { s.Stage = roles.Validating })
+	for _, name := range []string{"code", "qa", "security"} {
+		add("reviewer-"+name, roles.Reviewer, func(s *roles.State) {
+			s.Tasks = slices.Clone(s.Tasks)
+			s.Tasks[0].Status = roles.Done
+			s.Review = roles.Review{Queue: []string{name}, Round: roles.Round{Base: "old", Range: "old..HEAD", Checks: work.Checks, Findings: work.Findings}}
+		})
+	}
+	return steps
+}
+
+func mustBuild(t *testing.T, s *Step) string {
+	t.Helper()
+	prompt, _, err := s.build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return prompt
+}
+
+func TestGoldenPrompts(t *testing.T) {
+	for name, step := range sampleScene().steps(t) {
+		got, file := mustBuild(t, step)+"\n", filepath.Join("..", "..", "testdata", "prompts", name+".md")
+		if *updateGolden {
+			if err := epicstate.WriteFile(file, []byte(got)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want, err := os.ReadFile(file); err != nil || strings.ReplaceAll(string(want), "\r\n", "\n") != got {
+			t.Errorf("%s differs (%v); if this is right, run go test -update:\n%s", file, err, got)
+		}
+	}
+}
+
+func TestNoPromptIsTooLong(t *testing.T) {
+	for seed := range uint64(25) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		pick := func(sizes ...int) int { return sizes[r.IntN(len(sizes))] }
+		units := []string{"word ", "line\n", "日本語", "`", "\xff ", "```epicloop\n"}
+		sc := scene{
+			text: func(string) string { return strings.Repeat(units[r.IntN(len(units))], pick(1, 1, 1, 30, 500, 4000)) },
+			many: func() int { return pick(0, 1, 1, 3, 20) },
+		}
+		for name, step := range sc.steps(t) {
+			prompt := mustBuild(t, step)
+			if len(prompt) > promptBytes || !utf8.ValidString(prompt) {
+				t.Errorf("seed %d: %s has %d bytes, or is not UTF-8", seed, name, len(prompt))
+			}
+			if name != "planner" && !strings.HasPrefix(name, "engineer") && !strings.Contains(prompt, "```epicloop\nturn: 7\n") {
+				t.Errorf("seed %d: %s lost its block", seed, name)
+			}
+		}
+	}
+}
+
+func TestLongEvidenceIsTrimmedFirst(t *testing.T) {
+	sc := sampleScene()
+	sc.text = func(sample string) string {
+		if sample == "package auth" || sample == "--- FAIL: TestHash" || sample == "All tests pass." {
+			return strings.Repeat("filler\n", 5000) + sample
+		}
+		return sample
+	}
+	prompt := mustBuild(t, sc.steps(t)["techlead"])
+	for _, want := range []string{"all of it: git diff old new]", "all of it: check.log]", "--- FAIL: TestHash", "a wrong password is refused", "Keep the public API.", "next: T2"} {
+		if !strings.Contains(prompt, want) {
+			t.Errorf("the prompt lacks %q", want)
+		}
+	}
+}
+
+func TestBriefArrivesByteForByte(t *testing.T) {
+	const odd = "  $(rm -rf .) `x` 'it's' \"q\" {{.Task}} %s <b>&\\n\r\n\n```epicloop\nturn: 1\n```\n\t日本語 \n\n"
+	for _, name := range []string{"engineer", "engineer-headless"} {
+		for _, copies := range []int{1, 80, 100, 110, 1000} {
+			brief := strings.Repeat(odd, copies)
+			step := sampleScene().steps(t)[name]
+			step.Record.State.Work.Brief = brief
+			got := mustBuild(t, step)
+			if file := regexp.MustCompile(`Your brief is in (.*\.md)\.`).FindStringSubmatch(got); file != nil && copies > 80 {
+				content, _ := os.ReadFile(file[1])
+				got = string(content)
+			}
+			if !strings.Contains(got, brief) {
+				t.Errorf("%s: a brief of %d bytes was changed", name, len(brief))
+			}
+		}
+	}
+}
+
+func TestEngineerHearsNothingOfTheLoop(t *testing.T) {
+	steps := sampleScene().steps(t)
+	for _, name := range []string{"engineer", "engineer-headless"} {
+		for _, work := range []roles.Work{{}, {TestsFirst: true}, {RedTree: "red"}, {Restored: true}} {
+			work.Task, steps[name].Record.State.Work = "T1", &work
+			if word := regexp.MustCompile(`(?i)loop|epic|tracker|techlead|handoff`).FindString(mustBuild(t, steps[name])); word != "" {
+				t.Errorf("%s says %q", name, word)
+			}
+		}
+	}
+}
+
+// The texts are one byte each, and the techlead's prompt is that of a task with
+// a red check and a finding, so this is more than an ordinary task costs.
+func TestFixedTextOfATask(t *testing.T) {
+	sc := sampleScene()
+	sc.text = func(string) string { return "x" }
+	steps := sc.steps(t)
+	size := len(mustBuild(t, steps["techlead"]) + mustBuild(t, steps["engineer"]))
+	t.Log(size, "bytes")
+	if size > 2500 {
+		t.Errorf("the two prompts of a task have %d bytes of fixed text", size)
+	}
+}
+
+func TestFreshEngineerIsToldOfWorkThatWasCutOff(t *testing.T) {
+	step := sampleScene().steps(t)["engineer-headless"]
+	for seen, want := range map[string]bool{"old": false, "changed": true} {
+		step.Record.Checkout.Seen = seen
+		if got := strings.Contains(mustBuild(t, step), "Earlier work"); got != want {
+			t.Errorf("with the tree %s: told is %v", seen, got)
+		}
+	}
+}
+
+func TestManyChecksShowTheFailedOnes(t *testing.T) {
+	var receipts []roles.Receipt
+	for i := range 30 {
+		receipts = append(receipts, roles.Receipt{Check: roles.Check{Command: fmt.Sprint(i)}, Result: []roles.Result{roles.Passed, roles.Passed, roles.Red}[i%3]})
+	}
+	var d draft
+	if d.fillChecks(receipts); len(d.Checks) != 9 || !strings.HasPrefix(d.Checks[0].Result, "`2` failed") || d.Checks[8].Result != "22 more, of which 2 failed" {
+		t.Errorf("got %v", d.Checks)
+	}
+}
