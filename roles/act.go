@@ -76,7 +76,8 @@ func (m *machine) resume() {
 		m.Pause, m.Sent = "", m.Sent && !m.event.Unsent
 		m.notice("The epic is running.")
 		return
-	case cause == AtBoundary:
+	case cause == AtBoundary && len(m.Ready()) == 0:
+		// With work reopened before it, the boundary has not been reached yet.
 		if !m.byPerson("passing a boundary") || !m.passBoundary() {
 			return
 		}
@@ -84,9 +85,9 @@ func (m *machine) resume() {
 		if !m.byPerson("passing a limit") {
 			return
 		}
-		m.Granted, m.Tally, m.FinalRounds = m.Used, Tally{}, 0
-		if m.Work != nil {
-			m.Work.Granted = m.Work.Used
+		m.renew()
+		if cause != AtLimit {
+			m.Tally, m.FinalRounds = Tally{}, 0
 		}
 	}
 	m.notice("Resumed.")
@@ -110,10 +111,10 @@ func (m *machine) passBoundary() bool {
 
 func (m *machine) unbind() {
 	if !m.Open {
-		m.Mode = ""
+		m.Mode, m.Sent = "", false
 		return
 	}
-	if m.Work != nil {
+	if !m.dropWork() && m.Work != nil {
 		m.close(Todo, "the run was closed")
 	}
 	m.Open, m.Role, m.Choice, m.Mode = false, "", nil, ""
@@ -173,7 +174,7 @@ func (m *machine) answer(e *Entry) {
 	if e.Saved {
 		e.Draft = &Draft{}
 	}
-	e.Status, e.Question, e.Answer, e.Saved = Todo, "", answer, false
+	e.Status, e.Question, e.Hold, e.Answer, e.Saved = Todo, "", "", answer, false
 	m.Notes = plus(m.Notes, e.ID+": "+answer)
 	m.out.Filed = Filing{Task: e.ID, Decisions: []string{answer}}
 	m.log(e.ID+" answered", "It is open again.")
@@ -188,7 +189,7 @@ func (m *machine) retry(e *Entry) {
 	case e.Status == Skipped && !e.Aside:
 		m.refuse("%s was skipped because a task that it depends on failed\nhint: retry or skip that one", e.ID)
 	default:
-		e.Status, e.Aside, e.Question, e.Saved, e.Draft = Todo, false, "", false, nil
+		e.Status, e.Aside, e.Question, e.Hold, e.Saved, e.Draft = Todo, false, "", "", false, nil
 		m.log(e.ID+" reopened", "It starts clean.")
 	}
 }

@@ -133,12 +133,13 @@ func (m *machine) check(checks []Check) ([]Receipt, bool) {
 	for _, r := range slices.Concat(m.proven, m.event.Facts.Checks) {
 		known[r.Command] = r
 	}
+	approved := setOf(m.Terms.Approved)
 	var receipts []Receipt
 	var missing []Check
 	for _, c := range checks {
 		r, ok := known[c.Command]
 		switch {
-		case c.Source != CoverageCheck && !m.Terms.MayRun(c.Command, m.event.Unasked):
+		case c.Source != CoverageCheck && !m.event.Unasked && !approved[c.Command]:
 			r = Receipt{Result: NotRun}
 		case !ok:
 			missing = append(missing, c)
@@ -146,6 +147,9 @@ func (m *machine) check(checks []Check) ([]Receipt, bool) {
 		r.Check = c
 		if r.Result == Passed && slices.Contains(m.RedVerify, c.Command) {
 			m.RedVerify = without(m.RedVerify, []string{c.Command})
+			if m.Work != nil {
+				m.Work.Greened = plus(m.Work.Greened, c.Command)
+			}
 		}
 		r.Excused = c.Source == EpicCheck && slices.Contains(m.RedVerify, c.Command)
 		receipts = append(receipts, r)

@@ -40,7 +40,11 @@ type Control struct {
 //
 // Of several blocks, the first that has the highest turn counts: an earlier
 // turn's may be quoted before it, and the brief after it may quote anything.
-func ParseControl(message string) (c Control, found bool) {
+func ParseControl(message string) (c Control, found bool) { return controlFor(message, 0) }
+
+// controlFor is ParseControl for one who knows the turn: its first block wins,
+// even if the brief quotes a higher one.
+func controlFor(message string, turn int) (c Control, found bool) {
 	for rest := message; rest != ""; {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
@@ -48,6 +52,9 @@ func ParseControl(message string) (c Control, found bool) {
 			continue
 		}
 		block := parseBlock(rest)
+		if turn > 0 && block.Turn == turn {
+			return block, true
+		}
 		if rest = block.Brief; !found || block.Turn > c.Turn {
 			c, found = block, true
 		}
@@ -67,41 +74,62 @@ func fence(line string) (info string, ok bool) {
 	return strings.TrimSpace(strings.TrimLeft(line, "`~")), ok
 }
 
-func controlKeys() []string {
-	return []string{"turn", "verdict", "summary", "next", "question", "decisions", "risks", "hints", "waive", "files", "findings"}
+func isListKey(key string) bool {
+	return slices.Contains([]string{"decisions", "risks", "hints", "waive", "files", "findings"}, key)
 }
+
+// keyLine splits "key: value", if the program knows the key.
+func keyLine(line string) (key, value string, ok bool) {
+	name, value, ok := strings.Cut(line, ":")
+	if strings.HasPrefix(name, "**") && !strings.HasSuffix(name, "**") {
+		value = strings.TrimPrefix(value, "**")
+	}
+	key = strings.ToLower(strings.Trim(name, " \t*"))
+	return key, strings.TrimSpace(value), ok && (isListKey(key) || slices.Contains([]string{"turn", "verdict", "summary", "next", "question"}, key))
+}
+
+// items are a block's values by key. Each is the lines that it was wrapped to.
+type items map[string][][]string
 
 // parseBlock reads from just after the opening fence. Without a closing fence,
 // the block ends at the first line that cannot belong to it.
 func parseBlock(text string) Control {
 	closed := hasClosingFence(text)
-	values := map[string][]string{}
-	key, blank := "", false
+	values := items{}
+	key, margin, blank, inItem := "", 0, false, false
 	for text != "" {
 		raw, rest, _ := strings.Cut(text, "\n")
 		line := strings.TrimSpace(raw)
-		name, value, isKey := strings.Cut(line, ":")
-		name = strings.ToLower(strings.Trim(name, " \t*"))
-		indented := raw != strings.TrimLeft(raw, " \t")
-		item, isItem := listItem(line)
-		if _, isFence := fence(line); isFence && closed {
-			text = rest
+		if info, isFence := fence(line); isFence {
+			if closed || info == "" && !blank {
+				text = rest
+			}
 			break
 		}
+		name, value, isKey := keyLine(line)
+		item, isItem := listItem(line)
+		indent := len(raw) - len(strings.TrimLeft(raw, " \t"))
+		_, repeated := values[name]
+		sure := closed || !blank
 		switch list := values[key]; {
 		case line == "":
-		case isKey && !isItem && slices.Contains(controlKeys(), name) && (closed || values[name] == nil):
-			key = name
-			values[key] = append([]string{}, values[key]...)
-			if value = unquote(value); value != "" {
-				values[key] = append(values[key], value)
+		case isItem && (closed || sure && isListKey(key)):
+			values[key], inItem = append(list, []string{item}), true
+		case isKey && !isItem && (!inItem || indent < margin+2) && (closed || !repeated && (sure || strings.HasPrefix(line, name))):
+			if slices.Contains([]string{"|", "|-", ">", ">-"}, value) {
+				value = "" // as in YAML, it is on the next lines
 			}
-		case isItem && (closed || !blank && strings.HasSuffix(key, "s") || !blank && key == "waive"):
-			values[key] = append(list, unquote(item))
-		case indented && len(list) > 0 && (closed || !blank):
-			list[len(list)-1] += "\n" + line // a wrapped line
+			key, margin, inItem = name, indent, false
+			values[key] = append(values[key], []string{value})
+		case sure && indent > margin && len(list) > 0:
+			if last := len(list) - 1; key == "files" && !inItem {
+				values[key] = append(list, []string{line})
+			} else {
+				list[last] = append(list[last], line)
+			}
+		case closed && line[0] == '#':
 		case closed:
-			key = "" // a key that the program does not know
+			key = "" // one that the program does not know
 		default:
 			return newControl(values, text)
 		}
@@ -110,33 +138,38 @@ func parseBlock(text string) Control {
 	return newControl(values, text)
 }
 
-// hasClosingFence tells the block's own closing fence from one in the brief,
-// which would come after a line of prose.
+// hasClosingFence tells the block's own closing fence from one in the brief.
+// Those come in pairs, or after a paragraph of prose.
 func hasClosingFence(text string) bool {
+	fences, blank := 0, false
 	for raw := range strings.Lines(text) {
+		if opensBlock(raw) {
+			break
+		}
 		line := strings.TrimSpace(raw)
 		if info, ok := fence(line); ok {
-			return info == ""
-		}
-		name, _, isKey := strings.Cut(line, ":")
-		_, isItem := listItem(line)
-		indented := raw[0] == ' ' || raw[0] == '\t'
-		oneWord := isKey && !strings.Contains(strings.TrimSpace(name), " ")
-		if line != "" && !oneWord && !isItem && !indented && line[0] != '#' {
+			if fences++; fences == 1 && info != "" {
+				return false
+			}
+		} else if fences == 0 && blank && isProse(raw) {
 			return false
 		}
+		blank = line == ""
 	}
-	return false
+	return fences%2 == 1
+}
+
+func isProse(raw string) bool {
+	line := strings.TrimSpace(raw)
+	name, _, isKey := strings.Cut(line, ":")
+	_, isItem := listItem(line)
+	return line != "" && raw[0] != ' ' && raw[0] != '\t' && line[0] != '#' && !isItem && (!isKey || strings.Contains(name, " "))
 }
 
 func listItem(line string) (string, bool) {
-	if line == "-" {
-		return "", true
-	}
-	if item, ok := strings.CutPrefix(line, "- "); ok {
-		return item, true
-	}
-	return strings.CutPrefix(line, "* ")
+	marker, item, _ := strings.Cut(line, " ")
+	rest := strings.TrimLeft(marker, "0123456789")
+	return item, marker == "-" || marker == "*" || marker == "+" || rest != marker && (rest == "." || rest == ")")
 }
 
 // unquote trims a value, and drops one pair of quotes that encloses all of it.
@@ -151,16 +184,17 @@ func unquote(value string) string {
 	return value
 }
 
-func newControl(values map[string][]string, brief string) Control {
+func newControl(values items, brief string) Control {
 	// list drops the ways in which models write "nothing".
 	list := func(key string) []string {
-		var items []string
-		for _, item := range values[key] {
-			if !slices.Contains([]string{"", "[]", "-", "none", "none.", "n/a", "null"}, strings.ToLower(item)) {
-				items = append(items, oneLine(item))
+		var list []string
+		for _, lines := range values[key] {
+			item := strings.TrimSpace(unquote(oneLine(strings.Join(lines, " "))))
+			if !slices.Contains([]string{"", "-", "none", "n/a", "null", "no findings", "none found"}, strings.ToLower(strings.Trim(item, "[]()."))) {
+				list = append(list, item)
 			}
 		}
-		return items
+		return list
 	}
 	text := func(key string) string { return strings.Join(list(key), " ") }
 	c := Control{
@@ -168,8 +202,8 @@ func newControl(values map[string][]string, brief string) Control {
 		Decisions: list("decisions"), Risks: list("risks"), Hints: list("hints"), Brief: brief,
 	}
 	c.Turn, _ = strconv.Atoi(firstWord(text("turn")))
-	for _, file := range list("files") {
-		c.Files = append(c.Files, strings.Trim(file, "`"))
+	for _, item := range list("files") {
+		c.Files = append(c.Files, paths(item)...)
 	}
 	for _, item := range list("waive") {
 		if id, reason, _ := strings.Cut(item, ":"); strings.TrimSpace(reason) != "" {
@@ -182,8 +216,25 @@ func newControl(values map[string][]string, brief string) Control {
 	return c
 }
 
-// oneLine joins wrapped lines, and drops the control characters that a commit
-// message or a terminal would act on.
+// paths reads an item of files: one path or several, perhaps with a comment.
+func paths(item string) []string {
+	for _, comment := range []string{" - ", " — ", " – ", " (", " #", ": "} {
+		item, _, _ = strings.Cut(item, comment)
+	}
+	if strings.HasPrefix(item, "[") && strings.HasSuffix(item, "]") {
+		item = item[1 : len(item)-1]
+	}
+	var paths []string
+	for path := range strings.SplitSeq(item, ", ") {
+		if path = strings.Trim(path, "`\"' "); path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// oneLine drops the control characters that a commit message or a terminal
+// would act on.
 func oneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
@@ -193,58 +244,26 @@ func oneLine(text string) string {
 	}, text)
 }
 
-// verdict reads a verdict. The form's own "accept | rework", left unfilled, is none.
+// verdict reads a verdict, which a comment may follow. A value that offers a
+// choice, as a form left unfilled or a copied instruction does, is none.
 func verdict(value string) Verdict {
-	if strings.ContainsAny(value, "|/") || strings.Contains(value, " or ") {
+	value = strings.ToLower(value)
+	first, all := Verdict(firstWord(value)), []Verdict{Accept, Rework, Fail, Ask}
+	if !slices.Contains(all, first) {
 		return ""
 	}
-	return Verdict(strings.ToLower(firstWord(value)))
+	words := strings.FieldsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+	for i, word := range words {
+		other := Verdict(word) != first && slices.Contains(all, Verdict(word))
+		// "rework: two tests fail" is plain enough. Any doubt about accept is not.
+		if other && (first == Accept || Verdict(word) == Accept || i == 1) || i == 1 && slices.Contains([]string{"or", "if", "only"}, word) {
+			return ""
+		}
+	}
+	return first
 }
 
 func firstWord(value string) string {
 	word, _, _ := strings.Cut(strings.TrimSpace(value), " ")
 	return strings.Trim(word, "`*\"'.,:;[]()")
-}
-
-// parseRemark reads "severity | place | text", and the nearby forms that models
-// write. A finding of unknown severity is serious if the verdict is rework.
-func parseRemark(item string, verdict Verdict) Remark {
-	for _, label := range []string{"severity:", "place:", "text:"} {
-		if strings.HasPrefix(strings.ToLower(item), "severity:") || strings.HasPrefix(item, "|") {
-			if i := strings.Index(strings.ToLower(item), label); i >= 0 && len(item) == len(strings.ToLower(item)) {
-				item = item[:i] + "|" + item[i+len(label):]
-			}
-		}
-	}
-	item = strings.TrimLeft(item, "|[*( ")
-	end := strings.IndexFunc(item+" ", func(r rune) bool { return !unicode.IsLetter(r) })
-	r := Remark{Severity: severity(strings.ToLower(item[:end])), Text: strings.TrimLeft(item[end:], "|]*):,-—– ")}
-	if r.Severity == "" {
-		r = Remark{Severity: "low", Text: item}
-		if verdict == Rework {
-			r.Severity = "high"
-		}
-	}
-	for _, separator := range []string{"|", ": ", " - ", " — ", ", "} {
-		place, text, ok := strings.Cut(r.Text, separator)
-		if place = strings.Trim(place, "` ,"); ok && (separator == "|" || !strings.Contains(place, " ")) {
-			r.Place, r.Text = place, strings.Trim(text, "| ")
-			break
-		}
-	}
-	return r
-}
-
-func severity(word string) string {
-	switch word {
-	case "critical", "blocker", "blocking":
-		return "critical"
-	case "high", "serious", "major", "error":
-		return "high"
-	case "medium", "moderate", "warning":
-		return "medium"
-	case "low", "minor", "nit", "info":
-		return "low"
-	}
-	return ""
 }

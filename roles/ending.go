@@ -3,7 +3,7 @@ package roles
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"slices"
 )
 
 // Cause names the reason for an ending. It is the result file's exit_reason.
@@ -140,6 +140,9 @@ func (m *machine) finalChecks() (red *Receipt, ok bool) {
 
 // finish ends an epic whose every task is settled, if its checks agree.
 func (m *machine) finish() {
+	if m.trackerBroken() {
+		return
+	}
 	red, ok := m.finalChecks()
 	switch {
 	case !ok:
@@ -161,6 +164,17 @@ func (m *machine) finish() {
 			WayOn:  "fix it, or add tasks to the tracker, then: epicloop resume",
 		})
 	}
+}
+
+// trackerBroken ends a run that could not record its result, or might not know
+// of all its tasks. It reports whether it did.
+func (m *machine) trackerBroken() bool {
+	if m.event.Broken == "" {
+		return false
+	}
+	m.Role = ""
+	m.end(Waiting, Ending{Cause: NeedsPerson, Reason: "the tracker does not parse: " + firstLine(m.event.Broken), WayOn: "mend it, then: epicloop resume"})
+	return true
 }
 
 func (m *machine) succeed() {
@@ -204,17 +218,22 @@ func retryOrSkip(id string) string {
 func (m *machine) nothingReady() {
 	failed := m.ids(func(e *Entry) bool { return e.Status == Failed })
 	done := m.ids(func(e *Entry) bool { return e.Status == Done })
-	if later := m.runnable(); len(later) > 0 {
+	later := m.runnable()
+	waiting, waits := m.waitsForPerson()
+	switch {
+	case len(later) == 0 && !waits && len(done) == 0:
+		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + few(failed), WayOn: retryOrSkip(failed[0])})
+	case len(later) > 0:
 		m.end(Paused, Ending{
 			Cause:  AtBoundary,
 			Reason: fmt.Sprintf("reached the end of %s; %s is next", m.Terms.Boundary, later[0].ID),
 			WayOn:  "look the work over, then: epicloop resume",
 		})
-	} else if ending, waits := m.waitsForPerson(); waits {
-		m.end(Waiting, ending)
-	} else if len(done) == 0 {
-		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + few(failed), WayOn: retryOrSkip(failed[0])})
-	} else {
+	case m.Pause != "":
+		m.end(Paused, userPaused())
+	case waits:
+		m.end(Waiting, waiting)
+	default:
 		m.end(Partial, Ending{
 			Cause:  Unfinished,
 			Reason: fmt.Sprintf("%d of %d tasks are done; failed: %s", len(done), len(m.Tasks), few(failed)),
@@ -237,66 +256,18 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 		ending.Reason = "open tasks were removed or deferred during the run: " + few(dropped)
 		ending.WayOn = "put them back in the tracker and: epicloop resume. Or confirm each: epicloop skip " + dropped[0]
 	case len(open) > 0:
-		deferred := m.ids(func(e *Entry) bool { return e.Status == Deferred })
+		var needed []string
+		for _, e := range m.Tasks {
+			if e.Status.Open() {
+				needed = append(needed, e.Depends...)
+			}
+		}
+		isNeeded := setOf(needed)
+		deferred := m.ids(func(e *Entry) bool { return e.Status == Deferred && isNeeded[e.ID] })
 		ending.Reason = fmt.Sprintf("%s cannot start, for a dependency is deferred (%s)", few(open), few(deferred))
-		ending.WayOn = retryOrSkip(append(deferred, open...)[0])
+		ending.WayOn = retryOrSkip(slices.Concat(deferred, open)[0])
 	default:
 		return ending, false
 	}
 	return ending, true
 }
-
-// halted says why no further prompt may be sent, if that is so.
-func (m *machine) halted() (Ending, bool) {
-	if m.Pause == AtOnce || m.Pause == AfterTask && m.Work == nil {
-		return userPaused(), true
-	}
-	if reason := m.limitReached(); reason != "" {
-		return Ending{Cause: AtLimit, Reason: reason, WayOn: "epicloop resume grants as much again"}, true
-	}
-	return m.event.Ending, m.event.Ending.Cause != ""
-}
-
-// limitReached names the first limit that is used up, or returns "".
-func (s *State) limitReached() string {
-	for _, g := range s.Gauges() {
-		if g.Used >= g.Limit {
-			return fmt.Sprintf("the limit %s: %s is used up", g.Name, number(g.Limit))
-		}
-	}
-	return ""
-}
-
-// A Gauge shows how much of a limit's present allowance is used.
-type Gauge struct {
-	Name  string  `json:"name"`
-	Used  float64 `json:"used"`
-	Limit float64 `json:"limit"`
-}
-
-// Gauges lists the limits in force on the run, and on the task in hand.
-func (s *State) Gauges() []Gauge {
-	l, run := s.Terms.Settings.Limits, s.Used.Minus(s.Granted)
-	all := []Gauge{
-		{"turns", float64(run.Turns), float64(l.Turns)},
-		{"hours", run.Seconds / 3600, l.Hours},
-		{"tokens", float64(run.Tokens), float64(l.Tokens)},
-		{"usd", run.USD, l.USD},
-	}
-	if s.Work != nil {
-		task := s.Work.Used.Minus(s.Work.Granted)
-		all = append(all,
-			Gauge{"task-turns", float64(task.Turns), float64(l.TaskTurns)},
-			Gauge{"task-minutes", task.Seconds / 60, l.TaskMinutes},
-			Gauge{"task-usd", task.USD, l.TaskUSD})
-	}
-	var set []Gauge
-	for _, g := range all {
-		if g.Limit > 0 {
-			set = append(set, g)
-		}
-	}
-	return set
-}
-
-func number(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }

@@ -2,6 +2,7 @@ package roles
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,11 +54,17 @@ func (e *Entry) settled() bool { return e.Status == Done || e.Aside }
 // take copies a task's terms.
 func (e *Entry) take(t Task) {
 	e.ID, e.Title, e.Phase, e.Milestone, e.Wave, e.Depends = t.ID, t.Title, t.Phase, t.Milestone, t.Wave, t.Depends
-	e.Acceptance, e.Verify, e.MoreAcceptance, e.MoreVerify, e.TDD = t.Acceptance, t.Verify, nil, nil, t.TDD
+	e.Acceptance, e.Verify, e.MoreAcceptance, e.MoreVerify, e.TDD = t.Acceptance, t.Verify, nil, nil, tdd(t)
 	e.Hold = t.Hold
+}
+
+// tdd is a task's own word on tests first, which only implementation tasks
+// leave to the epic's setting.
+func tdd(t Task) *bool {
 	if t.TDD == nil && t.Kind != "" && t.Kind != "implementation" {
-		e.TDD = new(false)
+		return new(false)
 	}
+	return t.TDD
 }
 
 // Entry returns the ledger's record of a task, or nil. The id may be typed
@@ -173,6 +180,9 @@ func (m *machine) reconcile(plan *Plan) {
 		if len(without(e.Acceptance, task.Acceptance)) > 0 {
 			drift = append(drift, fmt.Sprintf("The acceptance of %s was edited.", e.ID))
 		}
+		if !reflect.DeepEqual(e.TDD, tdd(task)) {
+			drift = append(drift, fmt.Sprintf("Whether %s is tests first was edited.", e.ID))
+		}
 		moreAcceptance, moreVerify := without(task.Acceptance, e.Acceptance), without(task.Verify, e.Verify)
 		if e.Title != task.Title || !slices.Equal(e.Depends, task.Depends) ||
 			!slices.Equal(e.MoreAcceptance, moreAcceptance) || !slices.Equal(e.MoreVerify, moreVerify) {
@@ -188,8 +198,11 @@ func (m *machine) reconcile(plan *Plan) {
 		}
 		tasks = append(tasks, *e)
 	}
+	// A removed task keeps its place, for a boundary may be drawn there.
+	removedAfter, last := map[string][]Entry{}, ""
 	for _, e := range m.Tasks {
 		if known[e.ID] == nil {
+			last = e.ID
 			continue
 		}
 		if !e.Status.Closed() {
@@ -197,9 +210,12 @@ func (m *machine) reconcile(plan *Plan) {
 			dropped = append(dropped, e.ID)
 		}
 		e.Removed = true
-		tasks = append(tasks, e)
+		removedAfter[last] = append(removedAfter[last], e)
 	}
-	m.Tasks = tasks
+	m.Tasks = slices.Grow(removedAfter[""], len(tasks))
+	for _, e := range tasks {
+		m.Tasks = append(append(m.Tasks, e), removedAfter[e.ID]...)
+	}
 	m.spreadFailure()
 
 	if len(added) > 0 {
@@ -221,7 +237,9 @@ func (m *machine) reconcile(plan *Plan) {
 // no proof and no person. It reports a claim: a box ticked without a receipt.
 func (e *Entry) follow(t Task) (claim bool) {
 	if e.Removed && e.Dropped() {
-		e.Status = Todo
+		if e.Status = Todo; e.Question != "" {
+			e.Status = OnHold
+		}
 	}
 	e.Removed = false
 	switch status := written(t); {

@@ -34,6 +34,10 @@ type machine struct {
 }
 
 func (m *machine) run() {
+	if m.event.Kind == Moved && m.Standing == Success {
+		// First, so that the tracker is read under the run's terms.
+		m.Open, m.Standing, m.Ending = true, Running, Ending{}
+	}
 	m.readPlan()
 	m.spend()
 	switch m.event.Kind {
@@ -50,10 +54,7 @@ func (m *machine) run() {
 		if m.Live() {
 			m.end(Paused, m.event.Ending)
 		}
-	case Moved:
-		m.Open, m.Standing, m.Ending = true, Running, Ending{}
-		m.advance(nil)
-	case Proceed, Stalled, Retried, Refused, Claimed, Drafted, Applied:
+	case Proceed, Moved, Stalled, Retried, Refused, Claimed, Drafted, Applied:
 		m.carryOn()
 	default:
 		m.act()
@@ -67,19 +68,23 @@ func (m *machine) carryOn() {
 	case kind == Drafted:
 		m.drafted()
 	case !m.Live():
-	case kind == Proceed:
+	case kind == Proceed || kind == Moved:
 		m.proceed()
 	case kind == Claimed:
 		m.claimed()
 	case kind == Applied:
 		m.applied()
+	case !m.Sent && kind != Refused:
+		m.proceed() // the turn that failed was given up meanwhile
 	case kind == Retried:
 		m.speak()
-		m.send()
+		if !m.dropWork() {
+			m.send()
+		}
 	case kind == Stalled:
 		m.speak()
 		m.guard("stall", m.event.Text)
-		if !m.stall(m.event.Text) {
+		if !m.dropWork() && !m.stall(m.event.Text) {
 			m.send()
 		}
 	case kind == Refused:
@@ -113,7 +118,7 @@ func (m *machine) stop() {
 	}
 	text, typed := m.event.Text, m.Typed
 	m.Typed = false
-	control, found := ParseControl(text)
+	control, found := controlFor(text, m.Turn)
 	current := found && m.Role != Engineer && m.Role != "" && control.Turn == m.Turn
 	repeated := m.Heard != "" && m.Heard[1:] == digest(m.Role, text)[1:]
 	if !m.Sent && (!current || repeated) {
@@ -122,10 +127,16 @@ func (m *machine) stop() {
 	}
 	m.speak()
 	changed := m.event.Tree != m.TurnTree
+	// A role that was asked again may mend the tracker and give the same reply.
 	// Tests first gives the engineer two turns in a row, and both may end "Done."
-	repeated = repeated && (!changed || m.Heard != digest(Engineer, text) || m.Role != Engineer)
+	if current || changed && m.Role == Engineer && m.Heard == digest(Engineer, text) {
+		repeated = false
+	}
 	switch {
 	case m.dropWork():
+	case m.event.Strayed && m.Work == nil && m.Role != Techlead:
+		m.takeBack()
+		m.object("You changed code, which this role must not do. The change was taken back and your reply was dropped. Read only, and reply again.")
 	case strings.TrimSpace(text) == "":
 		m.miss("the agent's reply was empty")
 	case repeated:
@@ -144,9 +155,6 @@ func (m *machine) stop() {
 // reply hands a control block to the rules of the role that wrote it.
 func (m *machine) reply(control Control, found bool) {
 	switch {
-	case m.event.Strayed && m.Role != Techlead:
-		m.takeBack()
-		m.object("You changed code, which this role must not do. The change was taken back and your reply was dropped. Read only, and reply again.")
 	case !found:
 		m.askAgain("Your reply had no epicloop block.")
 	case control.Turn != m.Turn:
@@ -205,6 +213,8 @@ func (m *machine) send() {
 		m.NotesShown = len(m.Notes)
 		if m.event.Broken != "" {
 			m.Objection = brokenTracker + m.event.Broken
+		} else if strings.HasPrefix(m.Objection, brokenTracker) {
+			m.Objection = ""
 		}
 	}
 	m.Sent, m.out.Send = true, true
@@ -247,7 +257,7 @@ func (m *machine) stall(why string) bool {
 	}
 	wayOn := "epicloop resume"
 	if m.Work != nil {
-		wayOn = fmt.Sprintf("epicloop note TEXT and epicloop resume, or epicloop skip %s", m.Work.Task)
+		wayOn = fmt.Sprintf("epicloop note TEXT, or epicloop skip %s; then: epicloop resume", m.Work.Task)
 	}
 	m.end(Paused, Ending{Cause: NoProgress, Reason: fmt.Sprintf("%d stalls in a row: %s", patience, why), WayOn: wayOn})
 	return true
@@ -292,7 +302,7 @@ func (m *machine) guard(kind, value string) {
 	g := Guardrail{Type: kind, Task: m.event.Task, Value: value}
 	if m.Work != nil && m.event.Kind != Drafted {
 		g.Task = m.Work.Task
-		m.Work.Guardrails = plus(m.Work.Guardrails, g)
+		m.Work.Guardrails = append(m.Work.Guardrails, g)
 	}
 	m.out.Guardrails = append(m.out.Guardrails, g)
 }

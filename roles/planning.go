@@ -4,6 +4,7 @@ package roles
 // open stays open beneath it, paused.
 func (m *machine) startPlanning() {
 	if m.Live() {
+		m.Pause = ""
 		m.Standing, m.Ending = Paused, Ending{Cause: UserPaused, Reason: "the session turned to planning", WayOn: "epicloop bind --mode implementation"}
 	}
 	if !m.Open {

@@ -10,16 +10,11 @@ import (
 func (s *State) Ready() []*Entry {
 	within := s.scope()
 	ready := slices.DeleteFunc(s.runnable(), func(e *Entry) bool { return !within(e) })
-	for _, first := range []func(*Entry) bool{
-		func(e *Entry) bool { return e.Draft != nil && e.Draft.Finished },
-		func(e *Entry) bool { return e.Status.Begun() },
-		func(e *Entry) bool { return e.FollowUp },
-	} {
-		if slices.ContainsFunc(ready, first) {
-			ready = slices.DeleteFunc(ready, func(e *Entry) bool { return !first(e) })
-			break
-		}
+	best := ordinary
+	for _, e := range ready {
+		best = min(best, e.urgency())
 	}
+	ready = slices.DeleteFunc(ready, func(e *Entry) bool { return e.urgency() > best })
 	// A numbered wave waits for the lower ones of its phase.
 	lowest := map[string]int{}
 	for _, e := range ready {
@@ -33,6 +28,26 @@ func (s *State) Ready() []*Entry {
 		n, ok := waveNumber(e)
 		return ok && n > lowest[e.Phase]
 	})
+}
+
+// Ready tasks of one urgency keep all those below it waiting.
+const (
+	drafted = iota
+	unfinished
+	followingUp
+	ordinary
+)
+
+func (e *Entry) urgency() int {
+	switch {
+	case e.Draft != nil && e.Draft.Finished:
+		return drafted
+	case e.Status.Begun():
+		return unfinished
+	case e.FollowUp:
+		return followingUp
+	}
+	return ordinary
 }
 
 func waveNumber(e *Entry) (int, bool) {
@@ -57,15 +72,17 @@ func (s *State) runnable() []*Entry {
 	return runnable
 }
 
-// blocked reports whether a dependency of e is unmet. One that a person
-// skipped is met; one that is deferred is still to come.
+// blocked reports whether a dependency of e is unmet, taking the task in hand
+// as accepted.
 func (s *State) blocked(e *Entry, byID map[string]*Entry) bool {
 	return slices.ContainsFunc(e.Depends, func(id string) bool {
-		d := byID[id]
-		met := d == nil || d.Status == Done || d.Status == Skipped && d.Aside || s.Work != nil && s.Work.Task == id
-		return !met
+		return !met(byID[id]) && (s.Work == nil || s.Work.Task != id)
 	})
 }
+
+// met reports whether a dependency is met. One that a person skipped is; one
+// that is deferred is still to come.
+func met(d *Entry) bool { return d == nil || d.Status == Done || d.Status == Skipped && d.Aside }
 
 // units names, for each task, the milestone, phase or task that the stop
 // setting counts it in. A task outside any belongs with the one before it.
@@ -94,7 +111,7 @@ func (s *State) firstBoundary() string {
 	case StopAtEpic:
 		return ""
 	case StopAtMilestone, StopAtPhase:
-		return s.boundaryFrom(0)
+		return s.boundaryAfter(nil)
 	default:
 		if e := s.entry(stop); e != nil && !e.settled() {
 			return stop
@@ -108,23 +125,36 @@ func (s *State) nextBoundary() string {
 	if stop := s.Terms.Settings.Stop; stop != StopAtMilestone && stop != StopAtPhase {
 		return ""
 	}
-	units := s.units()
-	from := max(slices.Index(units, s.Terms.Boundary), 0)
-	for from < len(units) && units[from] == s.Terms.Boundary {
-		from++
-	}
-	return s.boundaryFrom(from)
+	return s.boundaryAfter(s.reached(s.units()))
 }
 
-func (s *State) boundaryFrom(from int) string {
-	open := false
-	for i, unit := range s.units()[from:] {
-		open = open || s.Tasks[from+i].Status.Open()
-		if open && unit != "" {
-			return unit
+// boundaryAfter finds the first unit not yet passed that has an open task or,
+// failing that, one that a person may yet open.
+func (s *State) boundaryAfter(passed map[string]bool) string {
+	units := s.units()
+	for _, counts := range []func(*Entry) bool{
+		func(e *Entry) bool { return e.Status.Open() },
+		func(e *Entry) bool { return !e.settled() },
+	} {
+		found := false
+		for i, unit := range units {
+			if passed[unit] {
+				continue
+			}
+			if found = found || counts(&s.Tasks[i]); found && unit != "" {
+				return unit
+			}
 		}
 	}
 	return ""
+}
+
+// reached returns the units up to the boundary.
+func (s *State) reached(units []string) map[string]bool {
+	if i := slices.Index(units, s.Terms.Boundary); i >= 0 {
+		units = units[:i+1]
+	}
+	return setOf(units)
 }
 
 // scope returns a test for the tasks up to the boundary, with all that those
@@ -134,12 +164,7 @@ func (s *State) scope() func(*Entry) bool {
 		return func(*Entry) bool { return true }
 	}
 	units := s.units()
-	reached := map[string]bool{}
-	for _, unit := range units {
-		if reached[unit] = true; unit == s.Terms.Boundary {
-			break
-		}
-	}
+	reached := s.reached(units)
 	within := map[*Entry]bool{}
 	var queue []*Entry
 	for i, unit := range units {

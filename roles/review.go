@@ -69,6 +69,9 @@ func (r Remark) String() string {
 
 // beginReview proves the done tasks again and calls the first reviewer.
 func (m *machine) beginReview() {
+	if m.trackerBroken() {
+		return
+	}
 	receipts, ok := m.check(m.DoneChecks(func(*Entry) bool { return true }))
 	if !ok {
 		return
@@ -100,7 +103,7 @@ func (m *machine) opinion(reviewer string, c Control) (Opinion, bool) {
 	case c.Verdict == Rework && len(c.Remarks) == 0:
 		m.askAgain("Rework needs at least one line under findings.")
 	default:
-		m.Misses, m.out.Spoke.Verdict = 0, c.Verdict
+		m.Misses, m.Stalls, m.out.Spoke.Verdict = 0, 0, c.Verdict
 		m.heed(c)
 		return Opinion{Reviewer: reviewer, Verdict: c.Verdict, Remarks: c.Remarks}, true
 	}
@@ -128,13 +131,18 @@ func (m *machine) endRound() {
 			tasks = append(tasks, Task{Title: "Make this check pass again: " + firstLine(r.Command), Verify: []string{r.Command}})
 		}
 	}
-	warnings := 0
+	warnings, seen := 0, map[Remark]bool{}
 	for _, opinion := range round.Opinions {
 		for _, r := range opinion.Remarks {
 			if !r.Serious() {
 				warnings++
 				continue
 			}
+			fault := Remark{Place: r.Place, Text: r.Text}
+			if seen[fault] {
+				continue // another reviewer found it too
+			}
+			seen[fault] = true
 			tasks = append(tasks, Task{
 				Title:      "Fix: " + shorten(r.Text, 100),
 				Acceptance: []string{fmt.Sprintf("this finding of the %s review no longer holds: %s", opinion.Reviewer, r)},
@@ -142,11 +150,7 @@ func (m *machine) endRound() {
 		}
 	}
 	exhausted := m.Review.Rounds >= mostRounds && m.Mode != ReviewMode
-	for _, task := range tasks {
-		if id := m.followUp(task, exhausted); id != "" {
-			round.FollowUps = plus(round.FollowUps, id)
-		}
-	}
+	round.FollowUps = m.followUp(tasks, exhausted)
 	report := *round
 	m.out.Reviewed = &report
 	m.log(fmt.Sprintf("Review round %d", round.Number),
@@ -158,30 +162,36 @@ func (m *machine) endRound() {
 	m.advance(nil)
 }
 
-// followUp adds a task after the last one done, and returns its id. A finding
-// that an earlier task already stands for, and that is not done, adds nothing.
-func (m *machine) followUp(task Task, hold bool) string {
-	at := len(m.Tasks)
+// followUp adds tasks after the last one done, and returns their ids. A finding
+// that a task of an earlier round stands for, and that is not done, adds nothing.
+func (m *machine) followUp(tasks []Task, hold bool) (ids []string) {
+	at, last, pending := len(m.Tasks), Entry{}, map[string]bool{}
 	for i, e := range m.Tasks {
-		if e.Title == task.Title && e.Status != Done {
-			return ""
-		}
 		if e.Status == Done {
-			at, task.Phase, task.Milestone = i+1, e.Phase, e.Milestone
+			at, last = i+1, e
+		} else {
+			pending[e.Title] = true
 		}
 	}
-	m.HighestID++
-	task.ID, task.Kind, task.Status = fmt.Sprintf("T%d", m.HighestID), "follow-up", Todo
-	e := Entry{FollowUp: true}
-	e.take(task)
-	if hold {
-		task.Status = OnHold
-		e.Question = fmt.Sprintf("the review still finds this after %d rounds; should it be fixed?", mostRounds)
+	var entries []Entry
+	for _, task := range tasks {
+		if pending[task.Title] {
+			continue
+		}
+		m.HighestID++
+		task.ID, task.Kind, task.Status = fmt.Sprintf("T%d", m.HighestID), "follow-up", Todo
+		task.Phase, task.Milestone = last.Phase, last.Milestone
+		e := Entry{FollowUp: true}
+		e.take(task)
+		if hold {
+			task.Status = OnHold
+			e.Question = fmt.Sprintf("the review still finds this after %d rounds; should it be fixed?", mostRounds)
+		}
+		e.Status = task.Status
+		entries, ids, m.out.Added = append(entries, e), append(ids, e.ID), append(m.out.Added, task)
 	}
-	e.Status = task.Status
-	m.Tasks = slices.Insert(m.Tasks, at, e)
-	m.out.Added = append(m.out.Added, task)
-	return task.ID
+	m.Tasks = slices.Insert(m.Tasks, at, entries...)
+	return ids
 }
 
 // reviewOnly is review mode: one round, and no building.
@@ -198,6 +208,9 @@ func (m *machine) reviewOnly() {
 	}
 	if ids := m.ids(func(e *Entry) bool { return !e.settled() }); len(ids) > 0 {
 		m.end(Partial, Ending{Cause: Unfinished, Reason: "the review added no task, but these are not done: " + few(ids), WayOn: wayOn})
+		return
+	}
+	if m.trackerBroken() {
 		return
 	}
 	if red, ok := m.finalChecks(); ok && red == nil {

@@ -44,7 +44,7 @@ func (m *machine) explorer(c Control) {
 		m.out.Need = &Need{Survey: true, Files: files}
 		return
 	}
-	m.Misses, m.Role = 0, ""
+	m.Misses, m.Stalls, m.Role = 0, 0, ""
 	wayOn := "name in the spec the code that it concerns, then run it again"
 	switch {
 	case len(files) == 0 && !survey.New:
@@ -68,7 +68,7 @@ func (m *machine) planner(c Control) {
 		return
 	}
 	m.heed(c)
-	m.Misses, m.Spec.Summary = 0, c.Summary
+	m.Misses, m.Stalls, m.Spec.Summary = 0, 0, c.Summary
 	m.Spec.Complexity = Rate(m.event.Plan, m.Spec.Files, 0)
 	switch {
 	case slices.Contains(m.Terms.Options.Skip, PlanReviewer):

@@ -120,6 +120,9 @@ type Work struct {
 	Red        []Receipt `json:"red,omitempty"`        // the checks as they failed in the red step
 	RedTree    string    `json:"redTree,omitempty"`
 
+	// Greened are the checks, red since the baseline, that this work made pass.
+	Greened []string `json:"greened,omitempty"`
+
 	Restored   bool        `json:"restored,omitempty"` // it began from saved work
 	Skip       bool        `json:"skip,omitempty"`     // a person set it aside in mid-turn
 	Guardrails []Guardrail `json:"guardrails,omitempty"`
@@ -165,6 +168,7 @@ func (s State) clone() State {
 	s.Tasks = slices.Clone(s.Tasks)
 	if s.Work != nil {
 		work := *s.Work
+		work.Guardrails = slices.Clip(work.Guardrails)
 		s.Work = &work
 	}
 	return s
@@ -179,10 +183,7 @@ func union(list, more []string) []string {
 	if len(more) == 0 {
 		return list
 	}
-	have := make(map[string]bool, len(list))
-	for _, item := range list {
-		have[item] = true
-	}
+	have := setOf(list)
 	for _, item := range more {
 		if !have[item] {
 			have[item] = true
@@ -194,11 +195,23 @@ func union(list, more []string) []string {
 
 // without returns the items of list that are not in other.
 func without(list, other []string) []string {
+	if slices.Equal(list, other) {
+		return nil
+	}
 	var rest []string
+	drop := setOf(other)
 	for _, item := range list {
-		if !slices.Contains(other, item) {
+		if !drop[item] {
 			rest = append(rest, item)
 		}
 	}
 	return rest
+}
+
+func setOf(list []string) map[string]bool {
+	set := make(map[string]bool, len(list))
+	for _, item := range list {
+		set[item] = true
+	}
+	return set
 }

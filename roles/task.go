@@ -16,6 +16,7 @@ type Waiver struct {
 // begin puts a task in hand.
 func (m *machine) begin(e *Entry, brief string) {
 	m.announce(e)
+	e.Saved = false
 	m.Work = &Work{Task: e.ID, Brief: brief, TestsFirst: m.testsFirst(e)}
 	m.Misses, m.Stalls = 0, 0
 	if e.Draft != nil {
@@ -82,14 +83,17 @@ func (m *machine) inspect() bool {
 	if !ok || scan == nil {
 		return false
 	}
-	before := w.Findings
+	before := map[string]bool{}
+	for _, f := range w.Findings {
+		before[f.ID] = true
+	}
 	w.Tree, w.Checks, w.Findings = m.event.Tree, receipts, slices.Clone(scan.Findings)
 	w.TestsAdded = scan.TestsAdded
 	if w.TestsFirst && !m.sawRed() {
 		w.Findings = append(w.Findings, redStepFinding(scan.ChangesTests, receipts))
 	}
 	for _, f := range w.Findings {
-		if !slices.ContainsFunc(before, func(old Finding) bool { return old.ID == f.ID }) {
+		if !before[f.ID] {
 			m.guard("finding", f.ID)
 		}
 	}
@@ -130,12 +134,12 @@ func (m *machine) redCheck() *Receipt { return FirstFailed(m.Work.Checks) }
 func (w *Work) waive(more []Waiver) {
 	w.Waivers = plus(w.Waivers, more...)
 	w.Findings = slices.Clone(w.Findings)
+	reasons := map[string]string{}
+	for _, waiver := range w.Waivers {
+		reasons[strings.ToLower(waiver.ID)] = waiver.Reason
+	}
 	for i, f := range w.Findings {
-		for _, waiver := range w.Waivers {
-			if strings.EqualFold(waiver.ID, f.ID) {
-				w.Findings[i].Waived = waiver.Reason
-			}
-		}
+		w.Findings[i].Waived = reasons[strings.ToLower(f.ID)]
 	}
 }
 
@@ -157,6 +161,10 @@ func (m *machine) close(status Status, summary string) {
 	e := m.entry(m.Work.Task)
 	m.out.Closed = &Closure{Work: *m.Work, Status: status, Summary: summary}
 	e.Status, e.Draft = status, nil
+	if status != Done {
+		// What made them pass is taken back, and the next task is not to blame.
+		m.RedVerify = union(m.RedVerify, m.Work.Greened)
+	}
 	m.Work, m.Role, m.Sent, m.Objection = nil, "", false, ""
 	m.Misses, m.Stalls = 0, 0
 	switch status {
@@ -167,15 +175,15 @@ func (m *machine) close(status Status, summary string) {
 		e.Answer = ""
 	case Failed:
 		m.Tally = Tally{m.Tally.Attempted + 1, m.Tally.Failed + 1, m.Tally.Streak + 1}
-		m.spreadFailure()
 	}
-	unfinished := func(same func(*Entry) bool) bool {
+	m.spreadFailure()
+	remains := func(same func(*Entry) bool) bool {
 		return len(m.ids(func(other *Entry) bool { return same(other) && !other.Status.Closed() })) > 0
 	}
-	if e.Phase != "" && !unfinished(func(other *Entry) bool { return other.Phase == e.Phase }) {
+	if e.Phase != "" && !remains(func(other *Entry) bool { return other.Phase == e.Phase }) {
 		m.out.PhaseEnded, m.Refresh = e.Phase, e.Phase
 	}
-	if e.Milestone != "" && !unfinished(func(other *Entry) bool { return other.Milestone == e.Milestone }) {
+	if e.Milestone != "" && !remains(func(other *Entry) bool { return other.Milestone == e.Milestone }) {
 		m.out.Milestone = e.Milestone
 		m.Review.Due = m.Terms.Settings.Review && !m.Review.Current
 	}

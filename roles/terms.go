@@ -51,8 +51,10 @@ func (m *machine) start() {
 		return
 	case !m.Open:
 		m.open(opts)
-	case opts.Verify != nil && !slices.Equal(opts.Verify, m.Terms.Settings.Verify):
+	case opts.Verify != nil && !slices.Equal(opts.commands(), m.Terms.Settings.Verify):
 		m.refuse("this run's check is frozen, and --verify would change it\nhint: edit verify: in the tracker, then run \"epicloop approve\" yourself")
+	case opts.Mode == ReviewMode && m.Stage.beforePlan():
+		m.refuse("this run has no plan yet, so there is no finished work to review\nhint: go on with --mode implementation")
 	case opts.Mode == ReviewMode && m.Work != nil:
 		m.refuse("task %s is unfinished, so there is no finished work to review\nhint: finish it with --mode implementation, or run \"epicloop skip %[1]s\"", m.Work.Task)
 	}
@@ -62,7 +64,18 @@ func (m *machine) start() {
 		m.Terms.Options.Skip = opts.Skip
 	}
 	m.Mode = opts.Mode
+	// An agent can bind, so that must not lift a pause that is still to take effect.
+	pause := m.Pause
 	m.wake()
+	m.Pause = pause
+}
+
+// commands returns the checks that --verify names.
+func (o Options) commands() []string {
+	if slices.Equal(o.Verify, []string{"none"}) {
+		return nil
+	}
+	return o.Verify
 }
 
 // wake sets the run going. The next Stop, or Proceed, sends what is due.
@@ -95,10 +108,7 @@ func (m *machine) freeze(plan *Plan) (fault string) {
 		return "the tracker has no tasks\nhint: add lines such as \"- [ ] Hash passwords\" to it, or plan them with \"epicloop bind --mode planning\""
 	}
 	if opts.Verify != nil {
-		settings.Verify, settings.NoVerify = opts.Verify, false
-		if slices.Equal(opts.Verify, []string{"none"}) {
-			settings.Verify, settings.NoVerify = nil, true
-		}
+		settings.Verify, settings.NoVerify = opts.commands(), opts.commands() == nil
 	}
 	commands := slices.Concat(settings.Verify, settings.Until)
 	open := 0
@@ -120,6 +130,10 @@ func (m *machine) freeze(plan *Plan) (fault string) {
 		settings = m.featureSettings(settings, plan)
 	}
 	settings.TDD = settings.TDD && !opts.NoTDD
+	if settings.Limits.Turns == 0 {
+		// By an approve, fewer tasks are open, and the turns for the others are spent.
+		settings.Limits.Turns = max(settings.WithDefaults(open).Limits.Turns, m.Terms.Settings.Limits.Turns)
+	}
 	m.Terms.Written, m.Terms.Settings = plan.Settings, settings.WithDefaults(open)
 	m.Terms.Approved = union(nil, slices.Concat(commands, settings.Setup))
 	m.Terms.Boundary = m.firstBoundary()
@@ -143,10 +157,11 @@ func (m *machine) approve() {
 		m.reopen()
 		return
 	}
+	byID := m.index()
 	for _, task := range plan.Tasks {
-		m.entry(task.ID).take(task)
+		byID[task.ID].take(task)
 	}
-	if !slices.Equal(plan.Settings.Verify, m.Terms.Written.Verify) {
+	if was := m.Terms.Written; !slices.Equal(plan.Settings.Verify, was.Verify) || plan.Settings.NoVerify != was.NoVerify {
 		m.Terms.Options.Verify = nil
 	}
 	changes, boundary, stop := m.Drift, m.Terms.Boundary, m.Terms.Settings.Stop

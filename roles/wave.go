@@ -20,9 +20,7 @@ func (s *State) Wave() []*Entry {
 		return nil
 	}
 	lead := s.entry(w.Task)
-	joins := func(e *Entry) bool { return !e.Alone && e.Draft == nil && !s.testsFirst(e) }
-	graph := slices.ContainsFunc(s.Tasks, func(e Entry) bool { return len(e.Depends) > 0 })
-	if !joins(lead) || lead.Wave == "" && !graph {
+	if !s.joins(lead) || lead.Wave == "" && !s.statesDependencies() {
 		return nil
 	}
 	// The lead is not done yet, so what depends on it must not count as ready.
@@ -31,7 +29,7 @@ func (s *State) Wave() []*Entry {
 	within := s.scope()
 	wave := []*Entry{lead}
 	for _, e := range before.runnable() {
-		if e != lead && e.Phase == lead.Phase && e.Wave == lead.Wave && within(e) && joins(e) {
+		if e != lead && e.Phase == lead.Phase && e.Wave == lead.Wave && within(e) && s.joins(e) {
 			wave = append(wave, e)
 		}
 	}
@@ -41,39 +39,20 @@ func (s *State) Wave() []*Entry {
 	return wave
 }
 
-// Schedule returns the open tasks up to the boundary in the order in which
-// they would run if each were accepted, grouped in waves if parallel is set.
-func (s State) Schedule(parallel bool) [][]string {
-	s = s.clone()
-	var schedule [][]string
-	for {
-		if s.Work == nil {
-			ready := s.Ready()
-			if len(ready) == 0 {
-				return schedule
-			}
-			s.Work, s.Role = &Work{Task: ready[0].ID}, Engineer
-		}
-		wave := []*Entry{s.entry(s.Work.Task)}
-		if parallel {
-			if company := s.Wave(); company != nil {
-				wave = company
-			}
-		}
-		var ids []string
-		for _, e := range wave {
-			e.Status = Done
-			ids = append(ids, e.ID)
-		}
-		schedule, s.Work = append(schedule, ids), nil
-	}
+// joins reports whether a task may have company.
+func (s *State) joins(e *Entry) bool { return !e.Alone && e.Draft == nil && !s.testsFirst(e) }
+
+func (s *State) statesDependencies() bool {
+	return slices.ContainsFunc(s.Tasks, func(e Entry) bool { return len(e.Depends) > 0 })
 }
 
 // claimed marks tasks as taken by engineers in worktrees.
 func (m *machine) claimed() {
+	byID := m.index()
 	for _, id := range m.event.Tasks {
-		if e := m.entry(id); e != nil && e.Status.Open() && (m.Work == nil || m.Work.Task != id) {
-			m.announce(e)
+		if e := byID[id]; e != nil && e.Status.Open() && (m.Work == nil || m.Work.Task != id) {
+			e.Status = Doing
+			m.out.Begun = append(m.out.Begun, id)
 		}
 	}
 }
@@ -81,7 +60,7 @@ func (m *machine) claimed() {
 // drafted notes the end of an engineer's turn in a worktree.
 func (m *machine) drafted() {
 	e := m.entry(m.event.Task)
-	if e == nil {
+	if e == nil || !m.Open {
 		return
 	}
 	used := m.event.Used
@@ -108,6 +87,10 @@ func (m *machine) applyDraft() {
 // and otherwise to the engineer.
 func (m *machine) applied() {
 	w := m.Work
+	if w == nil || m.entry(w.Task).Draft == nil {
+		m.proceed() // a person's act came first
+		return
+	}
 	if m.dropWork() {
 		return
 	}

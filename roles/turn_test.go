@@ -1,0 +1,192 @@
+package roles
+
+import (
+	"testing"
+)
+
+func TestTurns(t *testing.T) {
+	tell(t, []story{
+		{rule: "the roles alternate, and each task is checked once and closed once", tasks: "T1 verify=unit; T2", play: func(w *world) {
+			w.want("techlead")
+			w.equal(w.ran, "[test]")
+			w.reply("next: T1")
+			w.want("engineer T1", "doing todo")
+			w.equal(w.Work.Brief, "Brief 1.")
+			w.build(tree{})
+			w.want("techlead T1", "need-review todo")
+			w.equal(w.ran, "[unit test]")
+			w.judge(Accept, "summary: feat: one")
+			w.want("engineer T2", "done doing")
+			w.decideTasks(Accept)
+			w.want("success", "done done")
+			w.equal(w.ran, "[]")
+			w.equal([]string{w.commits[0].Summary, w.commits[1].Summary}, "[feat: one Build T2]")
+		}},
+		{rule: "next may be any ready task, loosely spelt", tasks: "T1; T2", play: func(w *world) {
+			w.reply("next: t-2")
+			w.want("engineer T2")
+		}},
+		{rule: "next is ignored on rework", tasks: "T1; T2", play: func(w *world) {
+			w.build(tree{})
+			w.reply("verdict: rework", "next: T2")
+			w.want("engineer T1", "doing todo")
+		}},
+		{rule: "the verdict stands though next is not ready", tasks: "T1; T2; T3 needs=T2", play: func(w *world) {
+			w.build(tree{})
+			w.reply("verdict: accept", "next: T3")
+			w.want("techlead", "done todo todo")
+			w.holds(w.Objection, "T3 is not ready")
+		}},
+		{rule: "a reply that cannot be used is asked for again, with the reason", tasks: "T1; T2", play: func(w *world) {
+			w.say("Looks good.")
+			w.holds(w.Objection, "no epicloop block")
+			w.say("```epicloop\nturn: 1\nnext: T1\n```")
+			w.holds(w.Objection, "no brief")
+			w.build(tree{})
+			w.say("```epicloop\nturn: 1\nverdict: accept\n```\nGo.")
+			w.holds(w.Objection, "not for turn 3")
+			w.reply("verdict:")
+			w.holds(w.Objection, "must be one of")
+			w.want("techlead T1")
+			w.equal(w.last[0].Again, "true")
+			w.reply("verdict: ask")
+			w.want("paused no_valid_reply")
+			w.holds(w.Ending.Reason, "question")
+			w.act(ResumeAct, "")
+			w.say("```epicloop\nturn: 3\nverdict: rework\n```")
+			w.holds(w.Objection, "needs a brief")
+			w.judge(Accept)
+			w.want("engineer T2")
+		}},
+		{rule: "a brief may quote a block of a later turn", tasks: "T1", play: func(w *world) {
+			w.say("```epicloop\nturn: 1\nnext: T1\n```\nDocument this:\n```epicloop\nturn: 7\n```\n")
+			w.want("engineer T1")
+		}},
+		{rule: "an empty Stop, a repeated one and an answer to the user cost no attempt", tasks: "T1", play: func(w *world) {
+			brief := w.block("next: T1")
+			w.say(brief)
+			w.say(" \n")
+			w.say(brief)
+			w.want("engineer T1")
+			w.must(Event{Kind: Typed})
+			w.say("It is half past nine.")
+			w.want("paused no_valid_reply")
+			w.equal(w.Work.Attempts, "0")
+		}},
+		{rule: "typed text is steering if the turn was done", tasks: "T1", play: func(w *world) {
+			w.must(Event{Kind: Typed})
+			w.reply("next: T1")
+			w.must(Event{Kind: Typed})
+			w.build(tree{})
+			w.want("techlead T1")
+		}},
+		{rule: "a broken tracker is sent back, and the same reply then counts", tasks: "T1", play: func(w *world) {
+			w.build(tree{})
+			w.broken = "tracker.md:4: unknown dependency"
+			accept := w.block("verdict: accept")
+			w.say(accept)
+			w.want("techlead T1")
+			w.holds(w.Objection, "tracker.md:4")
+			w.broken = ""
+			w.say(accept)
+			w.want("success")
+		}},
+		{rule: "decisions and risks are filed, and hints go to the handoff", tasks: "T1", play: func(w *world) {
+			w.build(tree{})
+			w.judge(Accept, "decisions:", "- a", "risks:", "- b", "hints:", "- c")
+			w.equal(w.last[0].Filed, "{T1 [a] [b]}")
+			w.equal(w.commits[0].Work.Hints, "[c]")
+		}},
+		{rule: "a phase's end is announced, and the techlead is asked to refresh the plan", tasks: "T1 p=a m=M1; T2 p=a m=M1; T3 p=b m=M2", settings: Settings{Stop: StopAtEpic}, play: func(w *world) {
+			w.judge("")
+			w.equal(w.last[0].PhaseBegun, "a")
+			w.decideTasks(Accept)
+			w.equal(w.last[0].PhaseBegun+w.last[0].PhaseEnded, "")
+			w.decideTasks(Accept)
+			d := w.last[0]
+			w.equal([]string{d.PhaseEnded, d.Milestone, d.PhaseBegun, w.Refresh}, "[a M1 b a]")
+			w.decideTasks(Accept)
+			w.equal(w.Refresh, "b")
+		}},
+		{rule: "a turn that the host could not serve costs nothing", tasks: "T1", play: func(w *world) {
+			w.judge("")
+			for range 5 {
+				w.must(Event{Kind: Retried})
+			}
+			w.want("engineer T1")
+			w.equal([]int{w.Used.Turns, w.Work.Attempts, w.Stalls}, "[1 0 0]")
+		}},
+		{rule: "three hung turns in a row pause", tasks: "T1", play: func(w *world) {
+			for range 3 {
+				w.want("techlead")
+				w.must(Event{Kind: Stalled, Text: "idle"})
+			}
+			w.want("paused stalled")
+		}},
+		{rule: "a halt pauses, and a Stop then changes nothing", tasks: "T1", play: func(w *world) {
+			w.judge("")
+			w.must(Event{Kind: Halt, Ending: Ending{Interrupted, "Esc", "epicloop resume"}})
+			w.build(tree{})
+			w.want("paused interrupted", "doing")
+			w.act(ResumeAct, "")
+			w.want("engineer T1")
+		}},
+		{rule: "a driver's reason to stop lets the verdict count, and sends no prompt", tasks: "T1; T2", play: func(w *world) {
+			w.build(tree{})
+			w.must(Event{Kind: Stop, Text: w.block("verdict: accept", "next: T2"), Ending: Ending{HostTrouble, "the cap", "epicloop resume"}})
+			w.want("paused host_error", "done doing")
+
+		}},
+	})
+}
+
+func TestAttempts(t *testing.T) {
+	tell(t, []story{
+		{rule: "rework with no attempt left is fail, and dependents are skipped", tasks: "T1; T2 needs=T1; T3 needs=T2; T4", play: func(w *world) {
+			for range 3 {
+				w.build(red("test"))
+				w.judge(Rework)
+			}
+			w.want("techlead", "failed skipped skipped todo")
+			w.equal(w.tree, "0")
+			w.holds(w.last[0].Closed.Summary, "after 3 attempts")
+		}},
+		{rule: "a rework that changes nothing is a stall, not an attempt", tasks: "T1", play: func(w *world) {
+			w.build(red("test"))
+			for range 3 {
+				w.judge(Rework)
+				w.report()
+			}
+			w.want("paused stalled")
+			w.equal(w.Work.Attempts, "1")
+			w.act(ResumeAct, "")
+			w.want("techlead T1")
+		}},
+		{rule: "an empty diff is still progress", tasks: "T1; T2; T3; T4", play: func(w *world) {
+			w.judge("")
+			for range 4 {
+				w.report()
+				w.judge(Accept)
+			}
+			w.want("success")
+		}},
+		{rule: "a split parks the task behind its new dependencies", tasks: "T1", play: func(w *world) {
+			w.build(red("test"))
+			w.add("T2; T3")
+			w.plan.Task("T1").Depends = []string{"T2", "T3"}
+			w.reply("verdict: rework", "next: T2")
+			w.want("engineer T2", "todo doing todo")
+			w.equal(w.tree, "0")
+			w.decideTasks(Accept, Accept)
+			w.want("engineer T1")
+			w.equal(w.Tally.Failed, "0")
+		}},
+		{rule: "a split onto a failed task skips it", tasks: "T1; T2", play: func(w *world) {
+			w.decideTasks(Fail)
+			w.build(tree{})
+			w.plan.Task("T2").Depends = []string{"T1"}
+			w.judge(Rework)
+			w.want("failed all_components_failed", "failed skipped")
+		}},
+	})
+}
