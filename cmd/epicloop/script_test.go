@@ -2,6 +2,7 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -54,6 +55,12 @@ func scriptParams(dir string) testscript.Params {
 			"lead": inSession((*playedSession).lead), "build": inSession((*playedSession).build),
 			"play": inSession((*playedSession).play), "type": inSession((*playedSession).submit),
 			"event": inSession((*playedSession).event),
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "root" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return os.Geteuid() == 0, nil
 		},
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")

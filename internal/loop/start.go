@@ -42,6 +42,7 @@ func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epics
 	if !opening && s.Record.State.Frozen() {
 		s.out.Notices = append(s.out.Notices, s.Record.State.Terms.Describe()...)
 	}
+	s.warnOfNeighbours()
 	s.Epic.SweepIndexes()
 	c := &s.Record.Checkout
 	ignored, err := s.Epic.Ignored(s.Epic.Rel(epicstate.HandoffFile("T1")))
@@ -49,6 +50,20 @@ func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epics
 	c.Subjects = texts(s.Epic.Subjects(), func(subject string) string { return clipEnd(subject, 60) })
 	c.Subjects = c.Subjects[:min(len(c.Subjects), 2)]
 	return errors.Join(err, s.Save())
+}
+
+// warnOfNeighbours tells of other epics with work under way in this work tree,
+// for a snapshot cannot tell whose a change is.
+func (s *Step) warnOfNeighbours() {
+	for _, slug := range s.Epic.Slugs() {
+		if slug == s.Epic.Slug {
+			continue
+		}
+		record, err := s.Epic.Epic(slug).Load()
+		if err == nil && record.Checkout.Repo.Root == s.Epic.Root && (record.State.Live() || record.State.Work != nil) {
+			s.notice("Warning: %s has work under way in this work tree too, and either epic may commit or take back the other's changes. Give each its own: git worktree add", slug)
+		}
+	}
 }
 
 func (s *Step) startEvent(options roles.Options) roles.Event {
