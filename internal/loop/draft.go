@@ -68,20 +68,26 @@ func (d *draft) render(role roles.Role) (string, error) {
 	}
 	const least = 200 // for each part, with the line that says where the rest is
 	room := promptBytes - (len(whole) - flexible)
-	if role == roles.Engineer && d.Brief != "" && room < least*len(d.parts) {
+	// Room is an estimate, since a fence drops line ends and grows with its text.
+	for len(d.parts) > 0 && room >= least*len(d.parts) {
+		if err := d.share(room); err != nil {
+			return "", err
+		}
+		prompt, err := t.Render(&d.Prompt)
+		if err != nil || len(prompt) <= promptBytes {
+			return prompt, err
+		}
+		room -= max(len(prompt)-promptBytes, 50)
+	}
+	if role == roles.Engineer && d.Brief != "" {
 		if d.BriefFile, err = d.spill("brief", d.Brief); err != nil {
 			return "", err
 		}
 		d.Brief = ""
+		for _, p := range d.parts {
+			*p.text = p.whole
+		}
 		return d.render(role)
-	}
-	if room >= least*len(d.parts) {
-		if err := d.share(room); err != nil {
-			return "", err
-		}
-		if prompt, err := t.Render(&d.Prompt); err != nil || len(prompt) <= promptBytes {
-			return prompt, err
-		}
 	}
 	file, err := d.spill(string(role)+"-whole", whole)
 	prompt := fmt.Sprintf("You are the %s. Your instructions are in %s. Read all of that file and follow it.", role, file)
@@ -97,7 +103,7 @@ func (d *draft) share(room int) error {
 	slices.SortStableFunc(d.parts, func(a, b part) int { return cmp.Compare(len(a.whole), len(b.whole)) })
 	for i, p := range d.parts {
 		share := room / (len(d.parts) - i)
-		if len(p.whole) > share {
+		if *p.text = p.whole; len(p.whole) > share {
 			rest := p.rest
 			if rest == "" {
 				var err error

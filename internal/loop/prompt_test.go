@@ -151,7 +151,7 @@ func TestLongEvidenceIsTrimmedFirst(t *testing.T) {
 	sc := sampleScene()
 	sc.text = func(sample string) string {
 		if sample == "package auth" || sample == "--- FAIL: TestHash" || sample == "All tests pass." {
-			return strings.Repeat("filler\n", 5000) + sample
+			return strings.Repeat("filler\n", 5000) + sample + "\n\n"
 		}
 		return sample
 	}
