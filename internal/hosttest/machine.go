@@ -29,6 +29,8 @@ type Machine struct {
 	Model   *fakemodel.Server
 	// Env is the whole environment of what the machine runs. A later entry wins.
 	Env []string
+	// Patience starts as the constant of that name.
+	Patience time.Duration
 
 	t    testing.TB
 	root string
@@ -49,7 +51,7 @@ func New(t testing.TB, script fakemodel.Script, hosts ...roles.Host) *Machine {
 	if shared == "" {
 		t.Fatal("name at least one host")
 	}
-	m := &Machine{t: t, Model: fakemodel.Start(script)}
+	m := &Machine{t: t, Patience: Patience, Model: fakemodel.Start(script)}
 	t.Cleanup(m.Model.Close)
 	m.check(build())
 	root, err := os.MkdirTemp(scratchRoot, "epicloop")
@@ -189,11 +191,11 @@ func (m *Machine) Finish(cmd *exec.Cmd) Exit {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	group, err := proc.Start(cmd)
 	m.check(err)
-	timer := time.AfterFunc(Patience, func() { group.Stop(time.Second) })
+	timer := time.AfterFunc(m.Patience, func() { group.Stop(time.Second) })
 	_ = group.Wait() // the exit code says the same
 	exit := Exit{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 	if !timer.Stop() {
-		m.t.Fatalf("%s did not end within %s: %s", cmd, Patience, exit)
+		m.t.Fatalf("%s did not end within %s: %s", cmd, m.Patience, exit)
 	}
 	return exit
 }
@@ -254,9 +256,9 @@ func (m *Machine) Transcript(host roles.Host, session string) string {
 // Eventually waits until holds is true.
 func (m *Machine) Eventually(what string, holds func() bool) {
 	m.t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(m.Patience); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			m.t.Fatalf("waited %s for %s", Patience, what)
+			m.t.Fatalf("waited %s for %s", m.Patience, what)
 		}
 	}
 }
