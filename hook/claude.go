@@ -35,7 +35,7 @@ func (c *call) countContinuation(record *epicstate.Record) roles.Ending {
 	return roles.Ending{
 		Cause:  roles.HostTrouble,
 		Reason: fmt.Sprintf("the agent used no tool in %d turns, and Claude Code allows no more continuations than that in a row", limit),
-		WayOn:  `type "continue"`,
+		WayOn:  typeContinue,
 	}
 }
 
@@ -52,12 +52,12 @@ func (c *call) stopFailure() (reply, error) {
 	failure := c.lastFailure()
 	kind := transcript.ClaudeKind(c.Error, failure.ResetAt)
 	wait := loop.Backoff(record.Driver.Wakes, failure.ResetAt)
-	ending := roles.Ending{Cause: roles.HostTrouble, WayOn: `type "continue"`}
+	ending := roles.Ending{Cause: roles.HostTrouble, WayOn: typeContinue}
 	switch {
 	case kind == transcript.SignIn:
-		ending.Reason, ending.WayOn = "Claude Code is not signed in: "+c.Message, `sign in with /login, then type "continue"`
+		ending.Reason, ending.WayOn = "Claude Code is not signed in: "+c.Message, "sign in with /login, then "+typeContinue
 	case kind == transcript.Billing:
-		ending.Reason, ending.WayOn = "Claude Code reported a billing error: "+c.Message, `settle that, then type "continue"`
+		ending.Reason, ending.WayOn = "Claude Code reported a billing error: "+c.Message, "settle that, then "+typeContinue
 	case c.Error == "invalid_request":
 		ending.Reason = "the API refused the request: " + c.Message
 		ending.WayOn = fmt.Sprintf("type /clear, then: epicloop start %s --takeover", c.binding.Slug)
@@ -115,8 +115,8 @@ func (c *call) sleepAndWake(pause time.Duration) (reply, error) {
 		}
 	}
 	if !record.State.Sent {
-		return reply{wake: handled}, nil
+		return reply{wake: wakeText + " " + awaitOrders}, nil
 	}
 	prompt, err := loop.PendingPrompt(c.binding.Epic(), record)
-	return reply{wake: WakeText + "\n\n" + prompt}, err
+	return reply{wake: wakeText + " Carry on with your last instructions:\n\n" + prompt}, err
 }

@@ -4,31 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
 	"epicloop/roles"
 )
 
-// WakeText is the prompt with which a session is woken after an API error.
-const WakeText = "epicloop: the API error has passed. Carry on with your last instructions."
+// What the model is told outside a role's prompt.
+const (
+	wakeText = "epicloop: the API error has passed."
+	// carriedOut goes with a typed command that cannot be kept from the model.
+	carriedOut = "epicloop has dealt with the user's last line itself, so do not act on it. "
+	// awaitOrders brings about a Stop, which alone can carry the loop on.
+	awaitOrders = `Run nothing, and reply only "OK": your instructions follow.`
+	carryOn     = "Finish whatever you were doing, and reply as you were asked to."
+)
 
-// handled is what the model is told of a typed command that must start a turn,
-// because only a Stop can carry the loop on.
-const handled = `epicloop has carried out the user's last line itself. Run nothing, and reply only "OK": your instructions follow.`
-
-// byMachine reports whether a prompt came from the host or from epicloop. No
+// byMachine reports whether a prompt came from the host, as a wake-up does. No
 // field says so.
 func byMachine(prompt string) bool {
-	for _, start := range []string{"<task-notification>", "Your claude.ai usage limit has reset", WakeText} {
-		if strings.HasPrefix(prompt, start) {
-			return true
-		}
-	}
-	return false
+	return strings.HasPrefix(prompt, "<task-notification>") || strings.HasPrefix(prompt, "Your claude.ai usage limit has reset")
 }
 
 // start binds the session in which "epicloop start SLUG" was typed.
@@ -43,110 +41,114 @@ func (c *call) start(typed typedStart) reply {
 		out, err = loop.Bind(context.Background(), project, typed.slug, c.Session, typed.request)
 	}
 	switch {
-	case err != nil:
-		return block(message([]string{err.Error()}))
-	case out.Prompt != "":
+	case err == nil && out.Prompt != "":
 		return addContext(c.Name, out.Prompt).telling(out.Notices...)
+	case err == nil:
+		return addContext(c.Name, carriedOut+awaitOrders).telling(out.Notices...)
+	case c.bound:
+		if record, loadErr := c.binding.Epic().Load(); loadErr == nil && c.steers(record) {
+			return addContext(c.Name, carriedOut+carryOn).telling(err.Error())
+		}
 	}
-	return addContext(c.Name, handled).telling(out.Notices...)
+	return swallow(c.host, err.Error())
 }
 
-// prompt sorts what arrives as a user's prompt: the host's own notices, text
-// that steers a turn, a new prompt after Esc, and commands for epicloop.
+// steers reports whether the prompt was typed while the host was at work: it
+// then has the id of the one before.
+func (c *call) steers(record *epicstate.Record) bool {
+	return c.promptID() == record.Driver.Prompt
+}
+
+// prompt sorts what arrives as a user's prompt: the host's own notices, commands
+// for epicloop, and text for the model.
 func (c *call) prompt() (reply, error) {
 	act, isAct := parseAct(c.Prompt, c.binding.Slug)
-	posted := isAct && act.Kind == roles.PauseAct && c.binding.Request == nil
-	if posted {
-		// A step may be running checks, and the pause must reach it first.
-		record, err := c.peek()
-		if err != nil {
-			return reply{}, err
-		}
-		if posted = record.State.Live(); posted {
-			if err := c.binding.Epic().Post(act.Event); err != nil {
-				return reply{}, err
-			}
-		}
+	posted, err := c.postPause(act, isAct)
+	if err != nil {
+		return reply{}, err
 	}
 	record, err := c.begin()
 	if err != nil {
 		return reply{}, err
 	}
 	state, d := &record.State, &record.Driver
-	inTurn := state.Live() && state.Sent
-	isNew, idle := c.promptID() != d.Prompt, d.Wait.Reason != ""
-	if act.word && !posted && (act.Kind == roles.PauseAct || !state.Open || state.Mode == roles.PlanningMode || inTurn && !isNew && state.Pause == "") {
-		isAct = false // just a word to the model
-	}
-	if inTurn && isNew {
+	midTurn := c.steers(record)
+	isAct = posted || isAct && act.fits(state, midTurn)
+	reminder := c.reminder(record)
+	// A new prompt finds a turn pending only if that turn died unreported, which
+	// is all that Claude Code shows of Esc.
+	died := state.Live() && state.Sent && !midTurn
+	if died {
 		record.At = time.Now() // the session was idle until now
 	}
+	d.Prompt = c.promptID()
 
-	var refusal error
 	switch resumes := isAct && act.Kind == roles.ResumeAct; {
 	case byMachine(c.Prompt):
-		d.Prompt = c.promptID()
 		if d.Wait.Reason != subagentWait {
 			d.Wait = epicstate.Wait{}
 		}
 		err = c.step.Save()
-	case inTurn && isNew && !resumes && (!idle || posted):
+	case died && !resumes && (d.Wait.Reason == "" || posted):
 		err = c.step.Feed(roles.Event{Kind: roles.Halt, Ending: interrupted()}, epicstate.Spend{})
-	case !isAct && (inTurn || state.Mode == roles.PlanningMode):
-		d.Prompt = c.promptID()
+	case (midTurn || !isAct) && (state.Live() && state.Sent || state.Mode == roles.PlanningMode):
 		err = c.step.Feed(roles.Event{Kind: roles.Typed}, epicstate.Spend{})
-	case !isAct:
+	default:
 		err = c.step.Save()
 	}
-	if err == nil && isAct && !posted {
-		act.Unsent = isNew
-		if err = c.step.Act(act.Event); errors.As(err, new(loop.Refusal)) {
-			refusal, err = err, nil
-		}
-	}
-	if err != nil {
-		return reply{}, err
-	}
-	out, err := c.step.Finish()
-	switch state = &c.step.Record.State; {
+	switch {
 	case err != nil:
 		return reply{}, err
-	case refusal != nil:
-		return c.swallow(append(out.Notices, refusal.Error())), nil
-	case !isAct:
-		return reply{}.telling(out.Notices...), nil
-	case state.Live() && !state.Sent:
-		return addContext(c.Name, handled).telling(out.Notices...), nil
-	}
-	return c.swallow(out.Notices), nil
-}
-
-// swallow keeps a typed command from the model, and shows what came of it.
-func (c *call) swallow(notices []string) reply {
-	if len(notices) == 0 {
-		notices = []string{"done."}
-	}
-	return block(message(notices))
-}
-
-func interrupted() roles.Ending {
-	return roles.Ending{Cause: roles.Interrupted, Reason: "the user interrupted the turn", WayOn: `type "continue", or run: epicloop resume`}
-}
-
-// halt pauses the run for something that the host reported. It is posted first,
-// since the host may not leave the hook time to do more.
-func (c *call) halt(ending roles.Ending) (reply, error) {
-	record, err := c.peek()
-	if err != nil || !record.State.Live() {
-		return reply{}, err
-	}
-	ending.Reason = scan.Redact(ending.Reason)
-	if err := c.binding.Epic().Post(roles.Event{Kind: roles.Halt, Ending: ending}); err != nil {
-		return reply{}, err
-	}
-	if _, err := c.begin(); err != nil {
-		return reply{}, fmt.Errorf("%s, and then: %w", ending.Reason, err)
+	case isAct:
+		return c.command(act, posted, midTurn)
 	}
 	out, err := c.step.Finish()
-	return reply{}.telling(out.Notices...), err
+	return reply{}.telling(slices.Concat(reminder, out.Notices)...), err
+}
+
+// postPause leaves a typed pause in the inbox without waiting for the lock, so
+// that it reaches a step that is running checks.
+func (c *call) postPause(act typedAct, isAct bool) (posted bool, err error) {
+	if !isAct || act.Kind != roles.PauseAct || c.binding.Request != nil {
+		return false, nil
+	}
+	record, err := c.peek()
+	if err != nil || !record.State.Live() {
+		return false, err
+	}
+	return true, c.binding.Epic().Post(act.Event)
+}
+
+// command carries out a typed act, and decides what the host does next.
+func (c *call) command(act typedAct, posted, midTurn bool) (reply, error) {
+	var refusal loop.Refusal
+	if !posted {
+		act.Unsent = !midTurn
+		if err := c.step.Act(act.Event); err != nil && !errors.As(err, &refusal) {
+			return reply{}, err
+		}
+	}
+	out, err := c.step.Finish()
+	if refusal != "" {
+		out.Notices = append(out.Notices, string(refusal))
+	}
+	switch state := &c.step.Record.State; {
+	case err != nil:
+		return reply{}, err
+	case refusal == "" && state.Live() && !state.Sent:
+		return addContext(c.Name, carriedOut+awaitOrders).telling(out.Notices...), nil
+	case midTurn:
+		return addContext(c.Name, carriedOut+carryOn).telling(out.Notices...), nil
+	}
+	return swallow(c.host, out.Notices...), nil
+}
+
+// reminder repeats, at the first prompt since, why the host's trouble paused the
+// run. Claude Code shows nothing that the hook says of an API error.
+func (c *call) reminder(record *epicstate.Record) []string {
+	state := &record.State
+	if state.Standing != roles.Paused || state.Ending.Cause != roles.HostTrouble || c.fired.After(record.At) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s is paused: %s\nTo go on: %s", c.binding.Slug, state.Ending.Reason, state.Ending.WayOn)}
 }

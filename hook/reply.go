@@ -1,12 +1,14 @@
 package hook
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"strings"
 
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/report/display"
+	"epicloop/roles"
 )
 
 // A reply is what the hook writes to standard output. Codex voids a reply that
@@ -14,6 +16,8 @@ import (
 type reply struct {
 	Decision string `json:"decision,omitempty"`
 	Reason   string `json:"reason,omitempty"`
+	Continue *bool  `json:"continue,omitempty"`
+	Stopped  string `json:"stopReason,omitempty"`
 	Specific *added `json:"hookSpecificOutput,omitempty"`
 	Message  string `json:"systemMessage,omitempty"` // for the user, never the model
 	SelfTest string `json:"epicloop,omitempty"`
@@ -25,10 +29,21 @@ type added struct {
 	Context string `json:"additionalContext"`
 }
 
-// block continues a Stop with text, or keeps a user's prompt from the model.
+// block continues a Stop with text.
 func block(text string) reply { return reply{Decision: "block", Reason: text} }
 
 func addContext(event, text string) reply { return reply{Specific: &added{event, text}} }
+
+// swallow answers a user's prompt in the model's place. It is only for an idle
+// session: in mid-turn it would end Codex's turn with no Stop, and Claude Code
+// would show the answer only when the whole loop is over.
+func swallow(host roles.Host, notices ...string) reply {
+	text := cmp.Or(message(notices), "epicloop: done.")
+	if host == roles.Claude { // a block would put the prompt back into the input box
+		return reply{Continue: new(bool), Stopped: text}
+	}
+	return block(text)
+}
 
 // telling adds a message for the user.
 func (r reply) telling(notices ...string) reply {
@@ -38,11 +53,12 @@ func (r reply) telling(notices ...string) reply {
 
 // message joins notices, which may quote a model or a check, into harmless text.
 func message(notices []string) string {
-	if len(notices) == 0 {
+	text := strings.Join(notices, "\n")
+	if text == "" {
 		return ""
 	}
 	const most = 9000
-	text := "epicloop: " + scan.Redact(strings.Join(notices, "\n"))
+	text = "epicloop: " + scan.Redact(text)
 	if len(text) > most {
 		text = strings.ToValidUTF8(text[:most/2]+"\n…\n"+text[len(text)-most/2:], "")
 	}

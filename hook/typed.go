@@ -45,6 +45,19 @@ type typedAct struct {
 	word bool
 }
 
+// fits reports whether the act is a command here and now. A bare "stop" is one
+// only while the loop runs, and "continue" only when there is a run to take up
+// or a pause to call off.
+func (a typedAct) fits(state *roles.State, midTurn bool) bool {
+	switch {
+	case !a.word:
+		return true
+	case a.Kind == roles.PauseAct:
+		return state.Live()
+	}
+	return state.Open && state.Mode != roles.PlanningMode && (!midTurn || !state.Live() || state.Pause != "")
+}
+
 // parseAct matches the whole prompt against the steering commands for an epic.
 // Free text is taken as typed, with no shell's rules.
 func parseAct(prompt, slug string) (act typedAct, ok bool) {

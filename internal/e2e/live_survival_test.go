@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -111,7 +112,9 @@ func TestLiveContinuationCap(t *testing.T) {
 			s := p.tui()
 			s.Type("epicloop start notes")
 			for pauses := 1; toolsOn == "" && pauses <= 2; pauses++ {
-				p.Eventually("a pause", func() bool { return s.shown("used no tool") > 0 && p.status().State == "paused" && len(p.turns(says("You are the"))) >= 8*pauses })
+				p.Eventually("a pause", func() bool {
+					return s.shown("used no tool") > 0 && p.status().State == "paused" && len(p.turns(says("You are the"))) >= 8*pauses
+				})
 				s.idle()
 				s.Type("continue")
 			}
@@ -156,18 +159,22 @@ func TestLiveWakesAfterAnAPIError(t *testing.T) {
 func TestLiveErrorsThatNeedAPerson(t *testing.T) {
 	for fault, reason := range map[fakemodel.Fault]string{fakemodel.SignIn: "not signed in", fakemodel.Billing: "billing error"} {
 		t.Run(string(fault), func(t *testing.T) {
-			broken := &hold{}
+			var mended atomic.Bool
 			p := newLive(t, roles.Claude, twisted(func(t turn) *fakemodel.Reply {
-				if t.Role == roles.Engineer && !broken.released.Load() {
+				if t.Role == roles.Engineer && !mended.Load() {
 					return &fakemodel.Reply{Fault: fault}
 				}
 				return nil
 			}), plan(plainCheck, 1))
 			s := p.tui()
-			s.ask("epicloop start notes", reason)
+			s.Type("epicloop start notes")
+			p.Eventually("a pause", func() bool { return p.status().State == "paused" })
 			p.wantState("paused", reason)
+			s.sees(map[fakemodel.Fault]string{fakemodel.SignIn: "/login", fakemodel.Billing: "Credit balance"}[fault]) // in Claude Code's words
+			mended.Store(true)
+			s.ask("That is mended", reason)
+			p.heard("That is mended")
 			s.idle()
-			broken.released.Store(true)
 			s.ask("continue", "notes: success")
 			p.wantFirstAttempts()
 		})

@@ -21,8 +21,9 @@ type hold struct {
 }
 
 func (h *hold) twist(t turn) *fakemodel.Reply {
+	steered := h.polls.Load() > 0 && strings.Contains(t.Prompt, "Finish whatever you were doing")
 	switch {
-	case !t.is(roles.Engineer, h.task) || h.noteIsWritten:
+	case !t.is(roles.Engineer, h.task) && !steered || h.noteIsWritten:
 		return nil
 	case h.released.Load():
 		h.noteIsWritten = true
@@ -37,6 +38,14 @@ func (p *project) busy(h *hold) {
 	p.t.Helper()
 	before := h.polls.Load()
 	p.Eventually("the engineer to be busy with "+h.task, func() bool { return h.polls.Load() > before })
+}
+
+// heard waits until words have reached the model.
+func (p *project) heard(words string) {
+	p.t.Helper()
+	p.Eventually(fmt.Sprintf("%q to reach the model", words), func() bool {
+		return len(p.turns(func(t turn) bool { return strings.Contains(string(t.Body), words) })) > 0
+	})
 }
 
 // A tui is a user at a host's interactive interface.
@@ -91,7 +100,7 @@ func TestLiveSteering(t *testing.T) {
 		s.ask("epicloop skip T9", `no task "T9"`)
 		p.busy(first)
 		s.Type("What time is it?")
-		p.Eventually("the question to reach the model", func() bool { return len(p.turns(says("What time"))) > 0 })
+		p.heard("What time is it?")
 		p.busy(first)
 		first.released.Store(true)
 
@@ -150,7 +159,7 @@ func TestLiveEscape(t *testing.T) {
 		s.idle()
 		// Claude Code tells no hook of Esc: the next prompt does.
 		s.ask("Wait a moment", "the user interrupted")
-		p.Eventually("the model to answer", func() bool { return len(p.Model.Requests(fakemodel.Turn)) > 0 && strings.Contains(string(p.turns(says(""))[len(p.turns(says("")))-1].Body), "Wait a moment") })
+		p.heard("Wait a moment")
 		s.idle()
 		p.wantState("paused", "interrupted")
 		first.released.Store(true)
