@@ -115,8 +115,8 @@ func (c *call) sleepAndWake(pause time.Duration) (reply, error) {
 		}
 	}
 	if !record.State.Sent {
-		return reply{wake: wakeText + " " + awaitOrders}, nil
+		return reply{wake: awaitOrders}, nil
 	}
 	prompt, err := loop.PendingPrompt(c.binding.Epic(), record)
-	return reply{wake: wakeText + " Carry on with your last instructions:\n\n" + prompt}, err
+	return reply{wake: WakeText + "\n\n" + prompt}, err
 }

@@ -15,7 +15,8 @@ import (
 
 // What the model is told outside a role's prompt.
 const (
-	wakeText = "epicloop: the API error has passed."
+	// WakeText is the prompt with which a session is woken after an API error.
+	WakeText = "epicloop: the API error has passed. Carry on with your last instructions."
 	// carriedOut goes with a typed command that cannot be kept from the model.
 	carriedOut = "epicloop has dealt with the user's last line itself, so do not act on it. "
 	// awaitOrders brings about a Stop, which alone can carry the loop on.
@@ -23,10 +24,11 @@ const (
 	carryOn     = "Finish whatever you were doing, and reply as you were asked to."
 )
 
-// byMachine reports whether a prompt came from the host, as a wake-up does. No
+// byMachine reports whether a prompt came from the host or from epicloop. No
 // field says so.
 func byMachine(prompt string) bool {
-	return strings.HasPrefix(prompt, "<task-notification>") || strings.HasPrefix(prompt, "Your claude.ai usage limit has reset")
+	starts := []string{"<task-notification>", "Your claude.ai usage limit has reset", WakeText}
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(prompt, start) })
 }
 
 // start binds the session in which "epicloop start SLUG" was typed.

@@ -2,8 +2,10 @@ package hook
 
 import (
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/spf13/pflag"
@@ -31,10 +33,13 @@ func parseStart(prompt string) (typedStart, bool) {
 	mode := flags.String("mode", string(roles.ImplementationMode), "")
 	flags.BoolVar(&start.request.Takeover, "takeover", false, "")
 	flags.BoolVar(&start.request.Options.AllowRed, "allow-red", false, "")
-	if flags.Parse(strings.Fields(prompt)[2:]) != nil || flags.NArg() != 1 {
+	named := flags.StringArray("slug", nil, "")
+	err := flags.Parse(strings.Fields(prompt)[2:])
+	slugs := append(flags.Args(), *named...)
+	if err != nil || len(slugs) != 1 {
 		return start, false
 	}
-	start.slug, start.request.Options.Mode = flags.Arg(0), roles.Mode(*mode)
+	start.slug, start.request.Options.Mode = slugs[0], roles.Mode(*mode)
 	return start, epicstate.CheckSlug(start.slug) == nil && slices.Contains(roles.Modes(), start.request.Options.Mode)
 }
 
@@ -67,46 +72,61 @@ func parseAct(prompt, slug string) (act typedAct, ok bool) {
 	case "continue":
 		return typedAct{roles.Event{Kind: roles.ResumeAct}, true}, true
 	}
-	rest := strings.TrimSpace(prompt)
-	// next takes a word, passing over a --slug that names this epic.
-	next := func() (word string) {
-		end := strings.IndexFunc(rest+" ", unicode.IsSpace)
-		word, rest = rest[:end], strings.TrimSpace(rest[end:])
-		for _, flag := range []string{"--slug " + slug, "--slug=" + slug} {
-			if after, found := strings.CutPrefix(rest+" ", flag+" "); found {
-				rest = strings.TrimSpace(after)
-			}
-		}
-		return word
-	}
-	if next() != "epicloop" {
+	program, rest := cutWord(prompt)
+	if program != "epicloop" {
 		return act, false
 	}
-	act.Kind = roles.Kind(next())
-	if strings.HasPrefix(rest, "--slug") {
-		return act, false
+	name, rest := cutWord(rest)
+	act.Kind = roles.Kind(name)
+	rest, ours := cutSlug(rest, slug)
+	if ours && (act.Kind == roles.AnswerAct || act.Kind == roles.RetryAct || act.Kind == roles.SkipAct) {
+		act.Task, rest = cutWord(rest)
+		rest, ours = cutSlug(rest, slug)
 	}
 	switch act.Kind {
-	case roles.AnswerAct:
-		act.Task = next()
-		fallthrough
-	case roles.NoteAct:
-		act.Text = strings.TrimSpace(strings.TrimSuffix(strings.TrimSuffix(rest, " --slug "+slug), " --slug="+slug))
-		if inner, quoted := strings.CutPrefix(act.Text, `"`); quoted && strings.Index(inner, `"`) == len(inner)-1 && inner != "" {
-			act.Text = inner[:len(inner)-1]
-		}
-		return act, act.Text != ""
+	case roles.AnswerAct, roles.NoteAct:
+		act.Text = unquote(rest)
+		ok = act.Text != ""
 	case roles.RetryAct, roles.SkipAct:
-		act.Task = next()
-		return act, act.Task != "" && rest == ""
+		ok = act.Task != "" && rest == ""
 	case roles.PauseAct:
-		act.Now = rest == "--now" || rest == "--now --slug "+slug
-		return act, act.Now || rest == ""
+		act.Now = rest == "--now"
+		ok = act.Now || rest == ""
 	case roles.ApproveAct:
-		act.Options.Unsandboxed = rest == "--unsandboxed" || rest == "--unsandboxed --slug "+slug
-		return act, act.Options.Unsandboxed || rest == ""
+		act.Options.Unsandboxed = rest == "--unsandboxed"
+		ok = act.Options.Unsandboxed || rest == ""
 	case roles.ResumeAct, roles.UnbindAct:
-		return act, rest == ""
+		ok = rest == ""
 	}
-	return act, false
+	return act, ok && ours
+}
+
+func cutWord(text string) (word, rest string) {
+	text = strings.TrimSpace(text)
+	end := strings.IndexFunc(text+" ", unicode.IsSpace)
+	return text[:end], strings.TrimSpace(text[end:])
+}
+
+// cutSlug takes a --slug flag off either end of text, and reports whether the
+// command is still one for this epic.
+func cutSlug(text, slug string) (rest string, ours bool) {
+	found := slugFlag().FindStringIndex(text)
+	if found == nil {
+		return text, true
+	}
+	flag := text[found[0]:found[1]]
+	named := flag[strings.LastIndexAny(flag, "= ")+1:]
+	return strings.TrimSpace(text[:found[0]] + text[found[1]:]), named == slug
+}
+
+var slugFlag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^--slug[= ]\S+|\s--slug[= ]\S+$`) })
+
+// unquote drops one pair of quotes that encloses the whole text.
+func unquote(text string) string {
+	for _, quote := range []string{`"`, "'"} {
+		if parts := strings.Split(text, quote); len(parts) == 3 && parts[0]+parts[2] == "" {
+			return parts[1]
+		}
+	}
+	return text
 }

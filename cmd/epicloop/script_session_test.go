@@ -107,15 +107,16 @@ func (s *playedSession) event(args ...string) {
 
 func (s *playedSession) readReply(name string) {
 	var reply struct {
-		Decision, Reason, SystemMessage string
-		HookSpecificOutput              struct{ HookEventName, AdditionalContext string }
+		Decision, Reason, SystemMessage, StopReason string
+		Continue                                    *bool
+		HookSpecificOutput                          struct{ HookEventName, AdditionalContext string }
 	}
 	if raw := s.ts.ReadFile(s.file("reply.json")); raw != "" {
 		dec := json.NewDecoder(strings.NewReader(raw))
 		dec.DisallowUnknownFields()
 		s.ts.Check(dec.Decode(&reply))
 	}
-	prompt, told := reply.HookSpecificOutput.AdditionalContext, reply.SystemMessage
+	prompt, told := reply.HookSpecificOutput.AdditionalContext, reply.SystemMessage+reply.StopReason
 	switch {
 	case prompt != "" && (reply.HookSpecificOutput.HookEventName != name || s.codex() && name == "Stop"):
 		s.ts.Fatalf("the host would ignore this reply")

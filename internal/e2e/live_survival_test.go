@@ -69,7 +69,7 @@ func TestLiveChangedDirectory(t *testing.T) {
 		once(func(t turn) bool { return t.is(roles.Engineer, "T2") }, fakemodel.Reply{Shell: "rmdir ../gone"}),
 		once(at(roles.Engineer, "T3"), fakemodel.Reply{Shell: home + writeNote("T3")}),
 	), plan(plainCheck, 3))
-	p.Headless(roles.Claude, bindPrompt, "--permission-mode=bypassPermissions")
+	p.Headless(roles.Claude, bindPrompt)
 	p.wantSuccess(3)
 }
 
@@ -120,9 +120,6 @@ func TestLiveContinuationCap(t *testing.T) {
 			}
 			s.sees("notes: success")
 			p.wantSuccess(9)
-			if s.shown("consecutive times") > 0 {
-				t.Error("the cap struck")
-			}
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -48,19 +49,17 @@ func (p *project) heard(words string) {
 	})
 }
 
+var screens = flag.Bool("screens", false, "log what the user sees after each wait")
+
 // A tui is a user at a host's interactive interface.
 type tui struct {
 	*hosttest.Screen
 	p *project
 }
 
-func (p *project) tui(args ...string) tui {
+func (p *project) tui() tui {
 	p.t.Helper()
-	s := tui{p.TUI(p.host, args...), p}
-	if testing.Verbose() {
-		p.t.Cleanup(func() { p.t.Log(s.Text()) })
-	}
-	return s
+	return tui{p.TUI(p.host), p}
 }
 
 // shown counts words on the screen, wherever the host has wrapped them.
@@ -71,6 +70,9 @@ func (s tui) shown(words string) int {
 func (s tui) sees(words string) {
 	s.p.t.Helper()
 	s.p.Eventually(fmt.Sprintf("%q on the screen", words), func() bool { return s.shown(words) > 0 })
+	if *screens {
+		s.p.t.Log(s.Text())
+	}
 }
 
 // ask types a line and waits for an answer.
