@@ -105,7 +105,7 @@ func (a *application) writeTracker() error {
 }
 
 func (a *application) handoff() epicstate.Handoff {
-	c, w := &a.Journal.Checkout, a.Closed.Work
+	c, w := &a.Checkout, a.Closed.Work
 	h := epicstate.Handoff{
 		TaskID: w.Task, Title: a.state.Entry(w.Task).Title, Status: a.Closed.Status, CompletedAt: a.At.Truncate(1e9),
 		Summary: a.Closed.Summary, Verified: a.accepted() && roles.Verified(w.Checks), Attempts: w.Attempts,

@@ -116,7 +116,10 @@ func (s *Step) runChecks(checks []roles.Check) ([]roles.Receipt, error) {
 	if s.Record.State.Work != nil {
 		s.touch(changes)
 	} else if len(changes) > 0 && len(c.Touched) == 0 {
+		// A tracked file that only a check changed holds no work of the user's.
+		own := only(changes, func(change git.Change) bool { _, dirty := c.Dirty[change.Path]; return !dirty })
 		err = s.rebase()
+		c.Dirty = withoutKeys(c.Dirty, pathSet(own))
 	}
 	return receipts, err
 }

@@ -81,7 +81,7 @@ func (a *application) endPhase() {
 		summary.used, summary.guardrails = summary.used.Plus(h.Used), summary.guardrails+len(h.Guardrails)
 	}
 	summary.waves, a.summary = len(waves), summary
-	a.Decision.Notices = append(slices.Clip(a.Decision.Notices), "Phase ended. "+summary.String())
+	a.Notices = append(slices.Clip(a.Notices), "Phase ended. "+summary.String())
 	if !a.again {
 		_ = os.Remove(a.Epic.Path(epicstate.ValidationFile(a.PhaseEnded)))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
+	"epicloop/internal/gate/scan"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -106,10 +107,10 @@ func (s *Step) newDraft() *draft {
 
 // fillContext adds what an agent that has seen nothing of the epic must know.
 func (s *Step) fillContext(d *draft, withDecisions bool) {
-	d.Goal = clipEnd(s.Epic.Goal(), 600)
+	d.Goal = clipEnd(scan.Redact(s.Epic.Goal()), 600) // whole, for half a secret would not be recognised
 	if withDecisions {
 		log, _ := s.Epic.Read(epicstate.DecisionsFile)
-		d.Decisions = clipStart(strings.Join(books.Decisions(log), "\n"), 2000)
+		d.Decisions = clipStart(scan.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
 		d.flexEnd(&d.Decisions, s.Epic.Rel(epicstate.DecisionsFile))
 	}
 }
