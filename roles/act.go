@@ -22,14 +22,13 @@ func (m *machine) act() {
 			m.unbind()
 		}
 	default:
-		if !m.byPerson(string(kind)) {
-			return
-		}
-		if m.event.Broken != "" {
+		switch {
+		case !m.byPerson(string(kind)):
+		case m.event.Broken != "":
 			m.refuse("%s", m.event.Broken)
-		} else if kind == ApproveAct {
+		case kind == ApproveAct:
 			m.approve()
-		} else {
+		default:
 			m.actOnTask()
 		}
 	}

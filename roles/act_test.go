@@ -115,6 +115,12 @@ func TestAgentsActs(t *testing.T) {
 			w.must(Event{Kind: SkipAct, Task: "T1", Agent: true})
 			w.equal(w.plan.Tasks[0].Status, "skipped")
 		}},
+		{rule: "an agent that binds in each turn still meets the limit", tasks: "T1", play: func(w *world) {
+			for range w.Terms.Settings.Limits.Turns {
+				w.start(Options{})
+			}
+			w.want("paused limit")
+		}},
 		{rule: "an agent may ask for a pause, and cannot call it off", tasks: "T1; T2", play: func(w *world) {
 			w.judge("")
 			w.must(Event{Kind: PauseAct, Agent: true})

@@ -211,7 +211,9 @@ func newControl(values items, brief string) Control {
 		}
 	}
 	for _, item := range list("findings") {
-		c.Remarks = append(c.Remarks, parseRemark(item, c.Verdict))
+		if r := parseRemark(item, c.Verdict); r.Text != "" {
+			c.Remarks = append(c.Remarks, r)
+		}
 	}
 	return c
 }

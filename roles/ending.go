@@ -206,11 +206,14 @@ func (m *machine) breaker() (Ending, bool) {
 		return ending, false
 	}
 	ending.Reason += " (" + few(failed) + ")"
-	ending.WayOn = retryOrSkip(failed[0]) + ", or go on without it: epicloop resume"
+	ending.WayOn = m.retryOrSkip(failed[0]) + ", or go on without it: epicloop resume"
 	return ending, true
 }
 
-func retryOrSkip(id string) string {
+func (s *State) retryOrSkip(id string) string {
+	if s.entry(id).Removed {
+		return fmt.Sprintf("epicloop skip %s, or put it back in the tracker and retry it", id)
+	}
 	return fmt.Sprintf("epicloop retry %s, or epicloop skip %[1]s", id)
 }
 
@@ -222,7 +225,7 @@ func (m *machine) nothingReady() {
 	waiting, waits := m.waitsForPerson()
 	switch {
 	case len(later) == 0 && !waits && len(done) == 0:
-		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + few(failed), WayOn: retryOrSkip(failed[0])})
+		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + few(failed), WayOn: m.retryOrSkip(failed[0])})
 	case len(later) > 0:
 		m.end(Paused, Ending{
 			Cause:  AtBoundary,
@@ -237,7 +240,7 @@ func (m *machine) nothingReady() {
 		m.end(Partial, Ending{
 			Cause:  Unfinished,
 			Reason: fmt.Sprintf("%d of %d tasks are done; failed: %s", len(done), len(m.Tasks), few(failed)),
-			WayOn:  retryOrSkip(failed[0]),
+			WayOn:  m.retryOrSkip(failed[0]),
 		})
 	}
 }
@@ -265,7 +268,7 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 		isNeeded := setOf(needed)
 		deferred := m.ids(func(e *Entry) bool { return e.Status == Deferred && isNeeded[e.ID] })
 		ending.Reason = fmt.Sprintf("%s cannot start, for a dependency is deferred (%s)", few(open), few(deferred))
-		ending.WayOn = retryOrSkip(slices.Concat(deferred, open)[0])
+		ending.WayOn = m.retryOrSkip(slices.Concat(deferred, open)[0])
 	default:
 		return ending, false
 	}

@@ -67,6 +67,12 @@ func TestEndings(t *testing.T) {
 			w.act(SkipAct, "T2")
 			w.want("techlead")
 		}},
+		{rule: "a failed task that was removed can only be skipped", tasks: "T1; T2", play: func(w *world) {
+			w.decideTasks(Fail)
+			w.remove("T1")
+			w.decideTasks(Accept)
+			w.holds(w.Ending.WayOn, "epicloop skip T1, or put it back")
+		}},
 		{rule: "there is no success with a broken tracker", tasks: "T1", play: func(w *world) {
 			w.judge("")
 			w.act(SkipAct, "T1")

@@ -50,6 +50,8 @@ type Event struct {
 	// in a session that runs everything unasked.
 	Unasked bool  `json:"unasked,omitempty"`
 	Used    Usage `json:"used,omitzero"` // spent since the last event
+	// Seconds is how long a draft's own engineer took, beside the others.
+	Seconds float64 `json:"seconds,omitempty"`
 
 	Text   string   `json:"text,omitempty"`   // the agent's message, a note, an answer or a reason
 	Output string   `json:"output,omitempty"` // of the commit hook that refused

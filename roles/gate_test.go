@@ -138,6 +138,16 @@ func TestBaseline(t *testing.T) {
 			w.told("make test")
 			w.equal(w.Terms.Approved, "[make test]")
 		}},
+		{rule: "a task with nothing to go on is skipped before the start, unless all are", tasks: "T1", unstarted: true, play: func(w *world) {
+			w.plan.Tasks[0].Title = ""
+			w.refused(Event{Kind: Start, Options: Options{Mode: ImplementationMode}}, "no tasks")
+			w.add("T2")
+			w.must(Event{Kind: Start, Options: Options{Mode: ImplementationMode}})
+			w.told("Skipped before the start. T1")
+			w.say("Bound.")
+			w.decideTasks(Accept)
+			w.want("success", "skipped done")
+		}},
 		{rule: "the flag that opened a run may be given again, and no other", tasks: "T1", unstarted: true, play: func(w *world) {
 			none := Options{Verify: []string{"none"}}
 			w.start(none)

@@ -178,6 +178,14 @@ func TestSpec(t *testing.T) {
 			w.want("techlead")
 			w.equal(w.Spec.Validation.Skipped, "--skip-plan-validation")
 		}},
+		{rule: "a plan that breaks during its validation goes back to the planner", tasks: "T1", unstarted: true, play: func(w *world) {
+			w.explore("a.go")
+			w.reply()
+			w.broken = "tracker.md:3: bad"
+			w.judge(Accept)
+			w.want("planner")
+			w.holds(w.Objection, "tracker.md:3")
+		}},
 		{rule: "the planner gets one revision", tasks: "T1", unstarted: true, play: func(w *world) {
 			w.explore("a.go")
 			for range 2 {

@@ -122,6 +122,7 @@ func (m *machine) stop() {
 	current := found && m.Role != Engineer && m.Role != "" && control.Turn == m.Turn
 	repeated := m.Heard != "" && m.Heard[1:] == digest(m.Role, text)[1:]
 	if !m.Sent && (!current || repeated) {
+		m.Heard = digest(Engineer, text) // so that a twin of this Stop is no report
 		m.proceed()
 		return
 	}

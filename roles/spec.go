@@ -64,7 +64,8 @@ func (m *machine) explorer(c Control) {
 }
 
 func (m *machine) planner(c Control) {
-	if !m.planHolds() {
+	if fault := m.planFault(); fault != "" {
+		m.askAgain(fault)
 		return
 	}
 	m.heed(c)
@@ -80,8 +81,8 @@ func (m *machine) planner(c Control) {
 	}
 }
 
-// planHolds sends back a plan that could not be run.
-func (m *machine) planHolds() bool {
+// planFault says why the plan could not be run, or returns "".
+func (m *machine) planFault() string {
 	fault := m.event.Broken
 	if fault == "" {
 		trial := machine{State: m.clone()}
@@ -90,15 +91,19 @@ func (m *machine) planHolds() bool {
 	if fault == "" && len(m.ids(func(e *Entry) bool { return e.Status.Closed() })) > 0 {
 		fault = "every task of a new plan must be open: leave the boxes empty"
 	}
-	if fault != "" {
-		m.askAgain("The tracker cannot be run. Mend it, then reply.\n" + fault)
+	if fault == "" {
+		return ""
 	}
-	return fault == ""
+	return "The tracker cannot be run. Mend it, then reply.\n" + fault
 }
 
 // validator takes the verdict on a plan. The planner gets one revision.
 func (m *machine) validator(c Control) {
-	if !m.planHolds() {
+	if fault := m.planFault(); fault != "" {
+		// It was edited since the planner's turn, and a reviewer may not mend it.
+		m.Stage = Planning
+		m.askForPlan()
+		m.Objection = fault
 		return
 	}
 	opinion, ok := m.opinion(PlanReviewer, c)

@@ -41,6 +41,9 @@ func (s Settings) WithDefaults(tasks int) Settings {
 // start opens a run, or takes up the one that is open.
 func (m *machine) start() {
 	opts := m.event.Options
+	if m.Live() && m.Sent {
+		m.Used.Turns++ // no Stop will count it, and binding in each turn must not escape the limit
+	}
 	if opts.Mode == PlanningMode {
 		m.startPlanning()
 		return
@@ -95,8 +98,28 @@ func (m *machine) open(opts Options) {
 		m.Terms.Settings = m.Terms.Written.WithDefaults(0)
 		return
 	}
+	m.skipBlank()
 	if fault := m.freeze(m.event.Plan); fault != "" {
 		m.refuse("%s", fault)
+	}
+}
+
+// blank reports whether a task gives an agent nothing to go on.
+func (t Task) blank() bool {
+	return t.Title == "" && t.Details == "" && len(t.Acceptance)+len(t.Verify) == 0
+}
+
+// skipBlank sets such tasks aside. The ledger must be a copy of the plan.
+func (m *machine) skipBlank() {
+	var skipped []string
+	for i, task := range m.event.Plan.Tasks {
+		if e := &m.Tasks[i]; task.blank() && e.Status.Open() {
+			e.Status, e.Aside = Skipped, true
+			skipped = append(skipped, e.ID)
+		}
+	}
+	if len(skipped) > 0 {
+		m.log("Skipped before the start", few(skipped)+": no title, text, acceptance or check to go on.")
 	}
 }
 
@@ -104,7 +127,7 @@ func (m *machine) open(opts Options) {
 // plan cannot be run. The ledger must already be that of the plan.
 func (m *machine) freeze(plan *Plan) (fault string) {
 	opts, settings := m.Terms.Options, plan.Settings
-	if len(plan.Tasks) == 0 {
+	if !slices.ContainsFunc(plan.Tasks, func(t Task) bool { return !t.blank() }) {
 		return "the tracker has no tasks\nhint: add lines such as \"- [ ] Hash passwords\" to it, or plan them with \"epicloop bind --mode planning\""
 	}
 	if opts.Verify != nil {

@@ -73,6 +73,15 @@ func TestTurns(t *testing.T) {
 			w.want("paused no_valid_reply")
 			w.equal(w.Work.Attempts, "0")
 		}},
+		{rule: "a twin of the Stop that set the run going is no report", tasks: "T1", play: func(w *world) {
+			w.judge("")
+			w.start(Options{})
+			w.say("Bound.")
+			w.want("engineer T1")
+			w.change(tree{})
+			w.say("Bound.")
+			w.want("techlead T1")
+		}},
 		{rule: "typed text is steering if the turn was done", tasks: "T1", play: func(w *world) {
 			w.must(Event{Kind: Typed})
 			w.reply("next: T1")

@@ -1,6 +1,9 @@
 package roles
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Draft says that a task's latest ref holds work to apply when it starts.
 type Draft struct {
@@ -64,7 +67,7 @@ func (m *machine) drafted() {
 		return
 	}
 	used := m.event.Used
-	used.Turns = 1
+	used.Turns, used.Seconds = 1, cmp.Or(m.event.Seconds, used.Seconds)
 	m.Used.Turns++
 	m.out.Spoke = &Speech{Role: Engineer, Turn: m.Turn, Task: e.ID}
 	switch {
