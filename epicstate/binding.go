@@ -75,9 +75,11 @@ func FindBinding(session, dir string) (Binding, bool) {
 	if session == "" {
 		return Binding{}, false
 	}
+	damaged := false
 	read := func(path string) (b Binding, ok bool) {
 		err := readJSON(path, &b, &b.Version)
 		usable := err == nil || errors.As(err, new(*VersionError)) // loading the record will say so
+		damaged = damaged || !usable && exists(path)
 		return b, usable && b.Session == session && CheckSlug(b.Slug) == nil
 	}
 	user, known := Binding{}, false
@@ -99,7 +101,31 @@ func FindBinding(session, dir string) (Binding, bool) {
 		}
 		return b, true
 	}
+	if damaged && !known {
+		return rebind(session, dir)
+	}
 	return user, known
+}
+
+// rebind stands in for a binding that cannot be read, so that its session does
+// not stop without a word. It finds the epic that the session drives, or else
+// one whose record cannot say.
+func rebind(session, dir string) (b Binding, ok bool) {
+	project, err := FindProject(dir)
+	if err != nil {
+		return b, false
+	}
+	for _, slug := range project.Slugs() {
+		record, err := project.Epic(slug).Load()
+		if err != nil || record.Driver.ID == session {
+			b, ok = Binding{Session: session, Repo: project.Repo, Slug: slug}, true
+		}
+		if err == nil && record.Driver.ID == session {
+			_ = b.Save() // if that fails, it is found this way again
+			break
+		}
+	}
+	return b, ok
 }
 
 // Save stores the binding. A request is stored in the project only.

@@ -211,15 +211,28 @@ func (e Epic) AppendLog(entries ...books.Entry) error {
 
 // LayerLog moves a long log, whole, to implementation-log.previous-layer-NN.md.
 func (e Epic) LayerLog() error {
-	if info, err := os.Lstat(e.Path(LogFile)); err != nil || info.Size() < layerBytes {
-		return nil //nolint:nilerr // No log needs no layer.
+	info, err := os.Lstat(e.Path(LogFile))
+	if err == nil && info.Size() < layerBytes {
+		return nil
 	}
-	for n := 1; ; n++ {
-		if layer := fmt.Sprintf("implementation-log.previous-layer-%02d.md", n); !exists(e.Path(layer)) {
-			if err := os.Rename(e.Path(LogFile), e.Path(layer)); err != nil {
-				return err
-			}
-			return e.Write(LogFile, fmt.Appendf(nil, "# Implementation Log\n\nEarlier entries are in [%s](%[1]s).\n", layer))
+	layer := func(n int) string { return fmt.Sprintf("implementation-log.previous-layer-%02d.md", n) }
+	last := 0
+	for exists(e.Path(layer(last + 1))) {
+		last++
+	}
+	// With no log there is nothing to move, but a crash may have come just after.
+	if err == nil {
+		last++
+		folder, err := e.inside(".")
+		if err == nil {
+			err = os.Rename(filepath.Join(folder, LogFile), filepath.Join(folder, layer(last)))
+		}
+		if err != nil {
+			return err
 		}
 	}
+	if last == 0 {
+		return nil
+	}
+	return e.Write(LogFile, fmt.Appendf(nil, "# Implementation Log\n\nEarlier entries are in [%s](%[1]s).\n", layer(last)))
 }

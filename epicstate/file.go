@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/rogpeppe/go-internal/robustio"
 )
@@ -22,12 +23,36 @@ func WriteFile(path string, content []byte) error {
 	return replaceFile(path, filepath.Dir(path), content, true)
 }
 
+// tmpPrefix starts the name of a file that is being written.
+const tmpPrefix = ".tmp-"
+
 // replaceFile writes in tmpDir and renames. The file keeps its mode.
-func replaceFile(path, tmpDir string, content []byte, sync bool) (err error) {
+func replaceFile(path, tmpDir string, content []byte, sync bool) error {
+	err := tryReplace(path, tmpDir, content, sync)
+	if errors.Is(err, fs.ErrNotExist) {
+		return tryReplace(path, tmpDir, content, sync) // Sweep took the temporary file
+	}
+	return err
+}
+
+// Sweep removes the temporary files that killed processes left.
+func (e Epic) Sweep() {
+	sessions := filepath.Dir(projectBinding(e.Root, ""))
+	for _, dir := range []string{e.private(), e.private("inbox"), e.Path(".runtime"), sessions, filepath.Dir(sessions)} {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), tmpPrefix) {
+				_ = os.Remove(filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+}
+
+func tryReplace(path, tmpDir string, content []byte, sync bool) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	tmp, err := os.CreateTemp(tmpDir, ".tmp-")
+	tmp, err := os.CreateTemp(tmpDir, tmpPrefix)
 	if err != nil {
 		return err
 	}
@@ -89,4 +114,44 @@ func readJSON[T any](path string, value *T, version *int) error {
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return nil
+}
+
+// saveTwice stores a value in the git directory as <name>.json, and a copy of
+// it. The copy goes first, so that it is never older than what it stands in for.
+func saveTwice[T any](e Epic, name string, value T) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := replaceFile(e.private(name+".copy.json"), e.private(), content, false); err != nil {
+		return err
+	}
+	return WriteFile(e.private(name+".json"), content)
+}
+
+// loadEither reads what saveTwice stored, or returns nil if there is nothing.
+func loadEither[T any](e Epic, name string, version func(*T) *int) (*T, error) {
+	var damage error
+	for _, path := range e.bothCopies(name) {
+		value := new(T)
+		err := readJSON(path, value, version(value))
+		switch {
+		case errors.As(err, new(*VersionError)):
+			return nil, err
+		case err == nil && *version(value) > 0:
+			return value, nil
+		case err == nil:
+			damage = fmt.Errorf("%s has no format version", path)
+		case !errors.Is(err, fs.ErrNotExist):
+			damage = err
+		}
+	}
+	if damage != nil {
+		return nil, fmt.Errorf("%w: %w\nhint: %s", ErrDamaged, damage, e.StartOver())
+	}
+	return nil, nil
+}
+
+func (e Epic) bothCopies(name string) []string {
+	return []string{e.private(name + ".json"), e.private(name + ".copy.json")}
 }

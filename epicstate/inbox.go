@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -42,6 +43,9 @@ func (e Epic) Inbox() []Letter {
 	}
 	return letters
 }
+
+// Name tells a letter from every other.
+func (l Letter) Name() string { return filepath.Base(l.path) }
 
 // Discard removes a letter that has been acted on.
 func (l Letter) Discard() error { return os.Remove(l.path) }

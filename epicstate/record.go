@@ -1,7 +1,6 @@
 package epicstate
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,6 +31,11 @@ type Record struct {
 	Validating []string `json:"validating,omitempty"`
 	// Recorded is the size of the decisions file after the last decision.
 	Recorded int64 `json:"recorded,omitempty"`
+	// Letter names the last letter that was acted on, which a crash may have left
+	// in the inbox.
+	Letter string `json:"letter,omitempty"`
+	// Owed is an event that must follow before the state can be believed.
+	Owed roles.Kind `json:"owed,omitempty"`
 
 	State roles.State `json:"state,omitzero"`
 }
@@ -105,44 +109,32 @@ func (e Epic) Load() (*Record, error) {
 	if e.Common == "" {
 		return &Record{Version: Version}, nil
 	}
-	var damage error
-	for _, name := range []string{"state.json", "state.copy.json"} {
-		record := &Record{}
-		err := readJSON(e.private(name), record, &record.Version)
-		switch {
-		case errors.As(err, new(*VersionError)):
-			return nil, err
-		case err == nil && record.Version > 0:
-			return record, nil
-		case err == nil:
-			damage = fmt.Errorf("%s has no format version", e.private(name))
-		case !errors.Is(err, fs.ErrNotExist):
-			damage = err
-		}
+	record, err := loadEither(e, recordName, func(r *Record) *int { return &r.Version })
+	if record == nil && err == nil {
+		record = &Record{Version: Version}
 	}
-	if damage != nil {
-		return nil, fmt.Errorf("%w: %w\nhint: run \"epicloop unbind --slug %s\" yourself and start again; the tracker and the commits are whole", ErrDamaged, damage, e.Slug)
-	}
-	return &Record{Version: Version}, nil
+	return record, err
 }
 
-// Save stores the record and a copy of it. The copy goes first, so that it is
-// never older than what it stands in for.
+const recordName = "state"
+
+// Save stores the record and a copy of it.
 func (e Epic) Save(record *Record) error {
-	content, err := json.Marshal(record)
-	if err != nil {
-		return err
-	}
-	if err := replaceFile(e.private("state.copy.json"), e.private(), content, false); err != nil {
-		return err
-	}
-	return WriteFile(e.private("state.json"), content)
+	record.Version = Version
+	return saveTwice(e, recordName, record)
 }
 
-// SetAsideDamaged renames an unreadable record, so that the epic can start again.
+// StartOver tells a person the way on from a run that cannot be continued.
+func (e Epic) StartOver() string {
+	return fmt.Sprintf(`run "epicloop unbind --slug %s" in a terminal, then type "epicloop start %[1]s" in the session, or run it again. `+
+		"That changes no file and no commit. What the task in hand has changed so far then counts as your own uncommitted work", e.Slug)
+}
+
+// SetAsideDamaged renames a record that cannot be used, so that the epic can
+// start again.
 func (e Epic) SetAsideDamaged() error {
-	for _, name := range []string{"state.json", "state.copy.json", journalFile} {
-		if err := os.Rename(e.private(name), e.private(name+".damaged")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, path := range append(e.bothCopies(journalName), e.bothCopies(recordName)...) {
+		if err := os.Rename(path, path+".damaged"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

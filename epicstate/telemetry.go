@@ -77,20 +77,65 @@ type Spend struct {
 	LaneSeconds float64 `json:"laneSeconds,omitempty"`
 }
 
-// AppendTelemetry appends the events of one decision, unless a step that
-// crashed later had appended them already.
-func (e Epic) AppendTelemetry(events []Event, again bool) error {
+// AppendTelemetry appends the events of one decision.
+func (e Epic) AppendTelemetry(events []Event) error {
 	if len(events) == 0 {
 		return nil
 	}
-	if again {
-		last, first := Event{}, events[0]
-		if err := e.ReadTelemetry(func(event Event) { last = event }); err == nil && last.Seq == first.Seq && last.T.Equal(first.T) {
-			return nil
-		}
-	}
 	_, err := appendLines(e, telemetryFile, events)
 	return err
+}
+
+// DropUnsaved removes the telemetry and the recorded decision that a step wrote
+// before it failed to save the record that follows this one.
+func (e Epic) DropUnsaved(record *Record) error {
+	err := e.dropLines(telemetryFile, record.Seq+1)
+	if info, statErr := os.Stat(e.Path(".runtime", decisionsFile)); statErr == nil && info.Size() != record.Recorded {
+		err = errors.Join(err, e.dropLines(decisionsFile, record.Seq+1))
+	}
+	return err
+}
+
+// dropLines removes, from the end of a file of .runtime, the lines of one
+// decision and any that were cut short.
+func (e Epic) dropLines(name string, seq int) error {
+	path, err := e.inside(".runtime/" + name)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	keep := size
+	for window := int64(16 << 10); keep > 0; {
+		tail := make([]byte, min(window, keep))
+		if _, err := file.ReadAt(tail, keep-int64(len(tail))); err != nil {
+			return err
+		}
+		start := bytes.LastIndexByte(tail[:len(tail)-1], '\n') + 1
+		if start == 0 && window < keep {
+			window *= 4
+			continue
+		}
+		var line struct{ Seq int }
+		if json.Unmarshal(tail[start:], &line) == nil && line.Seq != seq {
+			break
+		}
+		keep -= int64(len(tail) - start)
+	}
+	if keep == size {
+		return nil
+	}
+	return file.Truncate(keep)
 }
 
 // ReadTelemetry calls visit with each event, oldest first.

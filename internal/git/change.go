@@ -110,12 +110,11 @@ func (w *firstBytes) Write(p []byte) (int, error) {
 func (r Repo) Checkout(changes []Change) error {
 	var writes []Change
 	var deletes []string
-	written := map[string]bool{}
 	for _, c := range changes {
 		switch {
 		case c.Old.isSubmodule() || c.New.isSubmodule():
 		case c.New.Exists():
-			writes, written[c.Path] = append(writes, c), true
+			writes = append(writes, c)
 		default:
 			deletes = append(deletes, c.Path)
 		}
@@ -126,7 +125,7 @@ func (r Repo) Checkout(changes []Change) error {
 	// A folder that became a file or a link took its content with it.
 	deletes = slices.DeleteFunc(deletes, func(p string) bool {
 		for dir := path.Dir(p); dir != "."; dir = path.Dir(dir) {
-			if written[dir] {
+			if info, err := os.Lstat(filepath.Join(r.Root, dir)); err == nil && !info.IsDir() {
 				return true
 			}
 		}
@@ -137,13 +136,15 @@ func (r Repo) Checkout(changes []Change) error {
 	if err := r.deleteFiles(rules, nil); err != nil {
 		return err
 	}
-	ignored, err := r.Ignored(deletes...)
+	ignored, err := r.checkIgnore(deletes, "--no-index") // the agent may have staged it
 	if err != nil {
 		return err
 	}
 	return r.deleteFiles(deletes, ignored)
 }
 
+// writeFiles has git write the files aside and then moves each into place, so
+// that a full disk never leaves half of one.
 func (r Repo) writeFiles(changes []Change) error {
 	if len(changes) == 0 {
 		return nil
@@ -156,8 +157,41 @@ func (r Repo) writeFiles(changes []Change) error {
 	if err := x.set(changes); err != nil {
 		return err
 	}
-	_, err = x.run(call{args: []string{"checkout-index", "--all", "--force"}})
-	return err
+	aside := filepath.Join(x.dir, "files")
+	if _, err := x.run(call{args: []string{"checkout-index", "--all", "--force", "--prefix=" + filepath.ToSlash(aside) + "/"}}); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if r.moveIn(filepath.Join(aside, c.Path), c.Path) != nil {
+			// A linked worktree may be on another disk than its git directory.
+			_, err = x.run(call{args: []string{"checkout-index", "--all", "--force"}, lasting: true})
+			return err
+		}
+	}
+	return nil
+}
+
+// moveIn puts a file at a path of the work tree, in place of whatever is in its
+// way. It follows no link.
+func (r Repo) moveIn(file, to string) error {
+	target := r.Root
+	for name := range strings.SplitSeq(to, "/") {
+		if info, err := os.Lstat(target); err == nil && !info.IsDir() && target != r.Root {
+			if err := os.Remove(target); err != nil {
+				return err
+			}
+		}
+		target = filepath.Join(target, name)
+	}
+	if info, err := os.Lstat(target); err == nil && info.IsDir() {
+		if err := os.RemoveAll(target); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	return os.Rename(file, target)
 }
 
 // deleteFiles removes files, and the folders that this leaves empty.

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,8 +37,18 @@ type HookError struct{ Words string }
 
 func (e *HookError) Error() string { return "a commit hook refused the commit: " + e.Words }
 
+// ErrIndexBehind is wrapped in the error of a commit that was made, though the
+// user's index could not follow. SyncIndex puts that right.
+var ErrIndexBehind = errors.New("the commit was made, but git's index was not updated")
+
+// commitAlias commits from a private index and has the user's index follow, as
+// one command that outlives a killed caller. With an index left behind the head,
+// the user's next commit would take this one back. The paths are on its input.
+const commitAlias = `alias.epicloop-commit=!f() { git commit "$@" || exit; unset GIT_INDEX_FILE; ` +
+	`git -c core.hooksPath=/dev/null --literal-pathspecs reset --quiet --pathspec-file-nul --pathspec-from-file=- || exit 99; }; f`
+
 // Commit commits c and nothing else: what the user has staged is left out. The
-// user's index is not touched, so follow with SyncIndex.
+// user's index follows for c's paths and folder, not for what a hook adds.
 func (r Repo) Commit(ctx context.Context, c Commit) error {
 	if err := r.readyToCommit(); err != nil {
 		return err
@@ -62,7 +73,7 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 	if _, err := x.run(call{args: []string{"add", "--all", "--", ":(literal)" + c.Folder}}); err != nil && !exited(err, 1) {
 		return err
 	}
-	args := []string{"commit", "--quiet", "--untracked-files=no", "--cleanup=whitespace", "--message", c.Message}
+	args := []string{"-c", commitAlias, "epicloop-commit", "--quiet", "--untracked-files=no", "--cleanup=whitespace", "--message", c.Message}
 	switch c.Empty {
 	case AllowEmpty:
 		args = append(args, "--allow-empty")
@@ -71,11 +82,15 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 			return err
 		}
 	}
-	_, err = x.run(call{ctx: ctx, args: args, hooks: c.Hooks})
+	paths := strings.Join(append(Paths(c.Changes), c.Folder), "\x00")
+	_, err = x.run(call{ctx: ctx, args: args, hooks: c.Hooks, stdin: paths, lasting: true})
 	var failure *Error
-	switch {
-	case !errors.As(err, &failure):
+	if !errors.As(err, &failure) {
 		return err
+	}
+	switch failure.Command = "commit"; {
+	case failure.Code == 99:
+		return fmt.Errorf("%w: %w", ErrIndexBehind, err)
 	case ctx.Err() != nil:
 		return &HookError{Words: strings.TrimSpace(failure.Words + "\n(it did not end in time)")}
 	case c.Hooks && failure.Code == 1: // git's own failures exit with 128
@@ -95,7 +110,7 @@ func (r Repo) readyToCommit() error {
 	if r.awaitIndex() {
 		return nil
 	}
-	_, err := r.Run("update-index", "--force-write-index")
+	_, err := r.run(call{args: []string{"update-index", "--force-write-index"}, lasting: true})
 	return err
 }
 
@@ -115,18 +130,11 @@ func (r Repo) SyncIndex(paths []string) error {
 	if len(paths) == 0 {
 		return nil // to git, no paths would mean all of them
 	}
-	x, err := r.EmptyIndex()
-	if err != nil {
-		return err
-	}
-	defer x.Close()
-	// A file, not a pipe: were this process killed, git would read no paths.
-	list := filepath.Join(x.dir, "paths")
-	if err := os.WriteFile(list, []byte(strings.Join(paths, "\x00")), 0o644); err != nil {
-		return err
-	}
 	r.awaitIndex()
-	_, err = r.run(call{args: []string{"reset", "--quiet", "--pathspec-file-nul", "--pathspec-from-file=" + list}, env: []string{"GIT_LITERAL_PATHSPECS=1"}})
+	_, err := r.run(call{
+		args: []string{"reset", "--quiet", "--pathspec-file-nul", "--pathspec-from-file=-"},
+		env:  []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.Join(paths, "\x00"), lasting: true,
+	})
 	return err
 }
 

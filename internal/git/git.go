@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"epicloop/internal/proc"
 )
@@ -69,6 +70,9 @@ type call struct {
 	stdin  string
 	stdout io.Writer // if set, it gets the output
 	hooks  bool
+	// lasting is true for a command whose effect would matter even after this
+	// process was killed: one that moves a ref, or writes the index or work tree.
+	lasting bool
 }
 
 func (r Repo) run(c call) (string, error) {
@@ -88,10 +92,15 @@ func (r Repo) run(c call) (string, error) {
 	if c.stdout != nil {
 		cmd.Stdout = c.stdout
 	}
-	if c.stdin != "" {
-		cmd.Stdin = strings.NewReader(c.stdin)
+	var err error
+	if c.lasting {
+		err = proc.RunMarked(cmd, r.marks(), c.stdin)
+	} else {
+		if c.stdin != "" {
+			cmd.Stdin = strings.NewReader(c.stdin)
+		}
+		err = cmd.Run()
 	}
-	err := cmd.Run()
 	out := strings.TrimSuffix(stdout.String(), "\n")
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return out, nil
@@ -101,6 +110,14 @@ func (r Repo) run(c call) (string, error) {
 		failure.Code = cmd.ProcessState.ExitCode()
 	}
 	return out, failure
+}
+
+func (r Repo) marks() string { return filepath.Join(r.Dir, "epicloop", ".running") }
+
+// AwaitOrphans waits for a git that a killed process left at work in this work
+// tree, such as a commit in its hooks. One that has run past limit is stopped.
+func (r Repo) AwaitOrphans(ctx context.Context, limit time.Duration) error {
+	return proc.AwaitMarked(ctx, r.marks(), limit)
 }
 
 // Head is where a work tree stands.
@@ -143,15 +160,22 @@ func (r Repo) Contains(commit, ancestor string) bool {
 }
 
 // Ignored returns those of the untracked paths that git ignores.
-func (r Repo) Ignored(paths ...string) ([]string, error) {
+func (r Repo) Ignored(paths ...string) ([]string, error) { return r.checkIgnore(paths) }
+
+func (r Repo) checkIgnore(paths []string, flags ...string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	out, err := r.run(call{args: []string{"check-ignore", "-z", "--stdin"}, stdin: strings.Join(paths, "\x00")})
+	// Without "./", a name that starts with a colon would be read as a pattern.
+	out, err := r.run(call{args: append([]string{"check-ignore", "-z", "--stdin"}, flags...), stdin: "./" + strings.Join(paths, "\x00./")})
 	if exited(err, 1) {
 		return nil, nil
 	}
-	return fields(out), err
+	ignored := fields(out)
+	for i, path := range ignored {
+		ignored[i] = strings.TrimPrefix(path, "./")
+	}
+	return ignored, err
 }
 
 // Identity fails, in git's words, if git would not know who commits.

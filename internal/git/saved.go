@@ -29,7 +29,7 @@ func (r Repo) SaveWork(ref, head, base, tree, message string) error {
 	if err != nil {
 		return err
 	}
-	_, err = r.Run("update-ref", ref, after)
+	_, err = r.run(call{args: []string{"update-ref", ref, after}, lasting: true})
 	return err
 }
 
@@ -74,6 +74,6 @@ func (r Repo) SetRefs(refs map[string]string) error {
 			fmt.Fprintf(&lines, "update %s %s\n", ref, id)
 		}
 	}
-	_, err := r.run(call{args: []string{"update-ref", "--stdin"}, stdin: lines.String()})
+	_, err := r.run(call{args: []string{"update-ref", "--stdin"}, stdin: lines.String(), lasting: true})
 	return err
 }

@@ -23,6 +23,7 @@ type application struct {
 	reverts []git.Change // commits of the engineer's to take back
 	commit  string       // the accepted task's
 	summary *phaseSummary
+	owed    roles.Kind
 	notices []string
 }
 
@@ -34,6 +35,9 @@ type application struct {
 // exception is a task's commit that did not happen: then all is undone.
 func (s *Step) apply(journal *epicstate.Journal, state roles.State, decision roles.Decision, again bool) (roles.Event, error) {
 	a := &application{Step: s, Journal: journal, Decision: decision, state: state, again: again}
+	if err := s.Epic.DropUnsaved(s.Record); err != nil {
+		return roles.Event{}, err
+	}
 	if !again && a.hasEffects() {
 		if err := a.writeJournal(); err != nil {
 			return roles.Event{}, err
@@ -51,7 +55,7 @@ func (s *Step) apply(journal *epicstate.Journal, state roles.State, decision rol
 	case err != nil:
 		return next, err
 	case moved && state.Standing == roles.Success:
-		next.Kind = roles.Moved
+		next.Kind, a.owed = roles.Moved, roles.Moved
 	}
 	return next, a.save()
 }
@@ -133,7 +137,9 @@ func (a *application) effects() (moved bool, err error) {
 		moved, err = a.commitTask()
 		if errors.As(err, new(*undoneError)) {
 			a.Record.Checkout, a.Record.Validating = a.Journal.Checkout, validating
-			err = errors.Join(err, a.undo(trackerSrc))
+			if undoErr := a.undo(trackerSrc); undoErr != nil {
+				return false, undoErr // the journal stays, and the commit is tried again
+			}
 		}
 		committed = true
 	case a.Closed != nil || a.Ended || len(a.reverts) > 0:
@@ -148,26 +154,33 @@ func (a *application) effects() (moved bool, err error) {
 // undo puts the books back as they were before a commit that did not happen.
 func (a *application) undo(trackerSrc []byte) error {
 	var errs []error
-	if !a.again {
+	if a.again {
+		// The tracker may have been edited since, so only its statuses go back.
+		before := &application{Step: a.Step, Journal: a.Journal, state: a.Record.State}
+		errs = append(errs, before.writeTracker())
+	} else {
 		a.Books[epicstate.TrackerFile] = trackerSrc
 	}
 	for name, content := range a.Books {
 		if content != nil {
-			errs = append(errs, a.Epic.Write(name, content))
+			errs = append(errs, a.Epic.Edit(name, func([]byte) []byte { return content }))
 		} else if err := os.Remove(a.Epic.Path(name)); !os.IsNotExist(err) {
 			errs = append(errs, err)
 		}
 	}
-	a.Epic.ClearJournal()
 	a.dropIndex()
 	a.tracker = nil
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	a.Epic.ClearJournal()
+	return nil
 }
 
 // save makes the decision final.
 func (a *application) save() error {
 	events := a.telemetry()
-	if err := a.Epic.AppendTelemetry(events, a.again); err != nil {
+	if err := a.Epic.AppendTelemetry(events); err != nil {
 		return err
 	}
 	recorded, err := a.Epic.RecordDecision(a.Record, a.Event, a.state, a.Decision)
@@ -183,7 +196,7 @@ func (a *application) save() error {
 	if a.hasEffects() {
 		a.Epic.ClearJournal()
 	}
-	if a.Ended {
+	if a.Ended && a.owed == "" {
 		a.pin(a.state.Open)
 	}
 	if a.PhaseEnded != "" && slices.Contains(record.Validating, a.PhaseEnded) {
@@ -203,7 +216,7 @@ func (a *application) save() error {
 // nextRecord returns the record as it is after the decision.
 func (a *application) nextRecord() *epicstate.Record {
 	record := *a.Record
-	record.Seq, record.At, record.State = a.Seq+1, a.At, a.state
+	record.Seq, record.At, record.State, record.Owed = a.Seq+1, a.At, a.state, a.owed
 	if a.Send {
 		record.SentAt = a.At
 	}
@@ -216,7 +229,9 @@ func (a *application) nextRecord() *epicstate.Record {
 	case a.tracker != nil && (a.Event.Plan != nil || a.state.Mode != roles.PlanningMode):
 		record.Tracker = epicstate.Digest(a.trackerSrc)
 	}
-	if !a.state.Open && (a.Ended || a.Event.Kind == roles.UnbindAct) {
+	// A driver that has not heard of the success yet stays until Finish tells it.
+	stays := a.state.Standing == roles.Success && a.Ended && (a.owed != "" || a.recovered)
+	if !a.state.Open && (a.Ended || a.Event.Kind == roles.UnbindAct) && !stays {
 		record.Driver.ID = ""
 	}
 	if !a.state.Live() {

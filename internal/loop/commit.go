@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -32,15 +33,6 @@ func (e *undoneError) Unwrap() error { return e.error }
 // It reports whether a commit hook changed the work on its way in.
 func (a *application) commitTask() (moved bool, err error) {
 	c := &a.Record.Checkout
-	parent, task := c.Head.Commit, a.Closed.Work.Task
-	landed := func() bool {
-		revisions := "HEAD"
-		if parent != "" {
-			revisions = parent + "..HEAD"
-		}
-		commits, _ := a.Epic.TaskCommits(a.Epic.Slug, revisions)
-		return slices.ContainsFunc(commits, func(commit git.TaskCommit) bool { return commit.Task == task })
-	}
 	// A check takes time, and so does a crash; someone may have committed since.
 	head := c.Head
 	if a.again || len(a.Event.Facts.Checks) > 0 || a.PhaseEnded != "" {
@@ -51,64 +43,114 @@ func (a *application) commitTask() (moved bool, err error) {
 	if head.Branch != c.Head.Branch {
 		return false, &undoneError{&git.Error{Command: "commit", Words: "the branch changed while the checks ran"}}
 	}
-	if head.Commit == parent || !landed() {
-		commit := git.Commit{Parent: head.Commit, Changes: a.work, Folder: a.Epic.Rel(), Message: a.taskMessage(), Hooks: !Sandboxed(a.Record)}
-		if c.Ignored {
-			commit.Empty = git.AllowEmpty
-		}
-		ctx, cancel := context.WithTimeout(a.ctx, Minutes(a.state.Terms.Settings.Limits.CheckMinutes))
-		defer cancel()
-		if err := a.Epic.Commit(ctx, commit); err != nil && !landed() {
-			if a.ctx.Err() != nil {
-				return false, a.ctx.Err()
-			}
-			return false, &undoneError{err}
-		}
+	undisturbed := head == c.Head && !a.again
+	made, err := a.landed(head)
+	indexFollowed := false
+	if err == nil && made == nil {
+		made, indexFollowed, err = a.makeCommit(head)
 	}
-	committed, err := a.afterCommit(parent, git.Paths(a.work))
 	if err != nil {
 		return false, err
 	}
-	a.commit = c.Head.Commit
-	a.notices = append(a.notices, fmt.Sprintf("%s is done: %s (%.7s)", task, a.Closed.Summary, a.commit))
-	if mixed := a.mixed(); len(mixed) > 0 {
-		a.notices = append(a.notices, "Committed whole, with your uncommitted changes: "+showPaths(mixed)+".")
+	committed, err := a.Epic.Changes(made.Parent, made.Commit, nil)
+	if err != nil {
+		return false, err
 	}
-
+	a.dropIndex()
 	checked := map[string]git.File{}
 	for _, change := range a.work {
 		checked[change.Path] = change.New
 	}
-	moved = slices.ContainsFunc(committed, func(change git.Change) bool {
+	byHook := only(committed, func(change git.Change) bool {
 		return !strings.HasPrefix(change.Path, a.Epic.Rel()+"/") && checked[change.Path] != change.New
 	})
-	if moved {
-		if _, err := a.look(); err != nil {
-			return false, err
-		}
-		return true, a.rebase()
+	behind := byHook
+	if !indexFollowed {
+		behind = slices.Concat(committed, a.work)
 	}
-	c.Base, c.BaseHead, c.Touched, c.Rescued = c.Seen, c.Head.Commit, nil, nil
-	c.Dirty = withoutKeys(c.Dirty, pathSet(slices.Concat(committed, a.work)))
-	return false, nil
+	if err := a.Epic.SyncIndex(git.Paths(behind)); err != nil {
+		return false, err
+	}
+	a.commit, c.Head.Commit = made.Commit, made.Commit
+	a.notices = append(a.notices, fmt.Sprintf("%s is done: %s (%.7s)", made.Task, a.Closed.Summary, a.commit))
+	if mixed := a.mixed(); len(mixed) > 0 {
+		a.notices = append(a.notices, "Committed whole, with your uncommitted changes: "+showPaths(mixed)+".")
+	}
+	if undisturbed && len(byHook) == 0 {
+		c.Base, c.BaseHead, c.Touched, c.Rescued = c.Seen, c.Head.Commit, nil, nil
+		c.Dirty = withoutKeys(c.Dirty, pathSet(slices.Concat(committed, a.work)))
+		return false, nil
+	}
+	// What a hook or a person has done meanwhile is no part of the next task.
+	if c.Head, err = a.Epic.Head(); err != nil {
+		return false, err
+	}
+	if _, err := a.look(); err != nil {
+		return false, err
+	}
+	return len(byHook) > 0, a.rebase()
 }
 
-// afterCommit notes the new head, and brings the user's index in line with it
-// for what was committed and for the other paths given.
-func (a *application) afterCommit(parent string, paths []string) ([]git.Change, error) {
-	head, err := a.Epic.Head()
-	if err != nil {
-		return nil, err
+// landed returns the task's commit, if it is among those that lead from the last
+// head that the run saw to this one.
+func (a *application) landed(head git.Head) (*git.TaskCommit, error) {
+	last, revisions := a.Record.Checkout.Head.Commit, head.Commit
+	if last == head.Commit || head.Commit == "" {
+		return nil, nil
 	}
-	a.Record.Checkout.Head = head
-	committed, err := a.Epic.Changes(parent, head.Commit, nil)
-	if err != nil {
-		return nil, err
+	if last != "" {
+		revisions = last + ".." + head.Commit
 	}
-	a.dropIndex()
-	paths = slices.Concat(paths, git.Paths(committed))
-	slices.Sort(paths)
-	return committed, a.Epic.SyncIndex(slices.Compact(paths))
+	commits, err := a.Epic.TaskCommits(a.Epic.Slug, revisions)
+	for _, commit := range commits {
+		if commit.Task == a.Closed.Work.Task {
+			return &commit, err
+		}
+	}
+	return nil, err
+}
+
+// makeCommit commits the task on top of head.
+func (a *application) makeCommit(head git.Head) (made *git.TaskCommit, indexFollowed bool, err error) {
+	c := &a.Record.Checkout
+	commit := git.Commit{Parent: head.Commit, Changes: a.work, Folder: a.Epic.Rel(), Message: a.taskMessage(), Hooks: !Sandboxed(a.Record)}
+	if c.Ignored || head != c.Head {
+		commit.Empty = git.AllowEmpty // a person may have committed all of it
+	}
+	if a.again && head != c.Head {
+		if commit.Changes, err = a.sparing(head, a.work); err != nil {
+			return nil, false, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(a.ctx, Minutes(a.state.Terms.Settings.Limits.CheckMinutes))
+	defer cancel()
+	failure := a.Epic.Commit(ctx, commit)
+	after, err := a.Epic.Head()
+	if err != nil {
+		return nil, false, err
+	}
+	if failure == nil {
+		return &git.TaskCommit{Task: a.Closed.Work.Task, Commit: after.Commit, Parent: head.Commit}, true, nil
+	}
+	// Git can fail after it has committed, as when a post-commit hook hangs.
+	if made, err = a.landed(after); made != nil || err != nil {
+		return made, false, err
+	}
+	if a.ctx.Err() != nil {
+		return nil, false, a.ctx.Err()
+	}
+	return nil, false, &undoneError{failure}
+}
+
+// sparing leaves out the changes to files that were committed after the decision
+// was made, for those are newer.
+func (a *application) sparing(head git.Head, changes []git.Change) ([]git.Change, error) {
+	if len(changes) == 0 {
+		return nil, nil
+	}
+	since, err := a.changesBetween(a.Record.Checkout.Head.Commit, head.Commit)
+	theirs := pathSet(since)
+	return only(changes, func(change git.Change) bool { return !theirs[change.Path] }), err
 }
 
 // mixed lists the task's files that also held uncommitted changes of the user's.
@@ -136,31 +178,36 @@ func (a *application) commitBooks() (committed bool, err error) {
 	case a.Closed != nil:
 		subject = fmt.Sprintf("chore(%s): record %s as %s", a.Epic.Slug, a.Closed.Work.Task, a.Closed.Status)
 	}
+	commit := git.Commit{Folder: a.Epic.Rel(), Empty: git.SkipIfEmpty, Message: subject + "\n\nEpic: " + a.Epic.Slug + "\n"}
 	head, err := a.Epic.Head()
-	if err == nil && head.Branch == c.Head.Branch {
-		err = a.Epic.Commit(a.ctx, git.Commit{
-			Parent: head.Commit, Changes: a.reverts, Folder: a.Epic.Rel(), Empty: git.SkipIfEmpty,
-			Message: subject + "\n\nEpic: " + a.Epic.Slug + "\n",
-		})
+	if err == nil && head.Branch != c.Head.Branch {
+		err = &git.Error{Command: "commit", Words: "the run's branch is not checked out"}
+	}
+	if commit.Parent = head.Commit; err == nil {
+		commit.Changes, err = a.sparing(head, a.reverts)
 	}
 	if err == nil {
-		// The engineer may have staged what was taken back.
-		var staged []string
-		if a.Ref != "" {
-			staged = only(git.Paths(a.work), func(path string) bool { _, dirty := c.Dirty[path]; return !dirty })
-		}
-		parent := head.Commit
-		if a.again {
-			parent = c.Head.Commit
-		}
-		if !a.again && parent != c.Head.Commit {
-			defer func(last git.Head) { c.Head = last }(c.Head) // the next look accounts for the others
-		}
-		_, err = a.afterCommit(parent, staged)
+		err = a.Epic.Commit(a.ctx, commit)
 	}
-	if err != nil && len(a.reverts) == 0 {
+	var behind []string
+	switch {
+	case a.again && err == nil || errors.Is(err, git.ErrIndexBehind):
+		behind = append(git.Paths(a.reverts), a.Epic.Rel())
+	case err != nil && len(a.reverts) > 0:
+		return false, err
+	case err != nil:
 		a.notices = append(a.notices, "The epic's files could not be committed: "+err.Error())
 		return false, nil
+	}
+	if a.Ref != "" { // the engineer may have staged what was taken back
+		behind = append(behind, only(git.Paths(a.work), func(path string) bool { _, dirty := c.Dirty[path]; return !dirty })...)
+	}
+	a.dropIndex()
+	if err := a.Epic.SyncIndex(behind); err != nil || head != c.Head {
+		return true, err // the next look accounts for commits that this step did not make
+	}
+	if head, err = a.Epic.Head(); err == nil {
+		c.Head = head
 	}
 	return true, err
 }

@@ -32,6 +32,11 @@ type Step struct {
 	unlock func()
 	out    Outcome
 	send   bool
+	// stuck is why a step that was cut off could not be completed. Until it is,
+	// no event but a person's unbind is taken.
+	stuck error
+	// recovered is true if this step completed one that was cut off.
+	recovered bool
 	// caveats are what a person should doubt about the run that has ended.
 	caveats []string
 
@@ -75,18 +80,32 @@ func Begin(ctx context.Context, epic epicstate.Epic) (*Step, error) {
 
 func beginLocked(ctx context.Context, epic epicstate.Epic, unlock func()) (*Step, error) {
 	s := &Step{Epic: epic, ctx: ctx, unlock: unlock}
-	var err error
-	if s.Record, err = epic.Load(); err == nil {
-		if s.Record.State.Open {
-			s.Epic = epic.Follow(s.Record)
+	err := s.load()
+	if err == nil {
+		limit := s.Record.State.Terms.Settings.WithDefaults(0).Limits.CheckMinutes
+		err = s.Epic.AwaitOrphans(ctx, Minutes(limit))
+	}
+	if err == nil {
+		s.Epic.Sweep()
+		if s.stuck = s.recover(); s.stuck != nil {
+			err = errors.Join(ctx.Err(), s.load())
 		}
-		err = s.recover()
 	}
 	if err != nil {
 		s.Close()
 		return nil, err
 	}
+	if s.stuck != nil && !errors.Is(s.stuck, epicstate.ErrDamaged) {
+		s.stuck = fmt.Errorf("a step was cut off, and could not be completed: %w\nhint: if that cannot be put right, %s", s.stuck, s.Epic.StartOver())
+	}
 	return s, nil
+}
+
+func (s *Step) load() (err error) {
+	if s.Record, err = s.Epic.Load(); err == nil && s.Record.State.Open {
+		s.Epic = s.Epic.Follow(s.Record)
+	}
+	return err
 }
 
 // Close lets go of the lock. It may be called again.
@@ -104,6 +123,9 @@ func (s *Step) Save() error { return s.Epic.Save(s.Record) }
 // Feed gives the machine an event and carries out what it decides. What waits
 // in the inbox goes first. Spend is the agent's side of a turn, if there was one.
 func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
+	if s.stuck != nil && event.Kind == roles.UnbindAct && !event.Agent {
+		return s.abandon()
+	}
 	if err := s.readInbox(false); err != nil {
 		return err
 	}
@@ -119,7 +141,7 @@ func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
 	}
 	err := s.feed(event, spend)
 	var trouble *git.Error
-	if !errors.As(err, &trouble) || !s.Record.State.Live() || s.Epic.Unfinished(s.Record) != nil {
+	if !errors.As(err, &trouble) || !s.Record.State.Live() || s.midStep() {
 		return err
 	}
 	return s.feed(roles.Event{Kind: roles.Halt, Used: event.Used, Ending: roles.Ending{
@@ -144,7 +166,7 @@ func (s *Step) feed(event roles.Event, spend epicstate.Spend) error {
 		}
 		journal := &epicstate.Journal{
 			Seq: s.Record.Seq, At: time.Now().UTC(), Event: event, Spend: spend,
-			Driver: s.Record.Driver, Checkout: s.Record.Checkout,
+			Driver: s.Record.Driver, Checkout: s.Record.Checkout, Letter: s.Record.Letter, OffTree: s.offTree,
 		}
 		if event, err = s.apply(journal, state, decision, false); err != nil {
 			return err
@@ -181,46 +203,20 @@ func (s *Step) decide(event *roles.Event) (roles.State, roles.Decision, error) {
 	}
 }
 
-// recover completes the decision in the journal. Its prompt never left, so the
-// next Stop finds the same turn pending and sends it.
-func (s *Step) recover() error {
-	journal := s.Epic.Unfinished(s.Record)
-	if journal == nil {
-		return nil
-	}
-	s.Record.Driver, s.Record.Checkout = journal.Driver, journal.Checkout
-	if journal.Checkout.Repo.Common == s.Epic.Common {
-		s.Epic = s.Epic.Follow(s.Record)
-	}
-	state, decision := roles.Next(s.Record.State, journal.Event)
-	if decision.Need != nil || decision.Refusal != "" {
-		s.Epic.ClearJournal() // another version of the machine wrote it
-		return nil
-	}
-	if head, err := s.Epic.Head(); err != nil || journal.Checkout.Seen != "" && head.Branch != journal.Checkout.Head.Branch {
-		return errors.Join(err, fmt.Errorf("a step was cut off on branch %s, and must be completed there\nhint: run \"git switch %[1]s\"", journal.Checkout.Head.Branch))
-	}
-	probe := roles.Event{Kind: journal.Event.Kind, Options: journal.Event.Options}
-	if err := s.readTracker(&probe); err != nil {
-		return err
-	}
-	next, err := s.apply(journal, state, decision, true)
-	if errors.As(err, new(*git.Error)) && s.Epic.Unfinished(s.Record) == nil {
-		return nil // it was undone, and the event at hand meets the same trouble
-	}
-	if err == nil && next.Kind != "" {
-		err = s.feed(next, journal.Spend)
-	}
-	s.send = false
-	return err
-}
-
 // readInbox feeds the events that others left while the lock was held.
 func (s *Step) readInbox(unsent bool) error {
+	if s.stuck != nil {
+		return s.stuck
+	}
 	for _, letter := range s.Epic.Inbox() {
-		letter.Event.Unsent = unsent
-		if err := s.feed(letter.Event, epicstate.Spend{}); err != nil {
-			return err
+		if last := s.Record.Letter; last != letter.Name() {
+			letter.Event.Unsent, s.Record.Letter = unsent, letter.Name()
+			if err := s.feed(letter.Event, epicstate.Spend{}); errors.As(err, new(Refusal)) {
+				s.notice("%v", err)
+			} else if err != nil {
+				s.Record.Letter = last
+				return err
+			}
 		}
 		if err := letter.Discard(); err != nil {
 			return err
@@ -252,6 +248,10 @@ func (s *Step) Finish() (Outcome, error) {
 	}
 	if s.out.Ended = s.out.Ended && s.Record.State.Standing != roles.Running; s.out.Ended {
 		s.out.Notices = append(s.out.Notices, s.endingNotice())
+		if s.recovered && !s.Record.State.Open {
+			s.Record.Driver.ID = "" // it stayed only to hear this
+			return s.out, s.Save()
+		}
 	}
 	return s.out, nil
 }

@@ -3,9 +3,11 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 )
 
@@ -68,3 +70,24 @@ func detach(cmd *exec.Cmd) { attributes(cmd).Setsid = true }
 
 // interrupt asks a detached process and its children to end.
 func interrupt(p *os.Process) error { return syscall.Kill(-p.Pid, syscall.SIGTERM) }
+
+// shield also turns a limit on file size into a failed write, after which the
+// child cleans up. It inherits that the signal is ignored.
+func shield(cmd *exec.Cmd) {
+	if !signal.Ignored(syscall.SIGXFSZ) {
+		signal.Ignore(syscall.SIGXFSZ)
+	}
+	detach(cmd)
+}
+
+// hold locks a file for as long as any process has this opening of it.
+func hold(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_SH) }
+
+func held(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}

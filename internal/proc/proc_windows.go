@@ -70,3 +70,10 @@ func detach(cmd *exec.Cmd) {
 }
 
 func interrupt(p *os.Process) error { return p.Kill() }
+
+func shield(cmd *exec.Cmd) { detach(cmd) }
+
+// hold has nothing to do, for a file that is open cannot be removed.
+func hold(*os.File) error { return nil }
+
+func held(path string) bool { return errors.Is(os.Remove(path), windows.ERROR_SHARING_VIOLATION) }
