@@ -84,6 +84,9 @@ type Checkout struct {
 	Dirty map[string]git.File `json:"dirty,omitempty"`
 	// Touched are the paths that agents and checks have changed since Base.
 	Touched []string `json:"touched,omitempty"`
+	// Unseen is when an engineer's turn ended, if the work tree could not be read
+	// then and has not been since.
+	Unseen time.Time `json:"unseen,omitzero"`
 	// Rescued are those of Dirty that an agent discarded and the run put back.
 	Rescued []string `json:"rescued,omitempty"`
 	// Made maps the files that checks create to when they last wrote them.

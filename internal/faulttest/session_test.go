@@ -240,6 +240,9 @@ func (s *session) answer(prompt string) string {
 
 func (s *session) engineer(t *task, prompt string) string {
 	s.writes++
+	if t.answered && s.restarts == 0 && s.read(t.made()) == "" {
+		s.Errorf("the saved work of %s was not applied again", t.id)
+	}
 	content := fmt.Sprintf("begun %s in write %d\n", t.id, s.writes)
 	if strings.Contains(prompt, "Finish it.") {
 		content = "finished, once " + content

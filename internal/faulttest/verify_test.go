@@ -38,10 +38,8 @@ func (s *session) verify() {
 		return err
 	}))
 	s.git("fsck", "--no-dangling")
-	if out, err := s.command(binary, "debug", "--replay").CombinedOutput(); err != nil && !s.runtimeLost {
+	if out, err := s.command(binary, "debug", "--replay").CombinedOutput(); err != nil && len(s.read(s.epic.Rel(".runtime/decisions.jsonl"))) > 0 {
 		s.Errorf("debug --replay: %v\n%s", err, out)
-	} else if err != nil && strings.Contains(string(out), "differ") {
-		s.Errorf("debug --replay of what is left: %v\n%s", err, out)
 	}
 }
 

@@ -88,8 +88,9 @@ func (x *Index) run(c call) (string, error) {
 // Snapshot writes the work tree as a tree, untracked files included. What the
 // skip globs match keeps the index's version; the drop paths are left out.
 func (x *Index) Snapshot(skip, drop []string) (tree string, err error) {
-	added, err := x.run(call{args: append([]string{"add", "--all", "--verbose"}, excluding(skip)...)})
-	if err != nil {
+	added, err := x.run(call{args: append([]string{"add", "--all", "--sparse", "--verbose"}, excluding(skip)...)})
+	// Exit code 1 is git's remark that a skip glob names an ignored folder.
+	if err != nil && !exited(err, 1) {
 		return "", err
 	}
 	if added == "" && len(drop) == 0 && x.tree != "" {
@@ -149,7 +150,7 @@ func (r Repo) SnapshotFolder(folder string, skip []string) (tree string, err err
 	defer x.Close()
 	pathspecs := excluding(skip)
 	pathspecs[1] = ":(literal)" + folder
-	if _, err := x.run(call{args: append([]string{"add", "--force"}, pathspecs...)}); err != nil {
+	if _, err := x.run(call{args: append([]string{"add", "--force", "--sparse"}, pathspecs...)}); err != nil {
 		return "", err
 	}
 	return x.write()

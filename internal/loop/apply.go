@@ -57,7 +57,7 @@ func (s *Step) apply(journal *epicstate.Journal, state roles.State, decision rol
 	case moved && state.Standing == roles.Success:
 		next.Kind, a.owed = roles.Moved, roles.Moved
 	}
-	return next, a.save()
+	return next, a.save(decision)
 }
 
 func (a *application) accepted() bool { return a.Closed != nil && a.Closed.Status == roles.Done }
@@ -177,13 +177,14 @@ func (a *application) undo(trackerSrc []byte) error {
 	return nil
 }
 
-// save makes the decision final.
-func (a *application) save() error {
+// save makes the decision final. It is recorded as the machine made it, without
+// what its effects have added.
+func (a *application) save(decided roles.Decision) error {
 	events := a.telemetry()
 	if err := a.Epic.AppendTelemetry(events); err != nil {
 		return err
 	}
-	recorded, err := a.Epic.RecordDecision(a.Record, a.Event, a.state, a.Decision)
+	recorded, err := a.Epic.RecordDecision(a.Record, a.Event, a.state, decided)
 	if err != nil {
 		return err
 	}

@@ -249,7 +249,10 @@ func (a *application) park() error {
 
 	told := "The " + string(a.Record.State.Role) + "'s changes were taken back"
 	if a.Closed != nil {
-		told = fmt.Sprintf("%s is %s: %s.", a.Closed.Work.Task, closedAs(a.Closed.Status), strings.TrimSuffix(a.Closed.Summary, "."))
+		told = fmt.Sprintf("%s is %s: %s", a.Closed.Work.Task, closedAs(a.Closed.Status), strings.TrimSuffix(a.Closed.Summary, "."))
+		if !strings.HasSuffix(told, "?") {
+			told += "."
+		}
 		if len(a.work) > 0 {
 			told += " Its changes were taken back"
 		}

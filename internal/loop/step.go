@@ -180,8 +180,16 @@ func (s *Step) feed(event roles.Event, spend epicstate.Spend) error {
 
 // decide fills the event with facts until the machine needs no more.
 func (s *Step) decide(event *roles.Event) (roles.State, roles.Decision, error) {
+	s.catchUp()
+	before := s.Record.Checkout
 	if err := s.observe(event); err != nil {
 		return roles.State{}, roles.Decision{}, err
+	}
+	if state := &s.Record.State; s.offTree {
+		s.Record.Checkout = before // half a look would hide changes from the next
+		if state.Live() && state.Sent && state.Role == roles.Engineer {
+			s.Record.Checkout.Unseen = time.Now().UTC()
+		}
 	}
 	for {
 		state, decision := roles.Next(s.Record.State, *event)
