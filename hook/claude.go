@@ -12,6 +12,9 @@ import (
 	"epicloop/roles"
 )
 
+// transcriptLag is ample time for rows that the TUI writes after its event.
+const transcriptLag = 500 * time.Millisecond
+
 // countContinuation counts a Stop towards Claude Code's cap on continuations
 // without a tool call. Claude Code would drop the one past the cap and tell
 // nobody, so this returns the ending to use in its place.
@@ -21,12 +24,17 @@ func (c *call) countContinuation(record *epicstate.Record) roles.Ending {
 	if err != nil || limit < 0 {
 		limit = 8
 	}
-	called, _ := transcript.CallsSince(c.Transcript, d.Cursor)
+	called, err := transcript.CallsSince(c.Transcript, d.Cursor)
+	if c.Continued && !called && err == nil && d.Blocks == limit {
+		time.Sleep(transcriptLag)
+		called, err = transcript.CallsSince(c.Transcript, d.Cursor)
+	}
 	switch {
 	case !c.Continued || called:
 		d.Blocks = 0
-	case record.Checkout.Seen != d.BlocksTree:
-		d.Blocks = min(d.Blocks, 1) // the tree changed before the last Stop, so a tool ran then
+	case record.Checkout.Seen != d.BlocksTree && (err != nil || transcript.End(c.host, c.Transcript) == d.Cursor):
+		// With no transcript to go by, a changed tree shows that a tool ran before the last Stop.
+		d.Blocks = min(d.Blocks, 1)
 	}
 	d.BlocksTree = record.Checkout.Seen
 	if d.Blocks++; limit == 0 || d.Blocks <= limit {
@@ -73,16 +81,14 @@ func (c *call) stopFailure() (reply, error) {
 	return c.halt(ending)
 }
 
-// lastFailure reads the error's row, which can reach the transcript a moment
-// after the event.
+// lastFailure reads the error's row, for a usage limit's reset time.
 func (c *call) lastFailure() transcript.Failure {
-	for range 5 {
-		if failure, ok := transcript.LastFailure(c.host, c.Transcript); ok || c.Error != "rate_limit" {
-			return failure
-		}
-		time.Sleep(100 * time.Millisecond)
+	failure, found := transcript.LastFailure(c.host, c.Transcript)
+	if !found && c.Error == "rate_limit" {
+		time.Sleep(transcriptLag)
+		failure, _ = transcript.LastFailure(c.host, c.Transcript)
 	}
-	return transcript.Failure{}
+	return failure
 }
 
 func (c *call) sleepAndWake(pause time.Duration) (reply, error) {

@@ -21,4 +21,4 @@ func (c *call) readCodexSandbox(d *epicstate.Driver) {
 
 // interrupt pauses the epic when the user presses Esc. Codex allows this hook
 // three seconds at most.
-func (c *call) interrupt() (reply, error) { return c.halt(interrupted()) }
+func (c *call) interrupt() (reply, error) { return c.halt(c.interrupted()) }

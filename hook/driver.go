@@ -33,6 +33,7 @@ func (c *call) begin() (*epicstate.Record, error) {
 	}
 	record := c.step.Record
 	if request := c.binding.Request; request != nil {
+		request.Options.Unsandboxed = false // the agent wrote this file, and that takes a person
 		if err := c.step.Start(epic, epicstate.Driver{ID: c.Session, Sandboxed: true}, *request); err != nil {
 			c.binding.RemoveRequest()
 			return nil, notDriver(fmt.Sprintf("%s was not bound: %v", epic.Slug, err))
@@ -116,8 +117,14 @@ func (c *call) postHalt(ending roles.Ending) error {
 	return c.binding.Epic().Post(roles.Event{Kind: roles.Halt, Ending: ending})
 }
 
-func interrupted() roles.Ending {
-	return roles.Ending{Cause: roles.Interrupted, Reason: "the user interrupted the turn", WayOn: typeContinue}
+// interrupted is the ending for a turn that was cut off. Codex reports Esc, so
+// there a turn that died unreported met something else.
+func (c *call) interrupted() roles.Ending {
+	reason := "the user interrupted the turn"
+	if c.host == roles.Codex && c.Name != "Interrupt" {
+		reason = "the last turn was interrupted, perhaps by an API error"
+	}
+	return roles.Ending{Cause: roles.Interrupted, Reason: reason, WayOn: typeContinue}
 }
 
 const typeContinue = `type "continue" in the session`

@@ -92,7 +92,7 @@ func (c *call) prompt() (reply, error) {
 		}
 		err = c.step.Save()
 	case died && !resumes && (d.Wait.Reason == "" || posted):
-		err = c.step.Feed(roles.Event{Kind: roles.Halt, Ending: interrupted()}, epicstate.Spend{})
+		err = c.step.Feed(roles.Event{Kind: roles.Halt, Ending: c.interrupted()}, epicstate.Spend{})
 	case (midTurn || !isAct) && (state.Live() && state.Sent || state.Mode == roles.PlanningMode):
 		err = c.step.Feed(roles.Event{Kind: roles.Typed}, epicstate.Spend{})
 	default:

@@ -182,7 +182,7 @@ func TestLiveErrorsThatNeedAPerson(t *testing.T) {
 func TestLiveCodexAPIError(t *testing.T) {
 	p := newLive(t, roles.Codex, twisted(once(at(roles.Engineer, "T1"), fakemodel.Reply{Fault: fakemodel.UsageLimit})), plan(plainCheck, 1))
 	p.Headless(roles.Codex, bindPrompt)
-	if status := p.Must("epicloop", "status"); !strings.Contains(status, "usage limit") || !strings.Contains(status, "continue") {
+	if status := p.Must("epicloop", "status"); !strings.Contains(status, "usage-limit") || !strings.Contains(status, "continue") {
 		t.Errorf("status does not say why nothing moves:\n%s", status)
 	}
 	p.goOn("continue")

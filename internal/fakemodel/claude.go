@@ -22,6 +22,7 @@ func readMessages(header http.Header, body []byte) (Request, error) {
 		return Request{}, err
 	}
 	r := Request{Host: roles.Claude, Kind: Turn, Session: header.Get("X-Claude-Code-Session-Id"), Model: wire.Model}
+	summarise := false // a hook's text may come after that request
 	for _, message := range wire.Messages {
 		if message.Role == "assistant" {
 			continue
@@ -33,11 +34,12 @@ func readMessages(header http.Header, body []byte) (Request, error) {
 				r.prompted(text, true)
 			} else if message.Role == "user" && p.Text != "" && !strings.HasPrefix(p.Text, "<system-reminder>") {
 				r.prompted(p.Text, false)
+				summarise = strings.Contains(p.Text, "create a detailed summary of")
 			}
 		}
 	}
 	switch {
-	case strings.Contains(r.Prompt, "create a detailed summary of"):
+	case summarise:
 		r.Kind = Compaction
 	case len(wire.Tools) == 0:
 		r.Kind = Side
