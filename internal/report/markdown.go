@@ -14,9 +14,9 @@ import (
 // GitHub takes a body of 65,536 characters. Each of the eight sections of a
 // pull request stops at its share, and a value is cut to fit in one.
 const (
-	sectionBytes = 4000
+	sectionBytes = 3500
 	tasksBytes   = 16000
-	valueWidth   = 300
+	valueWidth   = 240
 )
 
 // A prose is a Markdown document whose sections may be bounded.
@@ -30,7 +30,7 @@ func (p prose) short(text string) string {
 		return text
 	}
 	// Marks that take no room could make a line of any length.
-	return display.Fit(strings.ToValidUTF8(text[:min(len(text), valueWidth+100)], ""), valueWidth)
+	return display.Fit(strings.ToValidUTF8(text[:min(len(text), 4*valueWidth)], ""), valueWidth)
 }
 
 // section writes a heading and the items, unless there are none.
@@ -71,7 +71,7 @@ func (v *View) Markdown() string {
 		p.Put("\n> %s\n", p.short(goal))
 	}
 	section(p, "What is left", v.left(), func(t *Task) {
-		p.Put("- **%s** %s (%s)", t.ID, p.short(t.Title), t.Status)
+		p.Put("- **%s** %s (%s)", t.ID, p.short(t.Title), display.Fit(t.Word(), 30))
 		if t.Note != "" {
 			p.Put(": %s", p.short(t.Note))
 		}
@@ -82,7 +82,7 @@ func (v *View) Markdown() string {
 		p.Put("\n## Tasks\n\n| Task | Title | Status | Commit | Attempts |\n| --- | --- | --- | --- | --- |\n")
 	}
 	list(p, v.Tasks, tasksBytes, func(t Task) {
-		p.Put("| %s | %s | %s | %.7s | %s |\n", t.ID, p.short(t.Title), t.Word(), v.Commit(&t), strings.TrimPrefix(fmt.Sprint(t.Attempts), "0"))
+		p.Put("| %s | %s | %s | %.7s | %s |\n", t.ID, p.short(t.Title), display.Fit(t.Word(), 30), v.Commit(&t), strings.TrimPrefix(fmt.Sprint(t.Attempts), "0"))
 	})
 	v.putRecord(p)
 	if spent := Spent(v.Used); spent != "" {

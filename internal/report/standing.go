@@ -43,7 +43,7 @@ func (v *View) takeStanding() {
 	v.Mode, v.State, v.Turn = state.Mode, cmp.Or(state.Standing, roles.Idle), state.Turn
 	v.Cause, v.Reason, v.Next = state.Ending.Cause, state.Ending.Reason, state.Ending.WayOn
 	v.Branch = record.Checkout.Head.Branch
-	if state.Used != (roles.Usage{}) {
+	if !record.Started.IsZero() || state.Used != (roles.Usage{}) {
 		v.Used = state.Used
 	}
 	v.Driver.Host, v.Driver.LastEvent = record.Driver.Host, known(record.At)

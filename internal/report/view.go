@@ -98,6 +98,9 @@ type Phase struct {
 	Validation *epicstate.Validation `json:"-"`
 }
 
+// Name is the phase's title after its milestone's id.
+func (p Phase) Name() string { return strings.TrimSpace(p.Milestone + " " + cmp.Or(p.Title, "Tasks")) }
+
 // Progress counts tasks. The other counts add up to Total.
 type Progress struct {
 	Total   int `json:"total"`

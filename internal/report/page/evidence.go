@@ -26,11 +26,7 @@ func (p *page) evidence() {
 		if len(p.Tasks) <= 60 || len(p.Phases) == 1 || !untouched && !finished {
 			p.Put(" open")
 		}
-		name := strings.TrimSpace(phase.Milestone + " " + phase.Title)
-		if name == "" {
-			name = "Tasks"
-		}
-		p.Put(`><summary><b>%s</b> <span class="soft">%s</span></summary>`, name, phase.Progress)
+		p.Put(`><summary><b>%s</b> <span class="soft">%s</span></summary>`, phase.Name(), phase.Progress)
 		for _, t := range byPhase[phase.ID] {
 			p.task(t)
 		}
@@ -44,7 +40,7 @@ func (p *page) task(t *report.Task) {
 	h := t.Evidence()
 	p.Put(`<details class="task %s" id="task-%s"><summary><span class="id">%s %[2]s</span> <span class="title">%[4]s</span> <span class="badge">%s</span></summary><dl>`,
 		class, t.ID, mark, t.Title, t.Word())
-	part(p, "Why", []string{t.Note}, p.paragraph)
+	part(p, "Why", []string{t.Note}, p.sentence)
 	if t.Status == roles.Done && h.Summary != "" {
 		p.Put(`<dt>Commit</dt><dd><p>`)
 		if commit := p.Commit(t); commit != "" {

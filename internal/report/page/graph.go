@@ -92,7 +92,7 @@ func (p *page) place(g grid, layers map[string][][]*report.Task) layout {
 	l := layout{grid: g, at: make(map[string]point, len(p.Tasks))}
 	band := 0
 	for _, phase := range p.Phases {
-		if phase.ID != "" {
+		if phase.ID != "" || len(p.Phases) > 1 {
 			l.labels = append(l.labels, label{l.bottom + g.heading - 12, phase})
 			l.bottom += g.heading
 		}
@@ -105,11 +105,13 @@ func (p *page) place(g grid, layers map[string][][]*report.Task) layout {
 		} else {
 			columns = stack(own)
 		}
+		// Few columns spread out, which leaves their arrows room.
+		step := min((g.columns-1)*(g.width+g.gapX)/max(min(len(columns), g.columns)-1, 1), g.width+100)
 		for row := range slices.Chunk(columns, g.columns) {
 			tallest := 0
 			for x, column := range row {
 				for y, t := range column {
-					l.at[t.ID] = point{x * (g.width + g.gapX), l.bottom + y*(g.height+g.gapY), band}
+					l.at[t.ID] = point{x * step, l.bottom + y*(g.height+g.gapY), band}
 				}
 				tallest = max(tallest, len(column))
 			}
@@ -155,7 +157,7 @@ func (p *page) draw(l layout) {
 	}
 	p.Put(`</g>`)
 	for _, label := range l.labels {
-		name := display.Fit(label.phase.Milestone+" "+label.phase.Title, l.columns*(l.width+l.gapX)/11)
+		name := display.Fit(label.phase.Name(), l.columns*(l.width+l.gapX)/11)
 		p.Put(`<text class="phase" y="%d">%s <tspan>%d/%d</tspan></text>`, label.y, name, label.phase.Done, label.phase.Total)
 	}
 	for i := range p.Tasks {
@@ -167,7 +169,8 @@ func (p *page) draw(l layout) {
 func (p *page) edge(g grid, fromID, toID string, from, to point) {
 	if from.band == to.band && from.x < to.x {
 		x1, y1, x2, y2 := from.x+g.width, from.y+g.height/2, to.x-1, to.y+g.height/2
-		p.Put(`<path data-from="%s" data-to="%s" d="M%d %dC%d %d %d %d %d %d"/>`, fromID, toID, x1, y1, x1+g.gapX/2, y1, x2-g.gapX*2/3, y2, x2, y2)
+		bend := min((x2-x1)*2/3, 60)
+		p.Put(`<path data-from="%s" data-to="%s" d="M%d %dC%d %d %d %d %d %d"/>`, fromID, toID, x1, y1, x1+bend, y1, x2-bend, y2, x2, y2)
 		return
 	}
 	x1, y1, x2, y2 := from.x+g.width/2, from.y+g.height, to.x+g.width/2, to.y-1

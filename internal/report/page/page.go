@@ -7,6 +7,9 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"regexp"
+	"strings"
+	"sync"
 
 	"epicloop/internal/report"
 	"epicloop/internal/report/display"
@@ -50,6 +53,7 @@ func Render(v *report.View, cost *report.Cost, live bool) ([]byte, error) {
 	p.Put("</style></head>\n<body data-live=\"%s\"><main>\n", live)
 	p.outcome()
 	p.attention()
+	p.contents(len(spans) > 0)
 	p.graph()
 	p.timeline(spans)
 	p.spending()
@@ -92,13 +96,16 @@ func (p *page) outcome() {
 	if summary := p.Summary(); summary != "" {
 		p.Put(`<p class="goal">%s</p>`, display.Fit(summary, 400))
 	}
-	p.Put(`</header><section id="outcome" class="outcome %s"><p><strong class="badge">%s</strong> %s</p>`,
-		cmp.Or(class, "waiting"), p.Word(), cmp.Or(p.Reason, p.Progress.String()))
+	p.Put(`</header><section id="outcome" class="outcome %s"><p><strong class="badge">%s</strong> `, cmp.Or(class, "waiting"), p.Word())
+	p.sentence(cmp.Or(p.Reason, p.Progress.String()))
+	p.Put(`</p>`)
 	if t := p.tasks[p.Task]; t != nil && p.Role != "" {
 		p.Put(`<p><b>Now</b> <a href="#task-%[1]s">%[1]s</a> %s, with the %s</p>`, t.ID, t.Title, p.Role)
 	}
 	if p.Next != "" && p.State != roles.Success {
-		p.Put(`<p><b>Next</b> <code>%s</code></p>`, p.Next)
+		p.Put(`<p><b>Next</b> `)
+		p.sentence(p.Next)
+		p.Put(`</p>`)
 	}
 	p.Put("</section>\n")
 	p.figures()
@@ -120,7 +127,11 @@ func (p *page) figures() {
 		left += ", about " + display.Seconds(*p.SecondsLeft) + " to go"
 	}
 	figure("Time at work", display.Seconds(total.Seconds), left)
-	figure("Tokens", total.TokenCount(), "")
+	cached := ""
+	if read := p.cost.Kinds.CacheRead; read > 0 {
+		cached = display.Tokens(read) + " read from the cache"
+	}
+	figure("Tokens", total.TokenCount(), cached)
 	source := "as the host reported"
 	if total.Estimated {
 		source = "at your prices"
@@ -142,6 +153,32 @@ func (p *page) figures() {
 		}
 	}
 	p.Put("</p>\n")
+}
+
+var codePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("`[^`]+`" + `|\bepicloop (start [a-z0-9-]+|[a-z-]+)( --(slug|mode) [a-z0-9-]+| --[a-z-]+| [A-Z]\w*([.-]\w+)*)*`)
+})
+
+// sentence writes a reason or a way on, with its commands set as code.
+func (p *page) sentence(text string) {
+	at := 0
+	for _, match := range codePattern().FindAllStringIndex(text, -1) {
+		p.Put(`%s<code>%s</code>`, text[at:match[0]], strings.Trim(text[match[0]:match[1]], "`"))
+		at = match[1]
+	}
+	p.Put("%s", text[at:])
+}
+
+// contents links to the sections below the first screen.
+func (p *page) contents(hasTimeline bool) {
+	p.Put(`<nav>`)
+	has := []bool{len(p.Tasks) > 0, hasTimeline, len(p.cost.Tasks) > 0, len(p.Tasks) > 0, len(p.Checks()) > 0, len(p.Opinions()) > 0, len(p.Decisions()) > 0, len(p.Risks()) > 0}
+	for i, name := range []string{"Plan", "Timeline", "Cost", "Tasks", "Checks", "Reviews", "Decisions", "Risks"} {
+		if has[i] {
+			p.Put(`<a href="#%s">%s</a>`, strings.ToLower(name), name)
+		}
+	}
+	p.Put("</nav>\n")
 }
 
 // folded writes the first items, and the rest behind a summary line.
@@ -183,11 +220,15 @@ func (p *page) need(n report.Need) {
 	if t := p.tasks[n.Task]; t != nil {
 		p.Put(`<a href="#task-%[1]s">%[1]s</a> <b>%s</b>`, t.ID, t.Title)
 	}
-	p.Put(`</p><p>%s</p>`, n.Text)
+	p.Put(`</p><p>`)
+	p.sentence(n.Text)
+	p.Put(`</p>`)
 	if n.Line != "" {
 		p.Put(`<pre>%s</pre>`, n.Line)
 	}
-	p.Put(`<p><code>%s</code></p></div>`, n.Next)
+	p.Put(`<p class="soft">`)
+	p.sentence(n.Next)
+	p.Put(`</p></div>`)
 }
 
 // record writes the checks, reviews, decisions and risks.

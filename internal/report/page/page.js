@@ -5,11 +5,11 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 function reveal(hash) {
   const target = document.getElementById(decodeURIComponent(hash.slice(1)));
   if (!target) return;
-  if (filter && filter.value) {
+  if (target.matches(".task") && filter.value) {
     filter.value = "";
     applyFilter();
   }
-  for (let part = target; part; part = part.parentElement.closest("details")) part.open = true;
+  for (let part = target.closest("details"); part; part = part.parentElement.closest("details")) part.open = true;
   target.scrollIntoView();
 }
 

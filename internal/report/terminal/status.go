@@ -59,16 +59,14 @@ func (s *Screen) phases(v *report.View, most int, withTasks bool) {
 		first := slices.IndexFunc(phases, func(p report.Phase) bool { return p.Done+p.Skipped < p.Total })
 		phases, hidden = phases[min(max(first, 0), len(phases)-most):][:most], len(phases)-most
 	}
-	name := func(p report.Phase) string {
-		return display.Fit(strings.TrimSpace(p.Milestone+" "+cmp.Or(p.Title, "Tasks")), s.Width/3)
-	}
-	width := len("Total")
+	width, length := len("Total"), s.Width/6
 	for _, p := range phases {
-		width = max(width, display.Width(name(p)))
+		width = max(width, display.Width(display.Line(p.Name())))
 	}
+	width = min(width, max(s.Width-length-len(v.Progress.String())-4, 12))
 	bar := func(name string, p report.Progress) {
-		s.row(span{bold, display.Pad(name, width+2)}, span{green, display.Bar(p.Done, p.Total, s.Width/5)},
-			span{plain, "  " + display.Fit(p.String(), s.Width-width-s.Width/5-4)})
+		s.row(span{bold, display.Pad(display.Fit(name, width), width+2)}, span{green, display.Bar(p.Done, p.Total, length)},
+			span{plain, "  " + display.Fit(p.String(), s.Width-width-length-4)})
 	}
 	byPhase, idWidth := map[string][]*report.Task{}, 0
 	for i := 0; withTasks && i < len(v.Tasks); i++ {
@@ -76,7 +74,7 @@ func (s *Screen) phases(v *report.View, most int, withTasks bool) {
 		byPhase[t.PhaseID], idWidth = append(byPhase[t.PhaseID], t), max(idWidth, len(t.ID))
 	}
 	for _, p := range phases {
-		bar(name(p), p.Progress)
+		bar(p.Name(), p.Progress)
 		for _, t := range byPhase[p.ID] {
 			s.task(t, idWidth)
 		}
