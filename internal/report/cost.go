@@ -66,7 +66,7 @@ func sum[T int64 | float64](a, b *T) *T {
 	return new(*a + *b)
 }
 
-// Money gives USD for a person: "~" marks an estimate and "+" a sum that lacks some turns.
+// Money gives USD for a person: "≈" marks an estimate and "+" a sum that lacks some turns.
 func (r CostRow) Money() string {
 	switch {
 	case r.USD == nil && r.Turns == 0:
@@ -76,7 +76,7 @@ func (r CostRow) Money() string {
 	}
 	text := display.USD(*r.USD)
 	if r.Estimated {
-		text = "~" + text
+		text = "≈" + text
 	}
 	if r.UnpricedTurns > 0 {
 		text += "+"
@@ -99,7 +99,7 @@ func (r CostRow) TokenCount() string {
 func (c *Cost) Notes() []string {
 	var notes []string
 	if c.Total.Estimated {
-		notes = append(notes, "~ is worked out from your prices; other amounts are as the host reported them.")
+		notes = append(notes, "≈ is worked out from your prices; other amounts are as the host reported them.")
 	}
 	if c.Total.USD != nil && c.Total.UnpricedTurns > 0 {
 		notes = append(notes, "+ leaves out "+roles.Count(c.Total.UnpricedTurns, "turn")+" of unknown cost.")

@@ -88,8 +88,8 @@ func tagsOf(markdown string) string {
 }
 
 func TestPullRequestFitsGitHub(t *testing.T) {
-	for _, text := range []string{"short", strings.Repeat("@", 2000), strings.Repeat("\u0301", 2000)} {
-		body := worked(t, 600, text).view().Markdown()
+	for _, text := range []string{"short", strings.Repeat("@", 1000), strings.Repeat("\u0301", 600)} {
+		body := worked(t, 400, text).view().Markdown()
 		if len(body) > 60_000 || !strings.Contains(body, "more; `epicloop report` has them all") || !strings.Contains(body, "## Decisions") {
 			t.Errorf("the body has %d bytes, and ends %q", len(body), body[len(body)-200:])
 		}

@@ -190,6 +190,9 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 func (v *View) takePlan(plan *roles.Plan) {
 	v.makeRoom(len(plan.Tasks))
 	for _, t := range plan.Tasks {
+		if t.Hold != "" && t.Status.Open() {
+			t.Status = roles.OnHold
+		}
 		v.add(Task{
 			ID: t.ID, Title: t.Title, Status: t.Status, PhaseID: t.Phase, Depends: t.Depends, Note: t.Hold,
 			Acceptance: t.Acceptance, Verify: t.Verify, Issue: t.Issue, wave: t.Wave,
@@ -205,13 +208,13 @@ func (v *View) takeLedger(plan *roles.Plan) {
 	for i := range state.Tasks {
 		e := &state.Tasks[i]
 		v.add(Task{
-			ID: e.ID, Title: e.Title, Status: e.Status, PhaseID: e.Phase, Depends: e.Depends, Note: e.Question,
+			ID: e.ID, Title: e.Title, Status: e.Status, PhaseID: e.Phase, Depends: e.Depends, Note: cmp.Or(e.Question, e.Hold),
 			Acceptance: e.Criteria(), Verify: e.Commands(), Removed: e.Removed, Aside: e.Aside,
 		})
 	}
 	for _, written := range plan.Tasks {
 		if t := v.task(written.ID); t != nil {
-			t.Issue, t.Note = written.Issue, cmp.Or(t.Note, written.Hold)
+			t.Issue = written.Issue
 		}
 	}
 	if state.Work != nil {

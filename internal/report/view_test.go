@@ -126,7 +126,7 @@ func TestCostInventsNoMoney(t *testing.T) {
 	for _, row := range append(cost.Tasks, cost.Total) {
 		got = append(got, row.Money())
 	}
-	if strings.Join(got, " ") != "$0.50 ~$2.00 unknown ~$2.50+" || strings.Join(cost.Unpriced, "") != "b" || *cost.Total.Tokens != 3e6 {
+	if strings.Join(got, " ") != "$0.50 ≈$2.00 unknown ≈$2.50+" || strings.Join(cost.Unpriced, "") != "b" || *cost.Total.Tokens != 3e6 {
 		t.Errorf("got %q, unpriced %q", got, cost.Unpriced)
 	}
 }

@@ -183,7 +183,7 @@ func (p *page) node(g grid, t *report.Task, at point) {
 	p.Put(`<a href="#task-%[1]s" data-task="%[1]s" class="%s"><title>%[1]s %[3]s (%s)</title><svg x="%d" y="%d" width="%d" height="%d"><rect x="1" y="1" width="%d" height="%d" rx="6"/>`,
 		t.ID, class, display.Fit(t.Title, 120), t.Word(), at.x, at.y, g.width, g.height, g.width-2, g.height-2)
 	if g.titles {
-		p.Put(`<text class="id" x="10" y="20">%s %s</text><text x="10" y="38">%s</text></svg></a>`, mark, t.ID, display.Fit(t.Title, g.width*10/68))
+		p.Put(`<text class="id" x="10" y="20">%s %s</text><text x="10" y="38">%s</text></svg></a>`, mark, t.ID, display.Fit(t.Title, (g.width-16)*10/68))
 	} else {
 		p.Put(`<text class="id" x="6" y="%d">%s %s</text></svg></a>`, g.height/2+4, mark, t.ID)
 	}

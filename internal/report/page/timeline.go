@@ -98,11 +98,14 @@ func (p *page) timeline(spans []span) {
 	if len(breaks) > 0 {
 		p.Put(` A dashed line stands for idle time.`)
 	}
+	width := max(len(spans)*7, 520)
+	if width > 900 {
+		p.Put(` It scrolls sideways.`)
+	}
 	p.Put(`</p><div class="card timeline"><div class="names">`)
 	for _, name := range names {
 		p.Put(`<div>%s</div>`, name)
 	}
-	width := max(len(spans)*7, 520)
 	p.Put(`</div><div class="scroll" tabindex="0"><div class="lanes" style="min-width:%dpx">`, width)
 	for _, name := range names {
 		p.Put(`<div class="lane">`)
