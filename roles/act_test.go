@@ -20,6 +20,14 @@ func TestActs(t *testing.T) {
 			w.reply("verdict: ask", "next: T1", "question: which?")
 			w.want("techlead", "on-hold todo")
 		}},
+		{rule: "one block may accept a task and ask about the next", tasks: "T1; T2; T3", play: func(w *world) {
+			w.build(tree{})
+			w.say("```epicloop\nturn: 3\nverdict: accept\nnext: T2\nquestion: which?\n```\n")
+			w.want("techlead", "done on-hold todo")
+			w.equal(w.Objection, "")
+			w.say("```epicloop\nturn: 4\nnext: T3\nquestion: why?\n```")
+			w.want("waiting needs_person", "done on-hold on-hold")
+		}},
 		{rule: "retry starts clean and reopens the dependents", tasks: "T1; T2 needs=T1", play: func(w *world) {
 			w.decideTasks(Fail)
 			w.refused(Event{Kind: RetryAct, Task: "T2"}, "retry or skip that one")

@@ -132,6 +132,8 @@ type Work struct {
 type Choice struct {
 	Task  string `json:"task"`
 	Brief string `json:"brief"`
+	// Question, if set, holds the task for a person instead of starting it.
+	Question string `json:"question,omitempty"`
 }
 
 // Usage is what turns have cost. USD counts only what a host reported.

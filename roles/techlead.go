@@ -14,9 +14,13 @@ func (m *machine) techlead(c Control) {
 		return
 	}
 	choice := &Choice{Task: c.Next, Brief: c.Brief}
+	// A question is about next, unless it is the verdict on the task under review.
+	if c.Verdict == Ask && m.Work == nil || c.Verdict != Ask && strings.TrimSpace(c.Brief) == "" {
+		choice.Question = c.Question
+	}
 	if m.Work == nil {
 		m.heed(c)
-		m.choose(c, choice)
+		m.choose(choice)
 		return
 	}
 	m.Work.waive(c.Waivers)
@@ -99,9 +103,8 @@ func (m *machine) heed(c Control) {
 }
 
 // choose handles a techlead's turn in which no task was under review.
-func (m *machine) choose(c Control, choice *Choice) {
+func (m *machine) choose(choice *Choice) {
 	ready := m.Ready()
-	e := m.Entry(c.Next)
 	switch {
 	case len(ready) == 0:
 		// The turn was for adding tasks after a red final check. A fix made in
@@ -111,18 +114,37 @@ func (m *machine) choose(c Control, choice *Choice) {
 		}
 		m.Misses = 0
 		m.yield()
-	case c.Verdict == Ask && c.Question != "" && slices.Contains(ready, e):
-		e.Status, e.Question = OnHold, c.Question
-		m.out.Closed = &Closure{Work: Work{Task: e.ID}, Status: OnHold, Summary: c.Question}
-		m.Misses = 0
-		m.yield()
+	case m.hold(ready, choice):
 	default:
 		m.advance(choice)
 	}
 }
 
+// hold puts the chosen task on hold, if the choice asks a question about a
+// ready one. It reports whether it did.
+func (m *machine) hold(ready []*Entry, choice *Choice) bool {
+	if choice == nil || choice.Question == "" {
+		return false
+	}
+	switch e := m.Entry(choice.Task); {
+	case !slices.Contains(ready, e):
+		return false
+	case m.out.Closed != nil:
+		m.Choice = choice // a decision closes one task, and the accepted one comes first
+	default:
+		e.Status, e.Question = OnHold, choice.Question
+		m.out.Closed = &Closure{Work: Work{Task: e.ID}, Status: OnHold, Summary: choice.Question}
+	}
+	m.Misses = 0
+	m.yield()
+	return true
+}
+
 // pick starts the chosen task, or asks the techlead for a choice.
 func (m *machine) pick(ready []*Entry, choice *Choice) {
+	if m.hold(ready, choice) {
+		return
+	}
 	if first := ready[0]; first.Draft != nil && first.Draft.Finished {
 		m.begin(first, "")
 		return
