@@ -47,6 +47,9 @@ func commands() []command {
 		uninstallHooksCommand(),
 		doctorCommand(),
 		demoCommand(),
+		notifyCommand(),
+		completionCommand(),
+		candidatesCommand(),
 		versionCommand(),
 		helpCommand(),
 
@@ -80,6 +83,7 @@ func commands() []command {
 		logCommand(),
 		costCommand(),
 		reportCommand(),
+		verifyCommand(),
 		debugCommand(),
 	}
 }
@@ -96,7 +100,9 @@ func findCommand(name string) (command, error) {
 		if cmd.name == name {
 			return cmd, nil
 		}
-		names = append(names, cmd.name)
+		if !cmd.hidden {
+			names = append(names, cmd.name)
+		}
 	}
 	if near := spell.Nearest(name, names); near != "" {
 		return command{}, usagef("unknown command %q\nhint: did you mean %q?", name, near)

@@ -34,6 +34,8 @@ func importCommand() command {
 				var imp *importer.Import
 				if intake.IsIssue(args[0]) && *format == "" {
 					imp, *slug, err = intake.ReadIssue(context.Background(), project, args[0], *label, *slug, tell)
+				} else if *label != "" {
+					err = usagef("--label goes with an issue, and %s is read as a file", args[0])
 				} else if _, err = newEpic(*slug); err == nil {
 					imp, err = importer.Read(args[0], *format)
 				}
@@ -41,29 +43,28 @@ func importCommand() command {
 					return err
 				}
 				epic, err := newEpic(*slug)
+				if err == nil {
+					epic, err = intake.Locate(epic)
+				}
 				if err != nil {
 					return err
-				}
-				if record, err := epic.Load(); err == nil && record.State.Open {
-					epic = epic.Follow(record)
 				}
 				for _, warning := range imp.Warnings {
 					tell("warning: " + warning)
 				}
-				files, summary, err := intake.Files(epic, imp)
-				switch {
-				case err != nil:
-					return err
-				case *dryRun:
-					tell(summary + " Nothing was written.")
-					_, err = fmt.Fprint(c.out, display.Clean(strings.ReplaceAll(string(files[epicstate.TrackerFile]), "\r\n", "\n")))
-					return err
-				}
-				if err := intake.Write(epic, imp.Plan.Title, files); err != nil {
+				if *dryRun {
+					files, summary, err := intake.Files(epic, imp)
+					if err == nil {
+						tell(summary + " Nothing was written.")
+						_, err = fmt.Fprint(c.out, display.Clean(string(files[epicstate.TrackerFile])))
+					}
 					return err
 				}
-				fmt.Fprintf(c.out, "%s\nLook %s over, then: epicloop run --slug %s\n", summary, epic.Rel(epicstate.TrackerFile), epic.Slug)
-				return nil
+				summary, err := intake.Save(context.Background(), epic, imp, func() { tell("Waiting for the step in progress.") })
+				if err == nil {
+					fmt.Fprintf(c.out, "%s\nLook %s over, then: epicloop run --slug %s\n", summary, epic.Rel(epicstate.TrackerFile), epic.Slug)
+				}
+				return err
 			}
 		},
 	}

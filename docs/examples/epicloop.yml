@@ -66,10 +66,12 @@ jobs:
           go -C "$RUNNER_TEMP/source" build -o "$RUNNER_TEMP/bin/" ./cmd/epicloop
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
           npm install --global @anthropic-ai/claude-code
+          git remote set-head origin --auto # tells epicloop which branch to stay off
           git config user.name "github-actions[bot]"
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
 
-      # Install what your project's checks need here.
+      # Install what your project's checks need here. The epic's check is the
+      # project's usual test command; to name another, add --verify below.
 
       - name: Run the epic
         id: run
@@ -77,16 +79,22 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GH_TOKEN: ${{ secrets.EPICLOOP_TOKEN || github.token }}
         # Stop before GitHub ends the job, so that the steps below still run.
-        # Every accepted task has been pushed; only the one in hand is redone.
+        # One INT pauses after the task in hand; without --foreground there would
+        # be two. If that task outlasts the grace, only it is redone.
         run: |
           status=0
-          timeout --signal=INT --kill-after=5m 330m \
+          timeout --foreground --signal=INT --kill-after=20m 320m \
             epicloop run --issue "$ISSUE" --host claude --result "$RUNNER_TEMP/result.json" || status=$?
           case $status in
             124 | 137) echo "unfinished=true" >> "$GITHUB_OUTPUT" ;;
             5) echo "::warning::The epic is paused or waits for a person; the result file says why." ;;
             *) exit "$status" ;; # 0 success, 3 partial, 4 failed
           esac
+
+      # A failure to publish does not fail the run, but this machine is about to go.
+      - name: Check that the work was published
+        if: always() && steps.run.outputs.unfinished != 'true'
+        run: jq --exit-status '.publish | (.push_error // .pr_error) | if . then error else true end' "$RUNNER_TEMP/result.json"
 
       - name: Upload the result
         if: always()

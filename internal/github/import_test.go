@@ -145,7 +145,7 @@ func TestImportAgain(t *testing.T) {
 		repo.Issues[6].BlockedBy, repo.Issues[4].BlockedBy = []fakehub.Ref{ref(2)}, []fakehub.Ref{ref(9), ref(6)}
 	})
 	imp := w.mustImport(t)
-	added, err := Merge(local, imp)
+	added, err := Merge(local, imp, 0)
 	must(t, err)
 	wantTasks(t, local.Plan, "GH-2 done Part 2 [] acme/app/issues/2", "GH-3 doing Part 3 [] acme/app/issues/3",
 		"GH-4 todo Part 4 [GH-6] acme/app/issues/4", "T1 todo Docs []", "GH-5 done Part 5 [] acme/app/issues/5", "T2 todo Mine []",
@@ -154,10 +154,10 @@ func TestImportAgain(t *testing.T) {
 	if !slices.Equal(added, []string{"T3", "GH-6"}) || !strings.Contains(once, "My notes.") || strings.Contains(once, "Hold") {
 		t.Errorf("added %v to\n%s", added, once)
 	}
-	if added, err := Merge(local, imp); err != nil || added != nil || string(local.Bytes()) != once {
+	if added, err := Merge(local, imp, 0); err != nil || added != nil || string(local.Bytes()) != once {
 		t.Errorf("a repeat added %v, %v:\n%s", added, err, local.Bytes())
 	}
 	imp.Plan.Settings.Issue = Issue{app, 7}.URL()
-	_, err = Merge(local, imp)
+	_, err = Merge(local, imp, 0)
 	wantError(t, err, "the epic came from")
 }

@@ -23,6 +23,8 @@ type PullRequest struct {
 	Head, Base  string // branches of Repo; an empty Base is the default branch
 	Title, Body string
 	Draft       bool
+	// OnlyCreate leaves a pull request that exists as it is.
+	OnlyCreate bool
 }
 
 // A PR is a pull request as GitHub has it.
@@ -103,7 +105,7 @@ func (c *Client) ensure(ctx context.Context, want PullRequest) (pr PR, err error
 	}
 	pr.Repo, pr.Number, pr.URL, pr.Commit = want.Repo, found.Number, found.URL, found.Head.SHA
 	pr.Draft, pr.Merged = found.Draft, found.MergedAt != ""
-	if pr.Merged {
+	if pr.Merged || want.OnlyCreate {
 		return pr, nil
 	}
 	if found.Body != want.Body {

@@ -16,12 +16,13 @@ import (
 // failing that by its title. Of the tasks already there, it changes only those
 // that nobody has begun: they follow GitHub in being closed or unblocked, and
 // gain dependencies on new tasks. After an error, do not save the tracker.
-func Merge(t *tracker.Tracker, imp *importer.Import) (added []string, err error) {
+// Ids up to T<highestID> have been used, and are not given again.
+func Merge(t *tracker.Tracker, imp *importer.Import, highestID int) (added []string, err error) {
 	if have, want := t.Plan.Settings.Issue, imp.Plan.Settings.Issue; !strings.EqualFold(have, want) {
 		return nil, fmt.Errorf("the epic came from %s, not from %s\nhint: choose another name with --slug", cmp.Or(have, "a file"), want)
 	}
 	// Stamp first: the ids of tasks without one would not outlast an addition.
-	if _, err := t.StampIDs(0); err != nil {
+	if _, err := t.StampIDs(highestID); err != nil {
 		return nil, err
 	}
 	known := map[string][]roles.Task{}
@@ -43,7 +44,7 @@ func Merge(t *tracker.Tracker, imp *importer.Import) (added []string, err error)
 		task.Depends = nil // until every id is known
 		fresh = append(fresh, task)
 	}
-	if added, err = t.AddTasks("Added from GitHub", fresh, 0); err != nil {
+	if added, err = t.AddTasks("Added from GitHub", fresh, highestID); err != nil {
 		return nil, err
 	}
 	isNew := map[string]bool{}

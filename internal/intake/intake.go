@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 
 	"epicloop/epicstate"
@@ -42,15 +43,68 @@ func ReadIssue(ctx context.Context, project epicstate.Project, source, label, sl
 		return imp, slug, err
 	}
 	for _, slug := range project.Slugs() {
-		epic := project.Epic(slug)
-		if record, err := epic.Load(); err == nil && !epic.Exists() {
-			epic = epic.Follow(record)
-		}
-		if t, err := epic.Tracker(); err == nil && strings.EqualFold(t.Plan.Settings.Issue, issue.URL()) {
+		epic, _ := Locate(project.Epic(slug))
+		if t, err := epic.Tracker(); err == nil && strings.EqualFold(t.Plan.Settings.Issue, imp.Plan.Settings.Issue) {
 			return imp, slug, nil
 		}
 	}
+	// In a fresh clone the epic is only on its branch, and the issue may have been renamed.
+	refs, _ := project.Run("for-each-ref", "--format=%(refname)", "refs/heads/feature/", "refs/remotes/origin/feature/")
+	for ref := range strings.FieldsSeq(refs) {
+		epic := project.Epic(path.Base(ref))
+		if epicstate.CheckSlug(epic.Slug) != nil {
+			continue
+		}
+		src, _ := epic.Run("cat-file", "blob", ref+":"+epic.Rel(epicstate.TrackerFile))
+		if t, err := tracker.Parse(ref, []byte(src)); err == nil && strings.EqualFold(t.Plan.Settings.Issue, imp.Plan.Settings.Issue) {
+			return imp, epic.Slug, nil
+		}
+	}
 	return imp, github.Slug(imp.Plan.Title, issue.Number), nil
+}
+
+// Locate returns the epic in the worktree where it is. It refuses one that is
+// only on its own branch, since an import would make a second one beside it.
+func Locate(epic epicstate.Epic) (epicstate.Epic, error) {
+	record, err := epic.Load()
+	if err != nil {
+		return epic, err
+	}
+	if record.State.Open || !epic.Exists() {
+		if moved := epic.Follow(record); moved.Exists() {
+			epic = moved
+		}
+	}
+	if epic.Exists() || epic.Common == "" {
+		return epic, nil
+	}
+	for _, place := range []string{"refs/heads/", "refs/remotes/origin/"} {
+		branch := place + epic.FeatureBranch()
+		if epic.Resolve(branch+":"+epic.Rel(epicstate.TrackerFile)) != "" && !epic.Contains("HEAD", branch) {
+			return epic, fmt.Errorf("%s exists already, on the branch %s\nhint: run \"git switch %[2]s\" first, or choose another --slug", epic.Slug, epic.FeatureBranch())
+		}
+	}
+	return epic, nil
+}
+
+// Save is Files and then Write. It waits for a step in progress, which may be
+// about to write the same tracker, and calls waiting first.
+func Save(ctx context.Context, epic epicstate.Epic, imp *importer.Import, waiting func()) (summary string, err error) {
+	if epic.Exists() && epic.Common != "" && imp.Format == github.Format {
+		if epic.Held(epicstate.StepLock) {
+			waiting()
+		}
+		unlock, err := epic.Lock(ctx, epicstate.StepLock)
+		if err != nil {
+			return "", err
+		}
+		defer unlock()
+	}
+	files, summary, err := Files(epic, imp)
+	if err != nil {
+		return "", err
+	}
+	return summary, Write(epic, imp.Plan.Title, files)
 }
 
 // Files returns the files that an import gives an epic, by their paths
@@ -78,7 +132,11 @@ func Files(epic epicstate.Epic, imp *importer.Import) (files map[string][]byte, 
 	if imp.Format != github.Format || !strings.EqualFold(t.Plan.Settings.Issue, imp.Plan.Settings.Issue) {
 		return nil, "", fmt.Errorf("%s exists already, and an import never overwrites an epic\nhint: choose another --slug", epic.Rel())
 	}
-	added, err := github.Merge(t, imp)
+	record, err := epic.Load()
+	if err != nil {
+		return nil, "", err
+	}
+	added, err := github.Merge(t, imp, max(record.State.HighestID, epic.HighestHandoff()))
 	files[epicstate.TrackerFile] = t.Bytes()
 	return files, fmt.Sprintf("%s: %s from GitHub.", epic.Slug, roles.Count(len(added), "new task")), err
 }

@@ -261,6 +261,7 @@ func (s *Step) Finish() (Outcome, error) {
 			return s.out, s.Save()
 		}
 	}
+	s.notify()
 	return s.out, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"epicloop/epicstate"
@@ -28,9 +29,17 @@ type Publisher struct {
 	// Tell gets a line for each thing that is done, or waited for.
 	Tell func(string)
 
-	closed    map[string]bool // tasks whose issues are known to be closed
-	restUntil time.Time       // after a failure, when Progress may try again
+	closed map[string]bool // tasks whose issues are known to be closed
+	// refused holds the tasks whose issues GitHub would not close, which
+	// Progress leaves to Finish.
+	refused map[string]bool
+	// After a failure that was slow, these say when Progress may try again.
+	pushAfter, closeAfter time.Time
+	remoteHead            string // the remote's default branch, once it is known
 }
+
+// rest is how long Progress leaves an outage alone, so that the work is not slowed.
+const rest = 10 * time.Minute
 
 // NewClient returns a client that says when it waits for GitHub.
 func NewClient(tell func(string)) *github.Client {
@@ -67,15 +76,20 @@ func Home(repo git.Repo, settings roles.Settings) (github.Repo, error) {
 // Progress pushes and closes what is done so far. A failure is only told: the
 // work goes on, and Finish makes up for it.
 func (p *Publisher) Progress(ctx context.Context, v *report.View) {
-	if time.Now().Before(p.restUntil) {
+	began := time.Now()
+	if began.Before(p.pushAfter) {
 		return
 	}
 	_, commit, err := p.push(ctx, v)
-	if err == nil {
-		err = p.closeIssues(ctx, v, commit)
+	switch {
+	case err != nil && time.Since(began) > time.Minute:
+		p.pushAfter = time.Now().Add(rest)
+	case err == nil && began.After(p.closeAfter):
+		if err = p.closeIssues(ctx, v, commit); errors.Is(err, github.ErrUnavailable) {
+			p.closeAfter = time.Now().Add(rest)
+		}
 	}
 	if err != nil {
-		p.restUntil = time.Now().Add(10 * time.Minute)
 		p.Tell("Not published yet, and the work goes on: " + scan.Redact(err.Error()))
 	}
 }
@@ -90,6 +104,7 @@ func (p *Publisher) Finish(ctx context.Context, v *report.View) (report.Publish,
 		}
 		return err
 	}
+	clear(p.refused)
 	branch, commit, err := p.push(ctx, v)
 	if err != nil {
 		return result, fail(&result.PushError, err)
@@ -103,6 +118,7 @@ func (p *Publisher) Finish(ctx context.Context, v *report.View) (report.Publish,
 	client := NewClient(p.Tell)
 	pr, err := client.EnsurePullRequest(ctx, github.PullRequest{
 		Repo: home, Head: branch, Title: display.Line(cmp.Or(v.Title, v.Slug)), Body: v.Markdown(), Draft: v.State != roles.Success,
+		OnlyCreate: v.Record.Started.IsZero(), // a clone where it never ran does not know how it ended
 	})
 	if err != nil {
 		return result, errors.Join(closeErr, fail(&result.PRError, err))
@@ -151,23 +167,36 @@ func (p *Publisher) push(ctx context.Context, v *report.View) (branch, commit st
 	if ran := v.Record.Checkout.Head.Branch; ran != "" && ran != head.Branch && repo.Resolve("refs/heads/"+ran) != "" {
 		return "", "", fmt.Errorf("%s ran on the branch %s\nhint: run \"git switch %[2]s\" first", v.Slug, ran)
 	}
-	if branch = head.Branch; repo.IsDefault(branch) {
-		branch = v.Epic.FeatureBranch()
+	if commits, _ := repo.TaskCommits(v.Slug, "HEAD"); len(commits) == 0 {
+		return "", "", fmt.Errorf("this branch has no commit of a task of %s, so there is nothing to publish", v.Slug)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
+	// A checkout in CI does not know the default branch, so ask the remote.
+	if p.remoteHead == "" {
+		out, err := repo.RunHooked(ctx, "ls-remote", "--symref", remote, "HEAD")
+		if err != nil {
+			return "", "", err
+		}
+		p.remoteHead, _, _ = strings.Cut(strings.TrimPrefix(out, "ref: refs/heads/"), "\t")
+	}
+	if branch = head.Branch; repo.IsDefault(branch) || branch == p.remoteHead {
+		branch = v.Epic.FeatureBranch()
+	}
 	args := []string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", remote, head.Commit + ":refs/heads/" + branch}
 	if loop.Sandboxed(v.Record) {
 		args = append(args, "--no-verify")
 	}
-	_, err = repo.RunHooked(ctx, args...)
+	if _, err = repo.RunHooked(ctx, args...); err != nil && strings.Contains(err.Error(), "[rejected]") {
+		err = fmt.Errorf("%s has commits on %s that are not here, and a push is never forced\nhint: run \"git pull --no-rebase %[2]s %[1]s\"", branch, remote)
+	}
 	return branch, head.Commit, err
 }
 
 // closeIssues closes the issue of each done task whose commit is in pushed.
 func (p *Publisher) closeIssues(ctx context.Context, v *report.View, pushed string) error {
 	if p.closed == nil {
-		p.closed = map[string]bool{}
+		p.closed, p.refused = map[string]bool{}, map[string]bool{}
 	}
 	commits, err := v.Epic.TaskCommits(v.Slug, pushed)
 	if err != nil {
@@ -181,7 +210,7 @@ func (p *Publisher) closeIssues(ctx context.Context, v *report.View, pushed stri
 	var errs []error
 	for task := range v.With(roles.Done) {
 		commit := commitOf[task.ID]
-		if task.Issue == "" || commit == "" || p.closed[task.ID] {
+		if task.Issue == "" || commit == "" || p.closed[task.ID] || p.refused[task.ID] {
 			continue
 		}
 		issue, err := issueOf(v, task)
@@ -191,8 +220,8 @@ func (p *Publisher) closeIssues(ctx context.Context, v *report.View, pushed stri
 		if errors.Is(err, github.ErrUnavailable) || ctx.Err() != nil {
 			return errors.Join(append(errs, err)...)
 		}
+		p.closed[task.ID], p.refused[task.ID] = err == nil, err != nil
 		if errs = append(errs, err); err == nil {
-			p.closed[task.ID] = true
 			p.Tell(fmt.Sprintf("%s is pushed, and %s is closed.", task.ID, issue))
 		}
 	}

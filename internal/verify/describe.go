@@ -1,0 +1,111 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"epicloop/internal/report/display"
+	"epicloop/roles"
+)
+
+// tailLines is how much of a failed check's output is shown.
+const tailLines = 8
+
+// DescribeCommands lists, for a terminal, what may run and what may not.
+func (p *Proof) DescribeCommands() string {
+	var b strings.Builder
+	list := func(heading string, commands []string) {
+		if len(commands) > 0 {
+			fmt.Fprintln(&b, heading)
+		}
+		for _, command := range commands {
+			fmt.Fprintln(&b, indented(command))
+		}
+	}
+	if p.Sandboxed {
+		list("Commands that may run, in Codex's sandbox:", p.Commands)
+	} else {
+		list("Commands that may run:", p.Commands)
+	}
+	list("Commands that are not run, for no person approved them:", p.Unapproved)
+	return b.String()
+}
+
+// Describe says, for a terminal, what came of Run.
+func (p *Proof) Describe() string {
+	if len(p.Tasks) == 0 {
+		return p.Slug + ": no task is done, so there is nothing to verify.\n"
+	}
+	var b strings.Builder
+	var noReceipt []string
+	byResult := map[roles.Result][]string{}
+	for _, t := range p.Tasks {
+		at := ""
+		if p.Each && t.Commit != "" {
+			at = fmt.Sprintf(" at %.7s", t.Commit)
+		}
+		fmt.Fprintf(&b, "%-8s %s%s  %s\n", t.Result, t.ID, at, display.Fit(t.Title, 50))
+		if t.Problem != "" {
+			fmt.Fprintln(&b, indented(t.Problem))
+		} else if len(t.Checks) == 0 {
+			fmt.Fprintln(&b, indented("it has no check"))
+		} else {
+			describeChecks(&b, t.Checks)
+		}
+		if byResult[t.Result] = append(byResult[t.Result], t.ID); !t.Receipt {
+			noReceipt = append(noReceipt, t.ID)
+		}
+	}
+	if len(p.Until) > 0 {
+		fmt.Fprintf(&b, "%-8s the epic's final checks\n", resultOf(p.Until))
+		describeChecks(&b, p.Until)
+	}
+	p.describeOutput(&b)
+	fmt.Fprintln(&b)
+	for _, group := range []struct {
+		name string
+		ids  []string
+	}{{"Broken", byResult[roles.Red]}, {"Not run", byResult[roles.NotRun]}, {"No receipt", noReceipt}} {
+		if len(group.ids) > 0 {
+			fmt.Fprintf(&b, "%s: %s\n", group.name, strings.Join(group.ids, ", "))
+		}
+	}
+	verdict := "is not proved"
+	if p.Proved {
+		verdict = "is proved"
+	}
+	fmt.Fprintf(&b, "%s %s: the checks of %d of %s passed.\n", p.Slug, verdict, len(byResult[roles.Passed]), roles.Count(len(p.Tasks), "done task"))
+	return b.String()
+}
+
+func describeChecks(b *strings.Builder, checks []roles.Receipt) {
+	for _, r := range checks {
+		if r.Result != roles.Passed {
+			fmt.Fprintln(b, indented(r.String()))
+		}
+	}
+}
+
+// describeOutput shows each failure's last lines once, however many tasks share it.
+func (p *Proof) describeOutput(b *strings.Builder) {
+	shown := map[[2]string]bool{}
+	for _, r := range p.all() {
+		key := [2]string{r.Command, r.Log}
+		if !r.Failed() || shown[key] {
+			continue
+		}
+		shown[key] = true
+		lines := strings.Split(r.Tail, "\n")
+		lines = append(lines[max(len(lines)-tailLines, 0):], r.Advice)
+		if r.Log != "" {
+			lines = append(lines, "Log: "+r.Log)
+		}
+		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+		fmt.Fprintf(b, "\n%s:\n%s\n", display.Line(r.String()), indented(strings.Join(lines, "\n")))
+	}
+}
+
+func indented(text string) string {
+	return "  " + strings.ReplaceAll(display.Clean(text), "\n", "\n    ")
+}
