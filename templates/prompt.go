@@ -11,6 +11,7 @@ type Prompt struct {
 
 	Goal      string
 	Decisions string   // for a fresh agent
+	Risks     string   // the open ones, for a reviewer
 	Notes     []string // from the user
 	Objection string   // why the turn is asked again
 	Drift     []string // edits to frozen terms

@@ -161,16 +161,39 @@ func (a *application) logEntry(h epicstate.Handoff) books.Entry {
 }
 
 func (a *application) writeFiling() error {
-	f := a.Filed
-	if len(f.Decisions) > 0 {
-		if err := a.Epic.Edit(epicstate.DecisionsFile, func(src []byte) []byte { return books.AddDecisions(src, f.Task, a.At, f.Decisions) }); err != nil {
-			return err
-		}
+	decide := func(src []byte, task string, lines []string) []byte {
+		return books.AddDecisions(src, task, a.At, lines)
 	}
-	if len(f.Risks) == 0 {
+	if err := a.file(epicstate.DecisionsFile, a.Filed.Decisions, decide); err != nil {
+		return err
+	}
+	return a.file(epicstate.RisksFile, a.Filed.Risks, books.AddRisks)
+}
+
+// file adds lines to a book, each under the task whose id it begins with, or
+// else under the task in hand.
+func (a *application) file(name string, lines []string, add func(src []byte, task string, lines []string) []byte) error {
+	if len(lines) == 0 {
 		return nil
 	}
-	return a.Epic.Edit(epicstate.RisksFile, func(src []byte) []byte { return books.AddRisks(src, f.Task, f.Risks) })
+	var tasks []string
+	byTask := map[string][]string{}
+	for _, line := range lines {
+		task, word := a.Filed.Task, line[:strings.IndexAny(line+" ", " :,'")]
+		if e := a.state.Entry(word); e != nil && e.ID == word && strings.Trim(word, "0123456789.") != "" { // a bare number is seldom an id
+			task = word
+		}
+		if byTask[task] == nil {
+			tasks = append(tasks, task)
+		}
+		byTask[task] = append(byTask[task], line)
+	}
+	return a.Epic.Edit(name, func(src []byte) []byte {
+		for _, task := range tasks {
+			src = add(src, task, byTask[task])
+		}
+		return src
+	})
 }
 
 // writeStanding writes state-of-epic.md and, at the end of a run from a spec,

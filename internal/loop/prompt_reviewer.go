@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
+	"epicloop/epicstate/books"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -60,6 +61,9 @@ func (s *Step) fillFinishedWork(d *draft) error {
 		}
 	}
 	s.fillContext(d, true)
+	register, _ := s.Epic.Read(epicstate.RisksFile)
+	d.Risks = strings.Join(books.Risks(register), "\n")
+	d.flexEnd(&d.Risks, s.Epic.Rel(epicstate.RisksFile))
 	d.Range, d.Handoffs = round.Range, doubts.String()+tasks.String()
 	d.fillChecks(round.Checks)
 	findings := round.Findings

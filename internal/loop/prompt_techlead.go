@@ -31,6 +31,7 @@ func (s *Step) fillTechlead(d *draft) error {
 		d.Drafted, d.MoreReady = ready[0].Draft != nil && ready[0].Draft.Finished, len(ready)-len(d.Ready)
 		if !d.Drafted {
 			d.Ready[0] = s.taskData(ready[0])
+			d.Ready[0].Checks = texts(ready[0].Commands(), func(command string) string { return "`" + command + "`" })
 			d.flex(&d.Ready[0].Details, s.Epic.Rel(epicstate.TrackerFile))
 		}
 	}

@@ -44,6 +44,7 @@ func (sc scene) steps(t *testing.T) map[string]*Step {
 	epic := epicstate.Project{Repo: git.Repo{Root: t.TempDir()}}.Epic("login")
 	for name, content := range map[string]string{
 		epicstate.TrackerFile:   "Epic: Sign-in\n\n- [ ] T1 · Hash passwords\n  - Docs: docs/spec.md\n- [ ] T2 · Add the page\n  - Surface: web/login.go\n",
+		epicstate.RisksFile:     "| Risk |\n| --- |\n| " + sc.text("Hashing may be slow") + " |\n",
 		epicstate.SpecFile:      sc.text("People sign in with a password."),
 		epicstate.DecisionsFile: "## Active Decisions\n\n- " + sc.text("Use argon2id"),
 	} {
@@ -65,7 +66,7 @@ func (sc scene) steps(t *testing.T) map[string]*Step {
 		Terms: roles.Terms{Settings: roles.Settings{Verify: sc.list("go test ./...")}.WithDefaults(2)},
 		Tasks: []roles.Entry{
 			{ID: "T1", Title: sc.text("Hash passwords"), Status: roles.Todo, Acceptance: sc.list("a wrong password is refused")},
-			{ID: "T2", Title: sc.text("Add the page"), Status: roles.Todo, Acceptance: sc.list("the form is shown"), Depends: []string{"T1"}},
+			{ID: "T2", Title: sc.text("Add the page"), Status: roles.Todo, Acceptance: sc.list("the form is shown"), Verify: sc.list("go test ./web/"), Depends: []string{"T1"}},
 		},
 		Spec: roles.Spec{Files: sc.list("auth/user.go"), Validation: roles.Opinion{Remarks: remarks}},
 	}
@@ -155,10 +156,15 @@ func TestLongEvidenceIsTrimmedFirst(t *testing.T) {
 		}
 		return sample
 	}
-	prompt := mustBuild(t, sc.steps(t)["techlead"])
-	for _, want := range []string{"all of it: git diff old new]", "all of it: check.log]", "--- FAIL: TestHash", "a wrong password is refused", "Keep the public API.", "next: T2"} {
-		if !strings.Contains(prompt, want) {
-			t.Errorf("the prompt lacks %q", want)
+	for name, wants := range map[string][]string{
+		"techlead":      {"all of it: git diff old new]", "Keep the public API.", "next: T2"},
+		"reviewer-code": {"all of it: git log -p old..HEAD]", "Hashing may be slow"},
+	} {
+		prompt := mustBuild(t, sc.steps(t)[name])
+		for _, want := range append(wants, "all of it: check.log]", "--- FAIL: TestHash", "a wrong password is refused") {
+			if !strings.Contains(prompt, want) {
+				t.Errorf("%s lacks %q", name, want)
+			}
 		}
 	}
 }
