@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
 	"syscall"
@@ -14,20 +12,17 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/config"
+	"epicloop/internal/launch"
 	"epicloop/internal/runner"
 	"epicloop/roles"
 )
 
 // runFlags are the flags of run.
 type runFlags struct {
-	runner.Options
-	slug, host, mode, result    string
-	roles                       []string
-	spec, plan, format          string
-	issue, label                string
-	worktree, stash, dryRun     bool
-	publish, skipPublish, merge bool
-	skips                       map[string]*bool // by reviewer
+	launch.Options
+	host, mode string
+	roles      []string
+	skips      map[string]*bool // by reviewer
 }
 
 func runCommand() command {
@@ -48,22 +43,22 @@ It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is 
 				if err := f.check(); err != nil {
 					return err
 				}
-				return run(c, f)
+				return run(c, f.Options)
 			}
 		},
 	}
 }
 
 func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
-	flags.StringVar(&f.slug, "slug", "", "the epic's `name`; optional when there is one epic")
+	flags.StringVar(&f.Slug, "slug", "", "the epic's `name`; optional when there is one epic")
 	flags.StringVar(&f.host, "host", "", "claude or codex; optional when only one is installed, or the epic has run before")
 	flags.StringVar(&f.mode, "mode", string(roles.ImplementationMode), "implementation or review")
 	flags.IntVar(&f.Jobs, "jobs", 1, "how many engineers of a wave work at once")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the branch, order, waves, commands and limits, and change nothing")
-	flags.StringVar(&f.result, "result", "", "the result `file`; the default is result.json in the epic's .runtime")
+	flags.BoolVar(&f.DryRun, "dry-run", false, "print the branch, order, waves, commands and limits, and change nothing")
+	flags.StringVar(&f.Result, "result", "", "the result `file`; the default is result.json in the epic's .runtime")
 	request := startFlags(flags)
-	flags.BoolVar(&f.worktree, "worktree", false, "run in a worktree of its own, prepared by the epic's setup")
-	flags.BoolVar(&f.stash, "stash", false, "stash uncommitted changes first")
+	flags.BoolVar(&f.Worktree, "worktree", false, "run in a worktree of its own, prepared by the epic's setup")
+	flags.BoolVar(&f.Stash, "stash", false, "stash uncommitted changes first")
 
 	flags.StringVar(&f.Cast.Default.Model, "model", "", "the `model` on --host")
 	flags.StringVar(&f.Cast.Default.Fallback, "fallback-model", "", "the `model` for a turn that the first cannot serve")
@@ -73,9 +68,9 @@ func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 	flags.DurationVar(&f.Timeout, "timeout", 0, "the longest turn; the default is what is left of limits.task-minutes")
 	flags.DurationVar(&f.Idle, "idle-timeout", 0, "the longest silence of an agent; the default is limits.idle-minutes")
 
-	flags.StringVar(&f.spec, "spec", "", "explore, plan, build, review and document the feature in this `file`")
-	flags.StringVar(&f.plan, "plan", "", "the same from the plan in this `file`, in any format that import reads")
-	flags.StringVar(&f.format, "format", "", "the `format` of --plan, if it is not recognised")
+	flags.StringVar(&f.Spec, "spec", "", "explore, plan, build, review and document the feature in this `file`")
+	flags.StringVar(&f.Plan, "plan", "", "the same from the plan in this `file`, in any format that import reads")
+	flags.StringVar(&f.Format, "format", "", "the `format` of --plan, if it is not recognised")
 	flags.BoolVar(&request.Options.NoTDD, "no-tdd", false, "do not ask for failing tests first")
 	f.skips = map[string]*bool{
 		roles.PlanReviewer: flags.Bool("skip-plan-validation", false, "build the plan without a reviewer's verdict"),
@@ -84,11 +79,11 @@ func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 		"qa":               flags.Bool("skip-qa", false, "leave out the QA reviewer"),
 	}
 
-	flags.StringVar(&f.issue, "issue", "", "import this GitHub `issue`, by number or URL, then run and publish it")
-	flags.StringVar(&f.label, "label", "", "refuse an issue that lacks this `label`")
-	flags.BoolVar(&f.publish, "publish", false, "push each task, close its issue, and keep one pull request")
-	flags.BoolVar(&f.skipPublish, "skip-publish", false, "push nothing, even with --issue")
-	flags.BoolVar(&f.merge, "auto-merge", false, autoMergeHelp)
+	flags.StringVar(&f.Issue, "issue", "", "import this GitHub `issue`, by number or URL, then run and publish it")
+	flags.StringVar(&f.Label, "label", "", "refuse an issue that lacks this `label`")
+	flags.BoolVar(&f.Publish, "publish", false, "push each task, close its issue, and keep one pull request")
+	flags.BoolVar(&f.SkipPublish, "skip-publish", false, "push nothing, even with --issue")
+	flags.BoolVar(&f.AutoMerge, "auto-merge", false, autoMergeHelp)
 	return request
 }
 
@@ -96,7 +91,7 @@ func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 func (f *runFlags) check() error {
 	options := &f.Request.Options
 	options.Mode, f.Cast.Default.Host = roles.Mode(f.mode), roles.Host(f.host)
-	f.publish = (f.publish || f.issue != "") && !f.skipPublish
+	f.Publish = (f.Publish || f.Issue != "") && !f.SkipPublish
 	for reviewer, skip := range f.skips {
 		if *skip {
 			options.Skip = append(options.Skip, reviewer)
@@ -108,7 +103,7 @@ func (f *runFlags) check() error {
 			return usageError(err.Error())
 		}
 	}
-	sources := slices.DeleteFunc([]string{f.spec, f.plan, f.issue}, func(source string) bool { return source == "" })
+	sources := slices.DeleteFunc([]string{f.Spec, f.Plan, f.Issue}, func(source string) bool { return source == "" })
 	switch host := f.Cast.Default.Host; {
 	case host != "" && host != roles.Claude && host != roles.Codex:
 		return usagef("there is no host %q\nhint: use claude or codex", host)
@@ -122,9 +117,11 @@ func (f *runFlags) check() error {
 		return usagef("--spec, --plan and --issue each name where the epic comes from\nhint: give one of them")
 	case len(sources) > 0 && options.Mode == roles.ReviewMode:
 		return usagef("--mode review is for an epic that has been built\nhint: leave out --spec, --plan and --issue")
-	case f.merge && !f.publish:
+	case f.AutoMerge && !f.Publish:
 		return usagef("--auto-merge needs a pull request\nhint: add --publish")
-	case f.label != "" && f.issue == "":
+	case f.Format != "" && f.Plan == "":
+		return usagef("--format goes with --plan")
+	case f.Label != "" && f.Issue == "":
 		return usagef("--label goes with --issue")
 	case epicstate.ThisShell().Worker:
 		return errWorker
@@ -134,26 +131,29 @@ func (f *runFlags) check() error {
 	return err
 }
 
-// chooseHost fills in --host from the epic's last driver, or the only one installed.
-func (f *runFlags) chooseHost(last roles.Host) error {
-	installed := slices.DeleteFunc([]roles.Host{roles.Claude, roles.Codex}, func(host roles.Host) bool { return requireHost(host) != nil })
-	switch host := &f.Cast.Default.Host; {
-	case *host != "":
-	case last != "":
-		*host = last
-	case len(installed) == 1:
-		*host = installed[0]
-	default:
-		return usagef("run needs to know the host\nhint: pass --host claude or --host codex")
+func run(c *console, options launch.Options) error {
+	screen := runner.NewScreen(c.out)
+	defer screen.Close()
+	l := launch.New(options, screen)
+	ctx, stop := handleSignals(func() bool {
+		pausing := l.Pause()
+		if pausing {
+			screen.Println("Pausing after the current task. Press Ctrl+C again to stop now.")
+		}
+		return pausing
+	})
+	defer stop()
+	standing, err := l.Run(ctx)
+	switch {
+	case errors.As(err, new(launch.UsageError)):
+		return usageError(err.Error())
+	case errors.Is(err, context.Canceled):
+		screen.Println("Interrupted before the run began.")
+		return exitFor(roles.Paused)
+	case err != nil:
+		return err
 	}
-	return nil
-}
-
-func requireHost(host roles.Host) error {
-	if _, err := exec.LookPath(string(host)); err != nil {
-		return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", host)
-	}
-	return nil
+	return exitFor(standing)
 }
 
 // handleSignals returns a context that ends on SIGTERM, SIGHUP or a second

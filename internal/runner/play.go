@@ -19,6 +19,18 @@ import (
 // play gives a turn to an agent, and to another after each failure of the API
 // that waiting or the fallback model can cure. It fails if ctx ends.
 func (r *Runner) play(ctx context.Context, t turn) (played, error) {
+	p, err := r.try(ctx, t)
+	switch {
+	case err == nil && len(p.Denied) > 0:
+		r.screen.Println(fmt.Sprintf("%s was denied: %s", t.label, showDenied(p.Denied)))
+	case err != nil && ctx.Err() != nil && p.Spend.Usage != nil:
+		// The turn is lost, but it was paid for.
+		err = errors.Join(err, r.feed(context.WithoutCancel(ctx), roles.Event{Kind: roles.Retried, Ending: interrupted()}, p.Spend))
+	}
+	return p, err
+}
+
+func (r *Runner) try(ctx context.Context, t turn) (played, error) {
 	watched, stop := r.watch(ctx, false)
 	defer stop()
 	defer r.screen.Show(t.label, "")

@@ -3,15 +3,16 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate"
 	"epicloop/internal/loop"
 	"epicloop/roles"
 )
@@ -29,8 +30,9 @@ type Options struct {
 
 	// NewWorktree is true if the run has a worktree of its own to set up.
 	NewWorktree bool
-	// AfterStep is called, outside the lock, with what each step came to.
-	AfterStep func(epicstate.Epic, *epicstate.Record, loop.Outcome)
+	// AfterStep is told what each step came to, once the epic's lock is free.
+	// Calls never overlap.
+	AfterStep func(*epicstate.Record, loop.Outcome)
 }
 
 // A Runner is one headless run.
@@ -44,6 +46,7 @@ type Runner struct {
 	// record and prompt are as the latest step left them.
 	record *epicstate.Record
 	prompt string
+	ended  bool // the screen has shown the ending
 }
 
 // ErrTakenOver ends a run whose epic has another driver now, or none.
@@ -54,12 +57,12 @@ func New(epic epicstate.Epic, options Options, screen *Screen) *Runner {
 	return &Runner{Options: options, epic: epic, screen: screen, id: fmt.Sprintf("run-%d-%d", os.Getpid(), time.Now().Unix())}
 }
 
-// Run drives the epic to an ending, and returns its record. When ctx ends, every
-// child is ended and the run pauses.
+// Run drives the epic to an ending, and returns its record, which is nil if
+// the run never began. When ctx ends, every child is ended and the run pauses.
 func (r *Runner) Run(ctx context.Context) (*epicstate.Record, error) {
 	unlock, err := r.start(ctx)
 	if unlock == nil {
-		return r.record, err
+		return nil, err
 	}
 	defer unlock()
 	for err == nil && r.record.State.Live() {
@@ -75,19 +78,39 @@ func (r *Runner) Run(ctx context.Context) (*epicstate.Record, error) {
 			err = r.playTurn(ctx)
 		}
 	}
-	if err == nil || errors.Is(err, ErrTakenOver) {
-		return r.record, err
+	if err != nil && !errors.Is(err, ErrTakenOver) {
+		err = r.halt(ctx, err)
 	}
-	// Leave the truth behind: nothing drives the epic any more.
-	ending := roles.Ending{Cause: roles.HostTrouble, Reason: "epicloop could not go on: " + err.Error(), WayOn: "put that right, then: epicloop run"}
-	if ctx.Err() != nil {
-		ending, err = roles.Ending{Cause: roles.Interrupted, Reason: "the run was interrupted", WayOn: "epicloop run"}, nil
-	}
-	haltErr := r.feed(context.WithoutCancel(ctx), roles.Event{Kind: roles.Halt, Ending: ending}, epicstate.Spend{})
 	if err == nil {
-		err = haltErr
+		r.tellEnding()
 	}
 	return r.record, err
+}
+
+func interrupted() roles.Ending {
+	return roles.Ending{Cause: roles.Interrupted, Reason: "the run was interrupted", WayOn: "epicloop run"}
+}
+
+// halt records that nothing drives the epic any more. It returns the cause,
+// unless that was only an interruption.
+func (r *Runner) halt(ctx context.Context, cause error) error {
+	ending := roles.Ending{Cause: roles.HostTrouble, Reason: "epicloop could not go on: " + cause.Error(), WayOn: "put that right, then: epicloop run"}
+	if ctx.Err() != nil {
+		ending, cause = interrupted(), nil
+	}
+	return cmp.Or(cause, r.feed(context.WithoutCancel(ctx), roles.Event{Kind: roles.Halt, Ending: ending}, epicstate.Spend{}))
+}
+
+// tellEnding adds what the step's own words leave out: an ending that another
+// process made, and that no person's act sets a headless run going by itself.
+func (r *Runner) tellEnding() {
+	state := &r.record.State
+	if !r.ended {
+		r.screen.Println(fmt.Sprintf("%s: %s: %s.\nTo go on: %s", r.epic.Slug, state.Standing, state.Ending.Reason, state.Ending.WayOn))
+	}
+	if wayOn := state.Ending.WayOn; state.Open && strings.Contains(wayOn, "epicloop ") && !strings.Contains(wayOn, "epicloop run") {
+		r.screen.Println("After that: epicloop run --slug " + r.epic.Slug)
+	}
 }
 
 // Pause asks for a pause after the current task. It does not wait.
@@ -95,101 +118,6 @@ func (r *Runner) Pause() {
 	if err := r.epic.Post(roles.Event{Kind: roles.PauseAct}); err != nil {
 		r.screen.Println(err.Error())
 	}
-}
-
-// Driver describes a run with these options to the step.
-func (o Options) Driver(id string, plan *roles.Plan) epicstate.Driver {
-	d := epicstate.Driver{ID: id, Headless: true, Host: o.Cast.Default.Host, Unasked: o.SkipPermissions}
-	// Checks run an engineer's code, so they get no more room than it had.
-	for _, task := range append([]roles.Task{{}}, plan.Tasks...) {
-		if !o.SkipPermissions && o.Cast.agent(plan.Settings, roles.Engineer, task.Model).Host == roles.Codex {
-			d.Sandboxed, d.Sandbox = true, gate.FindSandbox()
-			break
-		}
-	}
-	return d
-}
-
-// start becomes the driver. Unlock is nil if it did not.
-func (r *Runner) start(ctx context.Context) (unlock func(), err error) {
-	// A moment's patience, since status takes the lock to see if it is held.
-	brief, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
-	defer cancel()
-	unlock, err = r.epic.Lock(brief, epicstate.RunnerLock)
-	if errors.Is(err, context.DeadlineExceeded) {
-		if !r.Takeover {
-			return nil, fmt.Errorf("%s is driven by another headless run\nhint: add --takeover to take it from there", r.epic.Slug)
-		}
-		unlock, err = r.evict(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	resumed := ""
-	err = r.step(ctx, false, func(s *loop.Step) error {
-		resumed = resumption(&s.Record.State)
-		plan := &roles.Plan{}
-		if t, err := s.Epic.Tracker(); err == nil {
-			plan = &t.Plan
-		}
-		if s.Record.State.Frozen() {
-			plan.Settings = s.Record.State.Terms.Settings
-		}
-		return s.Start(r.epic, r.Driver(r.id, plan), r.Request)
-	})
-	if err != nil {
-		unlock()
-		return nil, err
-	}
-	if resumed != "" {
-		r.screen.Println(resumed)
-	}
-	if err := r.salvage(); err != nil {
-		return unlock, err
-	}
-	return unlock, r.setUp(ctx)
-}
-
-// evict has another run stop, and waits until its agents are gone.
-func (r *Runner) evict(ctx context.Context) (unlock func(), err error) {
-	s, err := loop.Begin(ctx, r.epic)
-	if err != nil {
-		return nil, err
-	}
-	s.Record.Driver.ID = r.id + "-next"
-	err = s.Save()
-	if s.Close(); err != nil {
-		return nil, err
-	}
-	r.screen.Println("Waiting for the other run to stop.")
-	return r.epic.Lock(ctx, epicstate.RunnerLock)
-}
-
-// resumption says where an open run stands, or "" if none is open.
-func resumption(state *roles.State) string {
-	switch {
-	case !state.Open:
-		return ""
-	case state.Work != nil && state.Role != "":
-		return fmt.Sprintf("Resuming at %s, with the %s's turn %d.", state.Work.Task, state.Role, state.Turn)
-	case state.Role != "":
-		return fmt.Sprintf("Resuming at the %s's turn %d.", state.Role, state.Turn)
-	}
-	return "Resuming where the run stopped."
-}
-
-// setUp prepares the run's own worktree, until the baseline has shown it ready.
-func (r *Runner) setUp(ctx context.Context) error {
-	state := &r.record.State
-	if !r.NewWorktree || state.Stage != roles.Baseline && state.Frozen() {
-		return nil
-	}
-	checker, err := loop.Checker(r.epic, r.record, r.epic.Root, "setup")
-	if err != nil {
-		return err
-	}
-	checker.OnStart = func(command string) { r.screen.Println("Setting up: " + command) }
-	return loop.SetUp(ctx, checker, state.Terms.Settings.Setup)
 }
 
 // step runs do on the epic under its lock, and passes on what came of it.
@@ -212,12 +140,12 @@ func (r *Runner) step(ctx context.Context, asDriver bool, do func(*loop.Step) er
 		return err
 	}
 	out, err := s.Finish()
-	r.record, r.prompt = s.Record, out.Prompt
+	r.record, r.prompt, r.ended = s.Record, out.Prompt, r.ended || out.Ended
 	for _, notice := range out.Notices {
 		r.screen.Println(notice)
 	}
 	if r.AfterStep != nil {
-		r.AfterStep(r.epic, r.record, out)
+		r.AfterStep(r.record, out)
 	}
 	return err
 }

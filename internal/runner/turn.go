@@ -13,6 +13,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
+	"epicloop/internal/report/display"
 	"epicloop/internal/runner/worker"
 	"epicloop/roles"
 )
@@ -32,6 +33,12 @@ func (r *Runner) newTurn(task roles.Task, prompt string) turn {
 	state := &r.record.State
 	settings := state.Terms.Settings
 	t := turn{label: strings.TrimSpace(task.ID + " " + string(state.Role)), task: task.ID}
+	if state.Role == roles.Reviewer {
+		t.label = roles.PlanReviewer + " reviewer"
+		if len(state.Review.Queue) > 0 {
+			t.label = state.Review.Queue[0] + " reviewer"
+		}
+	}
 	t.name = fmt.Sprintf("%04d-%s", state.Turn, strings.ReplaceAll(t.label, " ", "-"))
 	t.agent = r.Cast.agent(settings, state.Role, "")
 	if state.Role == roles.Engineer && task.Model != "" {
@@ -43,10 +50,14 @@ func (r *Runner) newTurn(task roles.Task, prompt string) turn {
 		}
 	}
 	t.request = worker.Request{
-		Host: t.agent.Host, Model: t.agent.Model, Dir: r.epic.Root, Prompt: prompt,
+		Run: r.id, Host: t.agent.Host, Model: t.agent.Model, Dir: r.epic.Root, Prompt: prompt,
 		EpicDir: r.epic.Path(), BooksOnly: state.Role != roles.Engineer,
 		AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions, Redact: scan.NewRedactor,
 		Timeout: loop.Minutes(settings.Limits.TaskMinutes), Idle: cmp.Or(r.Idle, loop.Minutes(settings.Limits.IdleMinutes)),
+	}
+	if state.Work == nil {
+		// A short allowance for tasks must not cut a plan or a review short.
+		t.request.Timeout = max(t.request.Timeout, loop.Minutes(roles.Settings{}.WithDefaults(0).Limits.TaskMinutes))
 	}
 	if e := state.Entry(task.ID); e != nil && state.Role == roles.Engineer {
 		for _, check := range state.TaskChecks(e) {
@@ -113,6 +124,9 @@ func (r *Runner) playTurn(ctx context.Context) error {
 	event := kept.Played.event(t)
 	if event.Kind == roles.Stop && r.stalledByDenial(kept.Played) {
 		event.Kind, event.Ending = roles.Retried, denial(kept.Played.Denied)
+	}
+	if event.Kind == roles.Stalled {
+		r.screen.Println(fmt.Sprintf("%s: %s.", t.label, event.Text))
 	}
 	if err := r.feed(ctx, event, kept.Played.Spend); err != nil {
 		return err
@@ -204,12 +218,18 @@ func (r *Runner) stalledByDenial(p played) bool {
 	return true
 }
 
+func showDenied(denied []string) string {
+	var calls []string
+	for _, call := range slices.Compact(slices.Sorted(slices.Values(denied))) {
+		calls = append(calls, display.Fit(scan.Redact(call), 120))
+	}
+	return strings.Join(calls[:min(len(calls), 5)], ", ")
+}
+
 func denial(denied []string) roles.Ending {
-	slices.Sort(denied)
-	denied = slices.Compact(denied)
 	return roles.Ending{
 		Cause:  roles.PermissionDenied,
-		Reason: "the agent achieved nothing, and was denied: " + scan.Redact(strings.Join(denied[:min(len(denied), 5)], ", ")),
+		Reason: "the agent achieved nothing, and was denied: " + showDenied(denied),
 		WayOn:  "run again with --allow-tool RULE for what it needs, or with --dangerously-skip-permissions",
 	}
 }

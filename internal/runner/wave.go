@@ -90,7 +90,9 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 	r.screen.Show(t.label, t.label+": preparing a worktree")
 	scratch, err := loop.NewScratch(ctx, r.epic, record, lanePrefix+t.task, base)
 	if err != nil {
-		r.screen.Show(t.label, "")
+		if r.screen.Show(t.label, ""); ctx.Err() != nil {
+			return ctx.Err()
+		}
 		drafted.Text = err.Error()
 		return r.feed(ctx, drafted, epicstate.Spend{})
 	}
@@ -119,7 +121,9 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 		drafted.Text = "its turn was cut short"
 	}
 	p.Spend.Lane, p.Spend.LaneSeconds = lane, time.Since(began).Seconds()
-	return r.step(ctx, true, func(s *loop.Step) error {
+	drafted.Seconds = p.Spend.LaneSeconds
+	// A turn that has finished is kept even if the run is interrupted meanwhile.
+	return r.step(context.WithoutCancel(ctx), true, func(s *loop.Step) error {
 		if err := s.Feed(drafted, p.Spend); err != nil || event.Ending.Cause == "" {
 			return err
 		}

@@ -267,6 +267,18 @@ func TestServerLeftRunning(t *testing.T) {
 	})
 }
 
+func TestCommandLeftInTheBackground(t *testing.T) {
+	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
+		m, r := setUp(t, host, shell("./serve"))
+		m.Write("serve", "#!/bin/sh\nsetsid "+server+" >/dev/null 2>&1 &\nuntil test -f started; do sleep 0.1; done\n")
+		r.Commands, r.SkipPermissions = []string{"./serve"}, host == roles.Codex // whose sandbox would end it
+		if expect(t.Context(), t, r, Finished); !m.Exists("started") {
+			t.Error("the command did not start")
+		}
+		awaitServerEnd(m)
+	})
+}
+
 func TestClaudeSubagentIsAwaited(t *testing.T) {
 	m := hosttest.New(t, func(r fakemodel.Request) fakemodel.Reply {
 		switch {

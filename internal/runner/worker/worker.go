@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,7 @@ const grace = 3 * time.Second
 
 // A Request describes a turn. A zero limit is no limit.
 type Request struct {
+	Run    string // the id of the run that the turn belongs to
 	Host   roles.Host
 	Model  string // empty for the host's default
 	Dir    string
@@ -105,11 +107,14 @@ const (
 	overdrawn // past a limit that the host does not enforce
 )
 
-// Run plays one turn and ends the host's process group. It returns an error
-// only if the host could not be started.
-//
-// The hosts end the commands that they run. The exception is one that Claude
-// Code's agent put in the background with "&", which is left running.
+// markVariable holds, in every process of a turn, the run's id and the turn's own.
+const markVariable = "EPICLOOP_TURN"
+
+// EndStrays ends what is still alive of the turns of a run that was killed.
+func EndStrays(run string) { endMarked(run + "/") }
+
+// Run plays one turn and ends the host's process group, and on Linux also what
+// has left that group. It returns an error only if the host could not be started.
 func Run(ctx context.Context, r Request) (Result, error) {
 	h, err := newHost(r)
 	if err != nil {
@@ -126,7 +131,8 @@ func Run(ctx context.Context, r Request) (Result, error) {
 	}
 	cmd := exec.Command(string(r.Host), h.args()...)
 	cmd.Dir = r.Dir
-	cmd.Env = environment(cmd.Environ())
+	mark := fmt.Sprintf("%s/%016x", r.Run, rand.Uint64())
+	cmd.Env = append(environment(cmd.Environ()), markVariable+"="+mark)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(r.Prompt), &out.stdout, &out.stderr
 	group, err := proc.Start(cmd)
 	if err != nil {
@@ -138,6 +144,7 @@ func Run(ctx context.Context, r Request) (Result, error) {
 	}
 	cut, why := supervise(ctx, r, group, out)
 	group.Stop(grace)
+	endMarked(mark)
 	out.close()
 
 	result := h.result()

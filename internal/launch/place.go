@@ -1,4 +1,4 @@
-package runner
+package launch
 
 import (
 	"cmp"
@@ -12,55 +12,55 @@ import (
 	"epicloop/internal/git"
 )
 
-// A Place is the branch and the work tree in which a run is to happen.
-type Place struct {
+// A place is the branch and the work tree in which a run is to happen.
+type place struct {
 	from     epicstate.Epic // where the command was given, or the open run is
-	Branch   string
-	Worktree string // the folder of the run's own worktree, if it has one
-	// source is the existing branch, local or remote, that Branch is taken from.
+	branch   string
+	worktree string // the folder of the run's own worktree, if it has one
+	// source is the existing branch, local or remote, that branch is taken from.
 	// If it is empty, the run starts from what is checked out.
 	source string
-	stay   bool // Branch is checked out there already
+	stay   bool // branch is checked out there already
 	stash  bool
 }
 
-// Locate decides where an epic runs, and changes nothing. An open run stays where
+// locate decides where an epic runs, and changes nothing. An open run stays where
 // it is. Otherwise the default branch is left for feature/<slug>.
-func Locate(epic epicstate.Epic, worktree, stash bool) (Place, error) {
+func locate(epic epicstate.Epic, worktree, stash bool) (place, error) {
 	record, err := epic.Load()
 	if err != nil {
-		return Place{}, err
+		return place{}, err
 	}
 	if record.State.Open {
 		epic = epic.Follow(record)
 	}
 	head, err := epic.Head()
 	if err != nil {
-		return Place{}, err
+		return place{}, err
 	}
-	p := Place{from: epic, Branch: epic.FeatureBranch(), stash: stash && !record.State.Open && !worktree}
+	p := place{from: epic, branch: epic.FeatureBranch(), stash: stash && !record.State.Open && !worktree}
 	switch {
 	case record.State.Open:
-		p.Branch = record.Checkout.Head.Branch
-		p.source, p.stay = p.Branch, head.Branch == p.Branch || p.Branch == ""
+		p.branch = record.Checkout.Head.Branch
+		p.source, p.stay = p.branch, head.Branch == p.branch || p.branch == ""
 		if epic.Root == worktreeDir(epic) {
-			p.Worktree = epic.Root
+			p.worktree = epic.Root
 		}
 		return p, nil
-	case worktree && head.Branch == p.Branch && epic.Dir == epic.Common:
-		return p, fmt.Errorf("%s is checked out here, so it cannot have a worktree of its own\nhint: leave out --worktree, or switch to another branch", p.Branch)
-	case head.Branch == p.Branch || !worktree && !epic.IsDefault(head.Branch):
-		p.Branch, p.stay = head.Branch, true
+	case worktree && head.Branch == p.branch && epic.Dir == epic.Common:
+		return p, fmt.Errorf("%s is checked out here, so it cannot have a worktree of its own\nhint: leave out --worktree, or switch to another branch", p.branch)
+	case head.Branch == p.branch || !worktree && !epic.IsDefault(head.Branch):
+		p.branch, p.stay = head.Branch, true
 		return p, nil
 	}
 	if other, err := git.Open(worktreeDir(epic)); err == nil && other.Common == epic.Common && other.Root == worktreeDir(epic) {
-		p.from.Repo, p.Worktree, p.stay, p.stash = other, other.Root, true, false
+		p.from.Repo, p.worktree, p.stay, p.stash = other, other.Root, true, false
 		return p, nil
 	}
 	if worktree {
-		p.Worktree = worktreeDir(epic)
+		p.worktree = worktreeDir(epic)
 	}
-	for _, branch := range []string{"refs/heads/" + p.Branch, "refs/remotes/origin/" + p.Branch} {
+	for _, branch := range []string{"refs/heads/" + p.branch, "refs/remotes/origin/" + p.branch} {
 		// One that was merged has nothing to go on from, and is brought up to date.
 		if id := epic.Resolve(branch); id != "" && !epic.Contains("HEAD", id) && (p.source == "" || epic.Contains(id, p.source)) {
 			p.source = branch
@@ -74,30 +74,26 @@ func worktreeDir(epic epicstate.Epic) string {
 	return filepath.Join(filepath.Dir(epic.Common)+"-worktrees", epic.Slug)
 }
 
-// Epic returns the epic as it can be seen before the move. That is not the one
-// that will run if Reuses is true.
-func (p Place) Epic() epicstate.Epic { return p.from }
+// reuses reports whether the run goes on from a branch that is not checked out.
+func (p place) reuses() bool { return p.source != "" && !p.stay }
 
-// Reuses reports whether the run goes on from a branch that is not checked out.
-func (p Place) Reuses() bool { return p.source != "" && !p.stay }
-
-// String describes the place for a dry run.
-func (p Place) String() string {
-	text := "Branch: " + cmp.Or(p.Branch, "none (a detached HEAD)")
+// String describes the place in a line.
+func (p place) String() string {
+	text := "Branch: " + cmp.Or(p.branch, "none (a detached HEAD)")
 	switch {
-	case p.Reuses():
+	case p.reuses():
 		text += " (existing)"
 	case !p.stay:
 		text += " (new)"
 	}
-	if p.Worktree != "" {
-		text += ", in the worktree " + p.Worktree
+	if p.worktree != "" {
+		text += ", in the worktree " + p.worktree
 	}
-	return text
+	return text + "."
 }
 
-// Enter moves there, and returns the epic in its new place, where it may not exist.
-func (p Place) Enter(screen *Screen) (epicstate.Epic, error) {
+// enter moves there, and returns the epic in its new place, where it may not exist.
+func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 	epic := p.from
 	if p.stash {
 		before := epic.Resolve("refs/stash")
@@ -105,7 +101,7 @@ func (p Place) Enter(screen *Screen) (epicstate.Epic, error) {
 			return epic, err
 		}
 		if epic.Resolve("refs/stash") != before {
-			screen.Println("Your uncommitted changes were stashed. To have them back: git stash pop")
+			tell("Your uncommitted changes were stashed. To have them back: git stash pop")
 		}
 	}
 	if p.stay {
@@ -115,21 +111,21 @@ func (p Place) Enter(screen *Screen) (epicstate.Epic, error) {
 	if p.source != "" {
 		start = []string{p.source}
 	}
-	if p.Worktree == "" {
-		_, err := epic.Run(append([]string{"switch", "--quiet", "--no-track", "--force-create", p.Branch}, start...)...)
+	if p.worktree == "" {
+		_, err := epic.Run(append([]string{"switch", "--quiet", "--no-track", "--force-create", p.branch}, start...)...)
 		if err == nil {
-			screen.Println(p.String() + ".")
+			tell(p.String())
 		}
 		return epic, err
 	}
-	if _, err := os.Lstat(p.Worktree); errors.Is(err, fs.ErrNotExist) {
-		_, _ = epic.Run("worktree", "remove", "--force", p.Worktree) // git's memory of one that was deleted by hand
+	if _, err := os.Lstat(p.worktree); errors.Is(err, fs.ErrNotExist) {
+		_, _ = epic.Run("worktree", "remove", "--force", p.worktree) // git's memory of one that was deleted by hand
 	}
-	if _, err := epic.Run(append([]string{"worktree", "add", "--quiet", "--no-track", "-B", p.Branch, p.Worktree}, start...)...); err != nil {
+	if _, err := epic.Run(append([]string{"worktree", "add", "--quiet", "--no-track", "-B", p.branch, p.worktree}, start...)...); err != nil {
 		return epic, err
 	}
-	screen.Println(p.String() + ".")
-	repo, err := git.Open(p.Worktree)
+	tell(p.String())
+	repo, err := git.Open(p.worktree)
 	if err != nil {
 		return epic, err
 	}
@@ -149,9 +145,9 @@ func (p Place) Enter(screen *Screen) (epicstate.Epic, error) {
 	return moved, moved.Checkout(files)
 }
 
-// RemoveWorktree deletes the run's own worktree if all in it is committed. Its
+// removeWorktree deletes the run's own worktree if all in it is committed. Its
 // telemetry and logs move to home, the epic in the work tree that remains.
-func RemoveWorktree(epic, home epicstate.Epic) error {
+func removeWorktree(epic, home epicstate.Epic) error {
 	if changes, err := epic.Run("status", "--porcelain"); err != nil || changes != "" {
 		return errors.Join(err, fmt.Errorf("the worktree %s holds uncommitted files, so it was kept", epic.Root))
 	}
@@ -173,6 +169,3 @@ func RemoveWorktree(epic, home epicstate.Epic) error {
 	_ = os.Remove(filepath.Dir(epic.Root)) // if it was the last
 	return nil
 }
-
-// Source names the branch that the run goes on from, if Reuses is true.
-func (p Place) Source() string { return p.source }

@@ -1,4 +1,4 @@
-package main
+package launch
 
 import (
 	"bytes"
@@ -18,14 +18,6 @@ import (
 	"epicloop/templates"
 )
 
-// An earlyError ends a run before any model is called.
-type earlyError struct {
-	error
-	reason string // the result file's exit_reason
-}
-
-func (e earlyError) Unwrap() error { return e.error }
-
 // A source is what --spec, --plan or --issue says that the epic is made of.
 type source struct {
 	spec     []byte
@@ -33,31 +25,32 @@ type source struct {
 }
 
 // readSource reads the source, and settles the slug.
-func (f *runFlags) readSource(ctx context.Context, project epicstate.Project, tell func(string)) (src source, err error) {
-	if f.slug != "" || f.spec != "" || f.plan != "" {
-		if _, err := newEpic(f.slug); err != nil {
-			return src, earlyError{err, "invalid_slug"}
-		}
+func (l *Launch) readSource(ctx context.Context, project epicstate.Project) (src source, err error) {
+	if l.Slug == "" && l.Spec+l.Plan != "" {
+		return src, earlyError{UsageError("a new epic needs a name\nhint: pass --slug, such as --slug user-login"), "invalid_slug"}
+	}
+	if err := epicstate.CheckSlug(l.Slug); err != nil && l.Slug != "" {
+		return src, earlyError{UsageError(err.Error()), "invalid_slug"}
 	}
 	if err := project.RequireGit(); err != nil {
 		return src, earlyError{err, "not_git_repo"}
 	}
 	switch {
-	case f.spec != "":
-		src.spec, err = readSpec(f.spec)
-	case f.plan != "":
-		if _, err := os.Stat(f.plan); err != nil {
+	case l.Spec != "":
+		src.spec, err = readSpec(l.Spec)
+	case l.Plan != "":
+		if _, err := os.Stat(l.Plan); err != nil {
 			return src, earlyError{fmt.Errorf("the plan cannot be read: %w", err), "plan_not_found"}
 		}
-		if src.imported, err = importer.Read(f.plan, f.format); err != nil {
+		if src.imported, err = importer.Read(l.Plan, l.Format); err != nil {
 			err = earlyError{err, "invalid_plan"}
 		}
-	case f.issue != "":
-		src.imported, f.slug, err = intake.ReadIssue(ctx, project, f.issue, f.label, f.slug, tell)
-	case f.slug == "":
+	case l.Issue != "":
+		src.imported, l.Slug, err = intake.ReadIssue(ctx, project, l.Issue, l.Label, l.Slug, l.screen.Println)
+	case l.Slug == "":
 		var epic epicstate.Epic
 		epic, err = project.Find("", "")
-		f.slug = epic.Slug
+		l.Slug = epic.Slug
 	}
 	return src, err
 }
@@ -87,8 +80,8 @@ func readSpec(path string) ([]byte, error) {
 
 // filesFor returns what the source adds to the epic, and sets the options that
 // follow from it. Given again, the same source resumes its epic.
-func (src source) filesFor(epic epicstate.Epic, f *runFlags, tell func(string)) (files map[string][]byte, err error) {
-	options := &f.Request.Options
+func (l *Launch) filesFor(epic epicstate.Epic, src source) (files map[string][]byte, err error) {
+	options := &l.Request.Options
 	same := func(name string, content []byte) bool {
 		kept, _ := epic.Read(name)
 		lf := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) } // as git may check it out
@@ -105,21 +98,25 @@ func (src source) filesFor(epic epicstate.Epic, f *runFlags, tell func(string)) 
 		}
 		t, err := epic.Tracker()
 		options.FromSpec = err != nil || len(t.Plan.Tasks) == 0
-		if kept, _ := epic.Read(epicstate.SpecFile); !same(epicstate.SpecFile, src.spec) && (kept != nil || !options.FromSpec) {
+		// A spec that led the explorer nowhere may be mended.
+		record, _ := epic.Load()
+		kept, _ := epic.Read(epicstate.SpecFile)
+		replaceable := options.FromSpec && (kept == nil || record != nil && record.State.Stage == roles.Exploring)
+		if !replaceable && !same(epicstate.SpecFile, src.spec) {
 			return nil, fmt.Errorf("%s exists, and was not made from this spec\nhint: choose another --slug, or leave out --spec to go on with it", epic.Rel())
 		}
 		return files, nil
 	case imp != nil:
-		options.Feature = f.plan != ""
-		if f.plan != "" && epic.Exists() && len(imp.Docs) > 0 && same("docs/"+imp.Docs[0].Name, imp.Docs[0].Content) {
+		options.Feature = l.Plan != ""
+		if l.Plan != "" && epic.Exists() && len(imp.Docs) > 0 && same("docs/"+imp.Docs[0].Name, imp.Docs[0].Content) {
 			return nil, nil
 		}
 		files, summary, err := intake.Files(epic, imp)
 		if err == nil {
 			for _, warning := range imp.Warnings {
-				tell("Warning: " + warning)
+				l.screen.Println("Warning: " + warning)
 			}
-			tell(summary)
+			l.screen.Println(summary)
 		}
 		return files, err
 	}
@@ -132,4 +129,18 @@ func (src source) filesFor(epic epicstate.Epic, f *runFlags, tell func(string)) 
 		options.Feature, options.FromSpec = true, true
 	}
 	return nil, nil
+}
+
+// write puts the files that filesFor chose in the epic's folder.
+func (src source) write(epic epicstate.Epic, files map[string][]byte) error {
+	switch {
+	case files == nil:
+		return nil
+	case src.imported != nil:
+		return intake.Write(epic, src.imported.Plan.Title, files)
+	case epic.Exists():
+		return epic.Write(epicstate.SpecFile, src.spec)
+	}
+	// The scaffold's own tracker proposes the project's check.
+	return intake.Write(epic, "", map[string][]byte{epicstate.SpecFile: src.spec})
 }

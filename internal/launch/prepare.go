@@ -1,0 +1,200 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+
+	"epicloop/epicstate"
+	"epicloop/epicstate/tracker"
+	"epicloop/internal/gate"
+	"epicloop/internal/github"
+	"epicloop/internal/loop"
+	"epicloop/internal/publish"
+	"epicloop/roles"
+)
+
+// prepare takes the epic to its branch, and makes it if it comes from a source.
+// Where it can, it finds every reason to refuse before it changes anything.
+func (l *Launch) prepare(ctx context.Context, project epicstate.Project) (epic epicstate.Epic, err error) {
+	src, err := l.readSource(ctx, project)
+	if err != nil {
+		return epic, err
+	}
+	place, err := locate(project.Epic(l.Slug), l.Worktree, l.Stash)
+	if err != nil {
+		return epic, err
+	}
+	epic, l.NewWorktree = place.from, place.worktree != ""
+	if l.DryRun {
+		return epic, l.dryRun(place, src)
+	}
+	// An existing branch has the epic as it will run, so that is looked at there.
+	if place.reuses() {
+		if epic, err = l.enter(place); err != nil {
+			return epic, err
+		}
+	}
+	files, err := l.filesFor(epic, src)
+	if err != nil {
+		return epic, err
+	}
+	if err := l.vet(ctx, epic, files[epicstate.TrackerFile]); err != nil {
+		return epic, err
+	}
+	if !place.reuses() {
+		if epic, err = l.enter(place); err != nil {
+			return epic, err
+		}
+	}
+	return epic, src.write(epic, files)
+}
+
+func (l *Launch) enter(p place) (epicstate.Epic, error) {
+	if p.worktree == "" || p.worktree == p.from.Root {
+		if err := l.ignoreOutputs(p.from.Repo); err != nil {
+			return p.from, err
+		}
+	}
+	return p.enter(l.screen.Println)
+}
+
+// A forecast is what a start would come to.
+type forecast struct {
+	state   roles.State
+	plan    *roles.Plan
+	notices []string
+}
+
+// foresee asks the machine whether it would start with a tracker, or with the
+// epic's own if that is nil. It changes nothing, and settles the host.
+func (l *Launch) foresee(epic epicstate.Epic, trackerSrc []byte) (forecast, error) {
+	record, err := epic.Load()
+	if err != nil {
+		return forecast{}, err
+	}
+	if err := l.chooseHost(record.Driver.Host); err != nil {
+		return forecast{}, err
+	}
+	t, err := epic.Tracker()
+	if trackerSrc != nil {
+		t, err = tracker.Parse(epic.Rel(epicstate.TrackerFile), trackerSrc)
+	}
+	if err != nil && !record.State.Open {
+		return forecast{}, err
+	}
+	event := roles.Event{Kind: roles.Start, Options: l.Request.Options}
+	event.Options.Usual = gate.UsualCommand(epic.Root)
+	plan := &roles.Plan{Settings: record.State.Terms.Settings}
+	if err == nil {
+		if _, err := t.StampIDs(max(record.State.HighestID, epic.HighestHandoff())); err != nil {
+			return forecast{}, err
+		}
+		plan, event.Plan = &t.Plan, &t.Plan
+	}
+	state, decision := roles.Next(record.State, event)
+	if decision.Refusal != "" {
+		return forecast{}, errors.New(decision.Refusal)
+	}
+	asked, frozen := l.Request.Options, state.Terms.Options
+	if asked.NoTDD && !frozen.NoTDD || slices.ContainsFunc(asked.Skip, func(name string) bool { return !slices.Contains(frozen.Skip, name) }) {
+		l.screen.Println("Warning: --no-tdd and the --skip flags count only when a run opens, and this one is open. To close it: epicloop unbind")
+	}
+	return forecast{state, plan, decision.Notices}, loop.Templates(epic.Project).Check()
+}
+
+// vet finds what would keep the run from starting, or from being published.
+func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte) error {
+	f, err := l.foresee(epic, trackerSrc)
+	if err != nil {
+		return err
+	}
+	for _, host := range l.Cast.Hosts(f.plan) {
+		if !installed(host) {
+			return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", host)
+		}
+	}
+	if err := epic.Identity(); err != nil {
+		return errors.New("git has no identity to commit with\nhint: set user.name and user.email with \"git config\"")
+	}
+	l.warn(f)
+	if !l.Publish || l.Issue != "" {
+		return nil
+	}
+	home, err := publish.Home(epic.Repo, f.plan.Settings)
+	if err == nil {
+		err = github.Check(ctx, home.Host)
+	}
+	if errors.Is(err, github.ErrUnavailable) {
+		return nil
+	}
+	return err
+}
+
+// warn names the limits and flags that will not do what they seem to.
+func (l *Launch) warn(f forecast) {
+	if limits := f.state.Terms.Settings.Limits; limits.USD+limits.TaskUSD > 0 && slices.Contains(l.Cast.Hosts(f.plan), roles.Codex) {
+		l.screen.Println("Warning: Codex reports no cost, so its turns count against no usd limit. limits.tokens bounds them.")
+	}
+	if terms := f.state.Terms; l.Jobs > 1 && !terms.Options.NoTDD && (terms.Settings.TDD || terms.Options.Feature) {
+		l.screen.Println("Warning: a task that is built tests first joins no wave. --no-tdd lets --jobs take effect.")
+	}
+}
+
+// chooseHost fills in --host from the epic's last driver, or the only one installed.
+func (l *Launch) chooseHost(last roles.Host) error {
+	switch host := &l.Cast.Default.Host; {
+	case *host != "":
+	case last != "":
+		*host = last
+	case installed(roles.Claude) == installed(roles.Codex):
+		return UsageError("run needs to know the host\nhint: pass --host claude or --host codex")
+	case installed(roles.Claude):
+		*host = roles.Claude
+	default:
+		*host = roles.Codex
+	}
+	return nil
+}
+
+func installed(host roles.Host) bool {
+	_, err := exec.LookPath(string(host))
+	return err == nil
+}
+
+// dryRun prints what the run would do.
+func (l *Launch) dryRun(p place, src source) error {
+	epic := p.from
+	var trackerSrc []byte
+	if p.reuses() {
+		if onBranch, err := epic.Run("show", p.source+":"+epic.Rel(epicstate.TrackerFile)); err == nil {
+			trackerSrc = []byte(onBranch)
+		}
+	}
+	if trackerSrc == nil {
+		files, err := l.filesFor(epic, src)
+		if err != nil {
+			return err
+		}
+		trackerSrc = files[epicstate.TrackerFile]
+	}
+	f, err := l.foresee(epic, trackerSrc)
+	if err != nil {
+		return err
+	}
+	lines := slices.Concat([]string{p.String()}, f.notices, l.Describe(&f.state))
+	if f.state.Frozen() {
+		lines = append(lines, f.state.Terms.Describe()...)
+	}
+	if l.Publish {
+		lines = append(lines, "Each task would be pushed to origin, and there would be one pull request.")
+	}
+	for _, line := range lines {
+		l.screen.Println(line)
+	}
+	l.warn(f)
+	l.screen.Println("This was a dry run, and nothing was changed.")
+	return nil
+}
