@@ -18,9 +18,12 @@ const specPlan = "---\n" + plainCheck + "\n---\n# Tracker\n\n- [ ] T1 · Write n
 // newSpec is a project with no epic, and a spec beside it.
 func newSpec(t *testing.T, host roles.Host, twists ...twist) *project {
 	t.Helper()
-	redStep := func(t turn) bool { return at(roles.Engineer, "")(t) && strings.Contains(t.Prompt, "write only the tests") }
+	redStep := func(t turn) bool {
+		return at(roles.Engineer, "")(t) && strings.Contains(t.Prompt, "write only the tests")
+	}
 	test := &fakemodel.File{Path: "tests/note_test.py", Content: "def test_note():\n    assert open('notes/T1.txt').read()\n"}
 	p := newProject(t, host, &agent{tracker: specPlan, twists: append(twists, whenever(redStep, fakemodel.Reply{Write: test}))}, "")
+	p.Patience *= 3 // for a dozen turns and more
 	p.Write("main.py", "import sys\n")
 	p.Commit("Add code")
 	p.Write("../spec.md", "# Notes\n\nKeep a note.\n")
@@ -43,12 +46,7 @@ func objecting(reviewer, finding string) twist {
 
 func TestRunFromSpec(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, host roles.Host) {
-		followUp := func(t turn) *fakemodel.Reply {
-			if !at(roles.Engineer, "T2")(t) {
-				return nil
-			}
-			return &fakemodel.Reply{Shell: writeNote("T2")}
-		}
+		followUp := whenever(at(roles.Engineer, "T2"), fakemodel.Reply{Shell: writeNote("T2")})
 		p := newSpec(t, host, followUp, objecting("plan", "high | tracker.md | no task names the note"), objecting("code", "high | notes/T1.txt:1 | a second note is missing"))
 		p.run(0, fromSpec)
 		p.wantSuccess(2)
@@ -61,7 +59,6 @@ func TestRunFromSpec(t *testing.T) {
 		p.wantText(p.turnsOf(roles.Engineer, "T1")[1].Prompt, "The new tests are in place and fail")
 		p.wantText(p.turnsOf(roles.Engineer, "T2")[0].Prompt, "a second note is missing")
 		p.wantText(p.Read(string(r.FeatureDoc)), "Write note 1", "a second note is missing")
-		t.Log(p.Read(string(r.FeatureDoc)))
 		p.wantText(p.Must("epicloop", "list", "--json"), string(r.FeatureDoc))
 	})
 }
@@ -71,14 +68,12 @@ func TestRunFromSpecResumesAtEachStep(t *testing.T) {
 		steps := []string{"explorer", "planner", "plan reviewer", "engineer", "code reviewer"}
 		var hangs []twist
 		for _, step := range steps {
-			hangs = append(hangs, once(func(t turn) bool { return strings.HasPrefix(t.Prompt, "You are the "+step) }, fakemodel.Reply{Hang: true}))
+			hangs = append(hangs, once(says("You are the "+step), fakemodel.Reply{Hang: true}))
 		}
 		p := newSpec(t, host, hangs...)
 		for i, step := range steps {
 			run := p.inBackground(p.runCommand(fromSpec, "--no-tdd"))
-			p.Eventually("the "+step, func() bool {
-				return slices.ContainsFunc(p.Model.Requests(), func(r fakemodel.Request) bool { return strings.HasPrefix(r.Prompt, "You are the "+step) })
-			})
+			p.Eventually("the "+step, func() bool { return len(p.turns(says("You are the "+step))) > 0 })
 			run.crash()
 			if got, want := p.wantResult("", "").Phases.Current, []report.Text{"explore", "plan", "plan", "code", "review"}[i]; got != want {
 				t.Errorf("at the %s the current phase is %s", step, got)

@@ -81,7 +81,7 @@ func (b *background) signal(sig os.Signal) {
 // awaitExit waits for an exit code, which is -1 for a death by signal.
 func (b *background) awaitExit(code int) {
 	b.p.t.Helper()
-	defer time.AfterFunc(hosttest.Patience, func() { b.group.Stop(0) }).Stop()
+	defer time.AfterFunc(b.p.Patience, func() { b.group.Stop(0) }).Stop()
 	if _ = b.group.Wait(); b.cmd.ProcessState.ExitCode() != code {
 		b.p.t.Fatalf("want exit code %d, got %s", code, b.cmd.ProcessState)
 	}
@@ -94,14 +94,7 @@ func (b *background) crash() {
 }
 
 // turnsOf returns the first request of each of a role's turns, on a task or on any.
-func (p *project) turnsOf(role roles.Role, task string) (turns []turn) {
-	for _, r := range p.Model.Requests(fakemodel.Turn) {
-		if t := readTurn(r); at(role, task)(t) {
-			turns = append(turns, t)
-		}
-	}
-	return turns
-}
+func (p *project) turnsOf(role roles.Role, task string) []turn { return p.turns(at(role, task)) }
 
 func (p *project) wantTurns(role roles.Role, task string, n int) {
 	p.t.Helper()
@@ -171,8 +164,6 @@ func givingUp(tasks ...string) twist {
 		return &fakemodel.Reply{Text: strings.Replace(techlead(t), "verdict: accept", "verdict: fail", 1)}
 	}
 }
-
-func twisted(twists ...twist) *agent { return &agent{twists: twists} }
 
 func TestRunToSuccess(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, host roles.Host) {
