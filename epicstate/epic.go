@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"epicloop/epicstate/books"
 	"epicloop/epicstate/tracker"
@@ -103,16 +104,19 @@ func (e Epic) inside(name string) (string, error) {
 	for above := range ancestors(e.Path(name)) {
 		resolved, err := filepath.EvalSymlinks(above)
 		if err != nil {
+			if _, err := os.Readlink(above); err == nil {
+				break // it leads to nothing yet, and writing would create that
+			}
 			continue
 		}
 		rest, _ := filepath.Rel(above, e.Path(name))
 		target := filepath.Join(resolved, rest)
-		if rel, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(rel) && !within(".git", rel) {
+		if rel, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(rel) && !within(".git", strings.ToLower(rel)) {
 			return target, nil
 		}
 		break
 	}
-	return "", fmt.Errorf("%s leads outside the work tree\nhint: replace the link with a file or folder", e.Rel(name))
+	return "", fmt.Errorf("%s leads outside the work tree, or nowhere\nhint: replace the link with a file or folder", e.Rel(name))
 }
 
 func within(dir, path string) bool {

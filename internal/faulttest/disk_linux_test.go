@@ -36,6 +36,3 @@ func mountSmallDisk(t *testing.T, dir string) bool {
 	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
 	return true
 }
-
-// rssUnit is the unit of a process's largest resident size, in bytes.
-const rssUnit = 1024

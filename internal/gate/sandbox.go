@@ -3,6 +3,7 @@ package gate
 import (
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"epicloop/internal/proc"
@@ -33,14 +34,9 @@ func (c Checker) command(line string) *exec.Cmd {
 // sandboxAdvice names the ways on if a failed check's output shows the
 // sandbox's refusals. Trying it outside would prove more, and defeat the sandbox.
 func sandboxAdvice(output string) string {
-	output = strings.ToLower(output)
+	// As whole words, for a test may be called TestFilePermissions.
 	has := func(signs ...string) bool {
-		for _, sign := range signs {
-			if strings.Contains(output, sign) {
-				return true
-			}
-		}
-		return false
+		return regexp.MustCompile(`(?i)\b(` + strings.Join(signs, "|") + `)\b`).MatchString(output)
 	}
 	var need, setting string
 	switch {

@@ -1,11 +1,13 @@
 package loop
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"slices"
 
 	"epicloop/epicstate"
+	"epicloop/epicstate/books"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/git"
 	"epicloop/roles"
@@ -162,7 +164,9 @@ func (a *application) undo(trackerSrc []byte) error {
 		a.Books[epicstate.TrackerFile] = trackerSrc
 	}
 	for name, content := range a.Books {
-		if content != nil {
+		if a.again && a.editedSince(name, content) {
+			a.notice("%s was edited after the crash, so it keeps what the refused step added to it.", a.Epic.Rel(name))
+		} else if content != nil {
 			errs = append(errs, a.Epic.Edit(name, func([]byte) []byte { return content }))
 		} else if err := os.Remove(a.Epic.Path(name)); !os.IsNotExist(err) {
 			errs = append(errs, err)
@@ -175,6 +179,22 @@ func (a *application) undo(trackerSrc []byte) error {
 	}
 	a.Epic.ClearJournal()
 	return nil
+}
+
+// editedSince reports whether a book that people write in is neither as it was
+// before the decision nor as the decision leaves it.
+func (a *application) editedSince(name string, before []byte) bool {
+	own := before
+	switch f := a.Filed; {
+	case name == epicstate.DecisionsFile && len(f.Decisions) > 0:
+		own = books.AddDecisions(before, f.Task, a.At, f.Decisions)
+	case name == epicstate.RisksFile && len(f.Risks) > 0:
+		own = books.AddRisks(before, f.Task, f.Risks)
+	case name != epicstate.DecisionsFile && name != epicstate.RisksFile:
+		return false
+	}
+	now, err := a.Epic.Read(name)
+	return err == nil && !bytes.Equal(now, own) && !bytes.Equal(now, before)
 }
 
 // save makes the decision final. It is recorded as the machine made it, without
