@@ -60,8 +60,10 @@ func Digest(content []byte) string {
 
 func bindingName(session string) string { return Digest([]byte(session)) + ".json" }
 
+const sessionsFolder = Folder + "/.runtime/sessions"
+
 func projectBinding(root, session string) string {
-	return filepath.Join(root, Folder, ".runtime", "sessions", bindingName(session))
+	return filepath.Join(root, sessionsFolder, bindingName(session))
 }
 
 func userBinding(session string) (string, error) {
@@ -133,6 +135,9 @@ func (b Binding) Save() error {
 	b.Version = Version
 	content, err := json.Marshal(b)
 	if err != nil {
+		return err
+	}
+	if _, err := (Project{b.Repo}).resolve(sessionsFolder); err != nil {
 		return err
 	}
 	if err := makeRuntime(filepath.Join(b.Repo.Root, Folder, ".runtime")); err != nil {

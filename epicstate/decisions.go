@@ -38,7 +38,7 @@ func OutcomeDigest(state roles.State, decision roles.Decision) string {
 // the next value of Record.Recorded.
 func (e Epic) RecordDecision(record *Record, event roles.Event, state roles.State, decision roles.Decision) (int64, error) {
 	line := Decided{Seq: record.Seq + 1, Event: event, Outcome: OutcomeDigest(state, decision)}
-	if info, err := os.Stat(e.Path(".runtime", decisionsFile)); err != nil || info.Size() != record.Recorded {
+	if info, err := os.Stat(e.Path(".runtime", decisionsFile)); err != nil || record.Recorded == 0 || info.Size() != record.Recorded {
 		line.State = &record.State
 	}
 	return appendLines(e, decisionsFile, []Decided{line})

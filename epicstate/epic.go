@@ -94,14 +94,18 @@ func (e Epic) Write(name string, content []byte) error {
 	return replaceFile(target, tmp, content, true)
 }
 
-// inside resolves a file's links, and fails if they lead out of the work tree.
+func (e Epic) inside(name string) (string, error) { return e.resolve(e.Rel(name)) }
+
+// resolve follows the links of a path from the root, and fails if they lead out
+// of the work tree.
 // The hook writes with the user's rights, and a sandboxed agent can make links.
-func (e Epic) inside(name string) (string, error) {
-	root, err := filepath.EvalSymlinks(e.Root)
+func (p Project) resolve(name string) (string, error) {
+	file := filepath.Join(p.Root, filepath.FromSlash(name))
+	root, err := filepath.EvalSymlinks(p.Root)
 	if err != nil {
 		return "", err
 	}
-	for above := range ancestors(e.Path(name)) {
+	for above := range ancestors(file) {
 		resolved, err := filepath.EvalSymlinks(above)
 		if err != nil {
 			if _, err := os.Readlink(above); err == nil {
@@ -109,14 +113,14 @@ func (e Epic) inside(name string) (string, error) {
 			}
 			continue
 		}
-		rest, _ := filepath.Rel(above, e.Path(name))
+		rest, _ := filepath.Rel(above, file)
 		target := filepath.Join(resolved, rest)
 		if rel, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(rel) && !within(".git", strings.ToLower(rel)) {
 			return target, nil
 		}
 		break
 	}
-	return "", fmt.Errorf("%s leads outside the work tree, or nowhere\nhint: replace the link with a file or folder", e.Rel(name))
+	return "", fmt.Errorf("%s leads outside the work tree, or nowhere\nhint: replace the link with a file or folder", name)
 }
 
 func within(dir, path string) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -37,8 +38,13 @@ func replaceFile(path, tmpDir string, content []byte, sync bool) error {
 
 // Sweep removes the temporary files that killed processes left.
 func (e Epic) Sweep() {
-	sessions := filepath.Dir(projectBinding(e.Root, ""))
-	for _, dir := range []string{e.private(), e.private("inbox"), e.Path(".runtime"), sessions, filepath.Dir(sessions)} {
+	dirs := []string{e.private(), e.private("inbox")}
+	for _, name := range []string{e.Rel(".runtime"), path.Dir(sessionsFolder), sessionsFolder} {
+		if dir, err := e.resolve(name); err == nil {
+			dirs = append(dirs, dir)
+		}
+	}
+	for _, dir := range dirs {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), tmpPrefix) {

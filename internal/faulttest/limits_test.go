@@ -59,6 +59,7 @@ func floods(size int) map[string]string {
 
 // The benchmark holds a whole gigabyte to the same bound.
 func TestFloodOfOutputCostsLittleMemory(t *testing.T) {
+	t.Parallel()
 	for name, check := range floods(100 << 20) {
 		s := boundSite(t, check, 10)
 		if r := s.send(s.stop("Bound.")); r.prompt == "" {
@@ -128,7 +129,7 @@ func excesses() map[string]excess {
 	}
 	return map[string]excess{
 		"tracker bytes": plan("16 MB", func() string { return strings.Repeat("a line of prose\n", tracker.MaxBytes/16+1) }),
-		"tracker tasks": plan("20,000", func() string { return strings.Repeat("- [ ] A task\n", 20_001) }),
+		"tracker tasks": plan("20000", func() string { return strings.Repeat("- [ ] A task\n", 20_001) }),
 		"tracker depth": plan("32", func() string { return "- [ ] A task\n\n" + strings.Repeat("- ", 100_000) + "deep\n" }),
 		"event bytes": {"32 MB", func(s *site) func() string {
 			e := s.stop(strings.Repeat("x", 32<<20))

@@ -225,9 +225,10 @@ func TestIgnoredBooksStayOutOfCommits(t *testing.T) {
 	f.write(files{"books/log": "1"})
 	f.must(f.commit(f.work(func() { f.write(files{"task": "1"}) })))
 	f.expect("task", "show", "--format=", "--name-only")
-	tree, err := f.SnapshotFolder("books", nil)
+	f.write(files{"books/e/log": "1", "books/e/.runtime/x": "1"})
+	tree, err := f.SnapshotFolder("books/e", []string{"**/.runtime/**"})
 	f.must(err)
-	f.expect("books/log", "ls-tree", "-r", "--name-only", tree)
+	f.expect("books/e/log", "ls-tree", "-r", "--name-only", tree)
 }
 
 func TestSubmoduleIsCommittedAndNeverTakenBack(t *testing.T) {

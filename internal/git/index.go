@@ -141,15 +141,18 @@ func (r Repo) Snapshot(skip, drop []string) (tree string, err error) {
 }
 
 // SnapshotFolder writes one folder as a tree with nothing else in it, even if
-// git ignores the folder.
+// git ignores the folder. The skip globs start at the folder.
 func (r Repo) SnapshotFolder(folder string, skip []string) (tree string, err error) {
 	x, err := r.EmptyIndex()
 	if err != nil {
 		return "", err
 	}
 	defer x.Close()
-	pathspecs := excluding(skip)
-	pathspecs[1] = ":(literal)" + folder
+	pathspecs := []string{"--", ":(literal)" + folder}
+	for _, glob := range skip {
+		// Git adds nothing if an exclusion does not begin as the other paths do.
+		pathspecs = append(pathspecs, ":(exclude,glob)"+folder+"/"+glob)
+	}
 	if _, err := x.run(call{args: append([]string{"add", "--force", "--sparse"}, pathspecs...)}); err != nil {
 		return "", err
 	}
