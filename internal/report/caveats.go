@@ -126,10 +126,10 @@ func (v *View) Checks() []CheckRecord {
 	}
 	for t := range v.With(roles.Done) {
 		for _, r := range t.Evidence().Checks {
-			switch c := record(r.Check); {
-			case r.Result == roles.Passed:
+			switch c := record(r.Check); r.Result {
+			case roles.Passed:
 				c.Passed++
-			case r.Result == roles.NotRun:
+			case roles.NotRun:
 				c.NotRun = append(c.NotRun, t.ID)
 			default:
 				c.Excused++

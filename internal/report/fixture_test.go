@@ -117,7 +117,7 @@ func worked(t testing.TB, tasks int, text string) *fixture {
 	f.State.Review.Round.Opinions = []roles.Opinion{{Reviewer: "code", Verdict: roles.Accept, Remarks: []roles.Remark{{Severity: "low", Place: text, Text: text}}}}
 	f.put(epicstate.DecisionsFile, "## Active Decisions\n\n"+decisions.String())
 	f.put(epicstate.FramingFile, text)
-	f.must(f.AppendTelemetry(events, false))
+	f.must(f.AppendTelemetry(events))
 	return f
 }
 

@@ -144,10 +144,8 @@ func (v *View) fillPhases(r *Result) {
 		past = past && name != reached
 	}
 	delete(p.SkipReasons, reached)
-	if r.Status == OutcomeFailed {
-		r.Errors = append(r.Errors, ResultError{Phase: reached, Message: v.Reason, Severity: "critical"})
-	} else if r.Status == OutcomePartial {
-		r.Errors = append(r.Errors, ResultError{Phase: reached, Message: v.Reason, Severity: "error"})
+	if severity := map[Text]string{OutcomeFailed: "critical", OutcomePartial: "error"}[r.Status]; severity != "" {
+		r.Errors = append(r.Errors, ResultError{Phase: reached, Message: v.Reason, Severity: severity})
 	}
 }
 

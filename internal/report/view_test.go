@@ -119,7 +119,7 @@ func TestCostInventsNoMoney(t *testing.T) {
 		return epicstate.Event{Event: epicstate.TurnEnded, TaskID: task, Role: roles.Engineer, Seconds: 10,
 			Spend: epicstate.Spend{Model: model, CostUSD: usd, Usage: &transcript.Usage{Output: 1e6}}}
 	}
-	f.must(f.AppendTelemetry([]epicstate.Event{turn("T1", "a", new(0.5)), turn("T2", "a", nil), turn("T3", "b", nil)}, false))
+	f.must(f.AppendTelemetry([]epicstate.Event{turn("T1", "a", new(0.5)), turn("T2", "a", nil), turn("T3", "b", nil)}))
 	cost, err := f.view().Cost(config.Prices{"a": {Output: new(2.0)}})
 	f.must(err)
 	var got []string
