@@ -161,7 +161,10 @@ func run(c *console, options launch.Options) error {
 func handleSignals(pause func() bool) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// A closed pipe or terminal must not kill the run before it has paused.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {

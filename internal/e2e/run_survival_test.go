@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,6 +42,9 @@ const mayWait = "--allow-tool=Bash(./wait)"
 func TestRunEndedInATurn(t *testing.T) {
 	for sig, code := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGTERM: 5, syscall.SIGHUP: 5} {
 		t.Run(sig.String(), func(t *testing.T) {
+			if signal.Ignored(sig) {
+				t.Skip("the signal is ignored here, as under nohup")
+			}
 			onBothHosts(t, func(t *testing.T, host roles.Host) {
 				p := newProject(t, host, twisted(waitsIn("T1")), plan(plainCheck, 1))
 				p.hold()
@@ -50,7 +54,9 @@ func TestRunEndedInATurn(t *testing.T) {
 				run.awaitExit(code)
 				p.awaitNoProcess()
 				if sig != syscall.SIGKILL {
-					p.wantResult("", "interrupted")
+					if used := *p.wantResult("", "interrupted").Metrics.Tokens; used <= fakemodel.DefaultUsage.Total() && host == roles.Claude {
+						t.Errorf("the cut turn's tokens are not among %d", used)
+					}
 					return
 				}
 				if r := p.wantResult("", ""); r.Phases.Current != "code" {
@@ -168,6 +174,14 @@ func TestRunSignInFailureAndFallback(t *testing.T) {
 
 		p.wantText(p.run(0, "--model", "first", "--fallback-model", "second"), "falling back to the second model")
 		p.wantText(p.Read(epicFolder+".runtime/telemetry.jsonl"), "guardrail_triggered", "fallback")
+	})
+}
+
+func TestRunTaskModelOfTheOtherHost(t *testing.T) {
+	onBothHosts(t, func(t *testing.T, host roles.Host) {
+		unknown := whenever(func(t turn) bool { return t.Model == "foreign" }, fakemodel.Reply{Fault: fakemodel.UnknownModel})
+		p := newProject(t, host, twisted(unknown), plan(plainCheck, 1)+"  - Model: foreign\n")
+		p.wantText(p.run(0), "falling back to the default model")
 	})
 }
 

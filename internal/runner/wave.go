@@ -1,8 +1,8 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,7 +67,7 @@ func (r *Runner) playWave(ctx context.Context, wave []*roles.Entry) error {
 	}
 	lanes.Wait()
 	r.prompt = ""
-	return errors.Join(errs...)
+	return cmp.Or(errs...) // lanes tend to fail alike
 }
 
 // mayStartTurn reports whether the wave's queue should go on.
@@ -102,7 +102,7 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 		scratch.Remove()
 		return err
 	}
-	t.request.Dir, t.request.EpicDir = scratch.Root, filepath.Join(scratch.Root, filepath.FromSlash(r.epic.Rel()))
+	t.request.Dir = scratch.Root // EpicDir stays: it holds what did not fit in the prompt
 	p, playErr := r.play(ctx, t)
 	changed, err := r.saveLane(scratch.Repo, t.task, before, record.Checkout.Made)
 	if err != nil {
