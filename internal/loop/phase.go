@@ -12,6 +12,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
 	"epicloop/internal/proc"
+	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
 
@@ -36,7 +37,7 @@ func (s *phaseSummary) String() string {
 	}
 	cost := "cost unknown"
 	if s.used.USD > 0 {
-		cost = fmt.Sprintf("$%.2f", s.used.USD)
+		cost = display.USD(s.used.USD)
 	}
 	text += fmt.Sprintf(", %s, %s, %s.", time.Duration(s.used.Seconds)*time.Second, cost, roles.Count(s.guardrails, "guardrail event"))
 	if s.guardrails >= guardrailWarning {
@@ -218,6 +219,12 @@ func Validate(ctx context.Context, epic epicstate.Epic, phase, commit string) er
 	if v, err := epic.Validation(phase); v != nil || err != nil {
 		return err
 	}
+	if record.Driver.Headless {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		go cancelWithRunner(ctx, epic, cancel)
+	}
 	scratch, err := NewScratch(ctx, epic, record, "validation", commit)
 	if err != nil {
 		return err
@@ -230,4 +237,13 @@ func Validate(ctx context.Context, epic epicstate.Epic, phase, commit string) er
 		return errors.Join(err, ctx.Err())
 	}
 	return epic.WriteValidation(result)
+}
+
+// cancelWithRunner keeps a validation from outliving its headless run, however
+// that ends. The next ending makes up for it.
+func cancelWithRunner(ctx context.Context, epic epicstate.Epic, cancel context.CancelFunc) {
+	for ctx.Err() == nil && epic.Held(epicstate.RunnerLock) {
+		time.Sleep(300 * time.Millisecond)
+	}
+	cancel()
 }

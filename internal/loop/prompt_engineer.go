@@ -64,6 +64,9 @@ func (s *Step) fillGuides(d *draft, w *roles.Work) (guides []string, err error) 
 	e, planned := state.Entry(w.Task), s.planned(w.Task)
 	paths := slices.Concat(planned.Surface, strings.FieldsFunc(w.Brief, func(r rune) bool { return strings.ContainsRune(" \t\n`,;:()\"'", r) }))
 	paths = texts(paths, func(p string) string { return strings.TrimRight(p, ".") })
+	if w == state.Work {
+		paths = append(paths, s.Record.Checkout.Touched...)
+	}
 	if len(planned.Surface) == 0 {
 		paths = append(paths, state.Spec.Files...)
 	}

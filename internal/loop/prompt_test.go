@@ -233,3 +233,11 @@ func TestManyChecksShowTheFailedOnes(t *testing.T) {
 		t.Errorf("got %v", d.Checks)
 	}
 }
+
+func TestGuidesFollowTheFilesSoFar(t *testing.T) {
+	step := sampleScene().steps(t)["engineer-headless"]
+	step.Record.State.Terms.Options.Feature, step.Record.Checkout.Touched = true, []string{"tests/note_test.py"}
+	if _, guides, err := step.build(); err != nil || !slices.Equal(guides, []string{"go", "python"}) {
+		t.Errorf("got %v, %v", guides, err)
+	}
+}
