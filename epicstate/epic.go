@@ -31,7 +31,8 @@ const (
 // epic's docs/ is work, for a task may be to write there.
 func BookGlobs() []string {
 	epics := Folder + "/epics/*/"
-	return []string{epics + "*", epics + "handoffs/**", epics + "validations/**", epics + "reviews/**", Folder + "/**/.runtime/**"}
+	// A plain * would match the folder docs/ itself, and git would not look inside.
+	return []string{epics + "*.*", epics + "handoffs/**", epics + "validations/**", epics + "reviews/**", Folder + "/**/.runtime/**"}
 }
 
 // An Epic is one epic in one work tree.

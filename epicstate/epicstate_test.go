@@ -262,3 +262,13 @@ func TestTelemetryAfterACrash(t *testing.T) {
 	must(t, e.DropUnsaved(&Record{})) // a run that starts afresh keeps the last one's
 	expect(1, 2)
 }
+
+func TestNewDocsAreWorkAndBooksAreNot(t *testing.T) {
+	e := newEpic(t)
+	must(t, errors.Join(e.Write(SpecFile, []byte("A spec.")), e.WriteHandoff(Handoff{TaskID: "T1"})))
+	tree, err := e.Snapshot(BookGlobs(), nil)
+	must(t, err)
+	if work, err := e.Changes("", tree, BookGlobs()); err != nil || !slices.Equal(git.Paths(work), []string{e.Rel(SpecFile)}) {
+		t.Errorf("got %v, %v", work, err)
+	}
+}

@@ -70,7 +70,7 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 		return err
 	}
 	// Exit code 1 is git's word that the folder is ignored.
-	if _, err := x.run(call{args: []string{"add", "--all", "--sparse", "--", ":(literal)" + c.Folder}}); err != nil && !exited(err, 1) {
+	if _, err := x.run(call{args: []string{"add", "--all", "--sparse", "--", ":(literal)" + c.Folder}}); err != nil && !saidNo(err) {
 		return err
 	}
 	args := []string{"-c", commitAlias, "epicloop-commit", "--quiet", "--untracked-files=no", "--cleanup=whitespace", "--message", c.Message}
@@ -78,7 +78,7 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 	case AllowEmpty:
 		args = append(args, "--allow-empty")
 	case SkipIfEmpty:
-		if _, err := x.run(call{args: []string{"diff-index", "--cached", "--quiet", parent, "--"}}); !exited(err, 1) {
+		if _, err := x.run(call{args: []string{"diff-index", "--cached", "--quiet", parent, "--"}}); !saidNo(err) {
 			return err
 		}
 	}

@@ -48,10 +48,10 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("git %s: %s", e.Command, e.Words) }
 
-// exited reports whether err is git leaving with this code.
-func exited(err error, code int) bool {
+// saidNo reports whether git left with 1, which is an answer and not a failure.
+func saidNo(err error) bool {
 	var failure *Error
-	return errors.As(err, &failure) && failure.Code == code
+	return errors.As(err, &failure) && failure.Code == 1
 }
 
 // Run runs git at the root, with no repository hooks, and returns its output
@@ -168,7 +168,7 @@ func (r Repo) checkIgnore(paths []string, flags ...string) ([]string, error) {
 	}
 	// Without "./", a name that starts with a colon would be read as a pattern.
 	out, err := r.run(call{args: append([]string{"check-ignore", "-z", "--stdin"}, flags...), stdin: "./" + strings.Join(paths, "\x00./")})
-	if exited(err, 1) {
+	if saidNo(err) {
 		return nil, nil
 	}
 	ignored := fields(out)

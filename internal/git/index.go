@@ -90,7 +90,7 @@ func (x *Index) run(c call) (string, error) {
 func (x *Index) Snapshot(skip, drop []string) (tree string, err error) {
 	added, err := x.run(call{args: append([]string{"add", "--all", "--sparse", "--verbose"}, excluding(skip)...)})
 	// Exit code 1 is git's remark that a skip glob names an ignored folder.
-	if err != nil && !exited(err, 1) {
+	if err != nil && !saidNo(err) {
 		return "", err
 	}
 	if added == "" && len(drop) == 0 && x.tree != "" {

@@ -58,7 +58,7 @@ func (r Repo) Merge(tree, ref string) (merged string, clean bool, err error) {
 		return "", false, err
 	}
 	merged, err = r.Run("merge-tree", "--write-tree", "--no-messages", ours, ref)
-	if exited(err, 1) {
+	if saidNo(err) {
 		return "", false, nil
 	}
 	return merged, err == nil, err

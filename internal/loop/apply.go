@@ -138,7 +138,7 @@ func (a *application) effects() (moved bool, err error) {
 	case a.accepted():
 		moved, err = a.commitTask()
 		if errors.As(err, new(*undoneError)) {
-			a.Record.Checkout, a.Record.Validating = a.Journal.Checkout, validating
+			a.Record.Checkout, a.Record.Validating = a.Checkout, validating
 			if undoErr := a.undo(trackerSrc); undoErr != nil {
 				return false, undoErr // the journal stays, and the commit is tried again
 			}
@@ -225,7 +225,7 @@ func (a *application) save(decided roles.Decision) error {
 	}
 
 	out := &a.out
-	out.Notices = slices.Concat(out.Notices, a.notices, a.Decision.Notices)
+	out.Notices = slices.Concat(out.Notices, a.notices, a.Notices)
 	if a.Opened {
 		out.Notices = append(out.Notices, a.state.Terms.Describe()...)
 	}

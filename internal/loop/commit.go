@@ -155,7 +155,7 @@ func (a *application) sparing(head git.Head, changes []git.Change) ([]git.Change
 
 // mixed lists the task's files that also held uncommitted changes of the user's.
 func (a *application) mixed() []string {
-	return only(git.Paths(a.work), func(path string) bool { _, dirty := a.Journal.Checkout.Dirty[path]; return dirty })
+	return only(git.Paths(a.work), func(path string) bool { _, dirty := a.Checkout.Dirty[path]; return dirty })
 }
 
 func (a *application) taskMessage() string {
@@ -197,7 +197,7 @@ func (a *application) commitBooks() (committed bool, err error) {
 		return false, err
 	case err != nil:
 		a.notices = append(a.notices, "The epic's files could not be committed: "+err.Error())
-		return false, nil
+		return false, nil //nolint:nilerr // The notice tells of it.
 	}
 	if a.Ref != "" { // the engineer may have staged what was taken back
 		behind = append(behind, only(git.Paths(a.work), func(path string) bool { _, dirty := c.Dirty[path]; return !dirty })...)
