@@ -154,6 +154,12 @@ func Open(epic epicstate.Epic, now time.Time) (*View, error) {
 // are read only by the methods that need them. A tracker that cannot be read is
 // an error unless a run or a planner is at work, and then one of Problems.
 func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, error) {
+	if record.Owed == roles.Moved {
+		// A commit hook changed the tree, so the success has yet to be proven again.
+		owed := *record
+		owed.State.Open, owed.State.Standing, owed.State.Ending = true, roles.Running, roles.Ending{}
+		record = &owed
+	}
 	v := &View{
 		Slug: epic.Slug, Epic: epic, Record: record, Now: now,
 		Limits: []roles.Gauge{}, Needs: []Need{}, Waivers: []Waiver{}, Problems: []string{}, Phases: []Phase{},

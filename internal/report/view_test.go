@@ -53,6 +53,9 @@ func TestRunningEpicSaysWhatHoldsItUp(t *testing.T) {
 		"usage limit": {func(f *fixture) {
 			f.Driver.Wait = epicstate.Wait{Reason: "a usage limit", Until: noon.Add(90 * time.Minute)}
 		}, "running", "waiting until 13:30: a usage limit", "epicloop watch"},
+		"success not yet proven": {func(f *fixture) {
+			f.State.Open, f.State.Standing, f.Owed = false, roles.Success, roles.Moved
+		}, "running", "", "continue"},
 		"pause in the inbox": {func(f *fixture) { f.must(f.Post(roles.Event{Kind: roles.PauseAct})) }, "pausing", "a pause was asked for", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
