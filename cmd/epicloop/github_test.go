@@ -17,8 +17,9 @@ import (
 )
 
 // TestGitHub runs the stories in testdata/github with the real gh, a stand-in
-// for the API, a local bare remote and a stand-in for claude. They have one more
-// command, hub, whose verbs are the methods of scriptHub.
+// for the API, a local bare remote and a stand-in for claude. They have two more
+// commands: hub, whose verbs are the methods of scriptHub, and "result FILE",
+// which checks a result file against its schema.
 func TestGitHub(t *testing.T) {
 	if _, err := exec.LookPath("gh"); err != nil {
 		t.Skip("gh is not on PATH")
@@ -51,6 +52,9 @@ func TestGitHub(t *testing.T) {
 			"epic": h.epic, "clone": h.clone, "issue": h.issue, "protect": h.protect, "fail": h.fail,
 			"flaky": h.flaky, "sweep": h.sweep, "show": h.show, "is": h.is,
 		}[args[0]](args[1:])
+	}
+	params.Cmds["result"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(conforms("result", []byte(ts.ReadFile(args[0]))))
 	}
 	testscript.Run(t, params)
 }
