@@ -41,6 +41,12 @@ func (c *Client) Check(ctx context.Context, host string) error {
 	if refused(err, 404) {
 		return nil // an Enterprise host with rate limits turned off
 	}
+	var failure *callError
+	if errors.As(err, &failure) {
+		if _, again := failure.delay(0); again {
+			return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
+	}
 	return err
 }
 
