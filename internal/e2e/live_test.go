@@ -52,12 +52,13 @@ func (p *project) session() string {
 }
 
 // goOn sends a prompt to the last headless session.
-func (p *project) goOn(prompt string) hosttest.Exit {
+func (p *project) goOn(prompt string) {
 	p.t.Helper()
 	if p.host == roles.Claude {
-		return p.Headless(p.host, prompt, "--resume", p.session())
+		p.Headless(p.host, prompt, "--resume", p.session())
+	} else {
+		p.Headless(p.host, prompt, "resume", p.session(), "-")
 	}
-	return p.Headless(p.host, prompt, "resume", p.session(), "-")
 }
 
 // wantFirstAttempts fails if the techlead was ever shown a second attempt.
