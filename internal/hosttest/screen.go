@@ -75,12 +75,27 @@ func (s *Screen) WaitFor(text string) {
 	s.m.Eventually(fmt.Sprintf("%q on the screen", text), func() bool { return strings.Contains(s.Text(), text) })
 }
 
-// Type enters a line.
+// Type enters a line into a host's input box.
 func (s *Screen) Type(line string) {
 	s.m.t.Helper()
 	s.run("send-keys", "-l", "--", line)
-	time.Sleep(500 * time.Millisecond) // a quicker Enter is taken for part of a paste
-	s.Press("Enter")
+	inBox := func() bool { // the box is the last line that starts with a prompt sign
+		lines := regexp.MustCompile(`(?m)^[›❯].*`).FindAllString(s.Text(), -1)
+		return len(lines) > 0 && strings.Contains(lines[len(lines)-1], line[:min(len(line), 60)])
+	}
+	s.m.Eventually(fmt.Sprintf("%q in the input box", line), inBox)
+	// A host that is starting ignores Enter, and one that comes at once is taken for part of a paste.
+	due := time.Now().Add(500 * time.Millisecond)
+	s.m.Eventually(fmt.Sprintf("%q to be sent", line), func() bool {
+		if !inBox() {
+			return true
+		}
+		if time.Now().After(due) {
+			s.Press("Enter")
+			due = time.Now().Add(3 * time.Second)
+		}
+		return false
+	})
 }
 
 // Press sends keys by their tmux names, such as "Escape" or "C-c".
