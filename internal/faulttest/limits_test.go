@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -150,9 +151,19 @@ func BenchmarkRefusal(b *testing.B) {
 	for name, c := range excesses() {
 		b.Run(name, func(b *testing.B) {
 			submit := c.prepare(boundSite(b, "", 1))
+			before := childrensTime()
 			for b.Loop() {
 				submit()
 			}
+			b.ReportMetric(float64((childrensTime()-before).Milliseconds())/float64(b.N), "cpu-ms/op")
 		})
 	}
+}
+
+// childrensTime is the processor time of the processes that have ended, which
+// leaves out the time taken to make their input.
+func childrensTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
