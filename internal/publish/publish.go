@@ -67,7 +67,7 @@ func Origin(repo git.Repo) (github.Repo, error) {
 // address does not show that, the one that the epic came from.
 func Home(repo git.Repo, settings roles.Settings) (github.Repo, error) {
 	origin, err := Origin(repo)
-	if issue, issueErr := github.ParseIssue(settings.Issue, github.Repo{}); issueErr == nil && (err != nil || origin.Host != issue.Repo.Host) {
+	if issue, issueErr := github.ParseIssue(settings.Issue, github.Repo{}); issueErr == nil && origin.Host != issue.Repo.Host {
 		return issue.Repo, nil
 	}
 	return origin, err

@@ -46,11 +46,12 @@ func (p *Proof) Describe() string {
 			at = fmt.Sprintf(" at %.7s", t.Commit)
 		}
 		fmt.Fprintf(&b, "%-8s %s%s  %s\n", t.Result, t.ID, at, display.Fit(t.Title, 50))
-		if t.Problem != "" {
+		switch {
+		case t.Problem != "":
 			fmt.Fprintln(&b, indented(t.Problem))
-		} else if len(t.Checks) == 0 {
+		case len(t.Checks) == 0:
 			fmt.Fprintln(&b, indented("it has no check"))
-		} else {
+		default:
 			describeChecks(&b, t.Checks)
 		}
 		if byResult[t.Result] = append(byResult[t.Result], t.ID); !t.Receipt {
