@@ -82,6 +82,8 @@ type Checkout struct {
 	BaseHead string `json:"baseHead,omitempty"`
 	// Dirty maps what was uncommitted at Base to its committed version.
 	Dirty map[string]git.File `json:"dirty,omitempty"`
+	// Staged maps those of Dirty that the user had staged to their staged version.
+	Staged map[string]git.File `json:"staged,omitempty"`
 	// Touched are the paths that agents and checks have changed since Base.
 	Touched []string `json:"touched,omitempty"`
 	// Unseen is when an engineer's turn ended, if the work tree could not be read

@@ -36,6 +36,10 @@ type Entry struct {
 	Saved    bool   `json:"saved,omitempty"` // its latest ref holds work to go on from
 	Draft    *Draft `json:"draft,omitempty"`
 	Alone    bool   `json:"alone,omitempty"` // it joins no wave
+	// WaveTurn is the turn at which it was claimed for a wave.
+	WaveTurn int `json:"waveTurn,omitempty"`
+	// Early is what its wave cost, and met, before the task was in hand.
+	Early Early `json:"early,omitzero"`
 }
 
 // Criteria returns the task's acceptance criteria.

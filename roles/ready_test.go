@@ -112,7 +112,7 @@ func TestWaves(t *testing.T) {
 		{rule: "a draft is charged its own time, and the run the time that passed", tasks: "T1 wave=1; T2 wave=1", play: func(w *world) {
 			w.judge("")
 			w.must(Event{Kind: Drafted, Task: "T2", Seconds: 10, Used: Usage{Seconds: 1}})
-			w.equal([]float64{w.entry("T2").Draft.Used.Seconds, w.Used.Seconds}, "[10 1]")
+			w.equal([]float64{w.entry("T2").Early.Used.Seconds, w.Used.Seconds}, "[10 1]")
 		}},
 		{rule: "so does the death of its engineer", tasks: "T1 wave=1; T2 wave=1", play: func(w *world) {
 			w.judge("")

@@ -113,6 +113,7 @@ func (m *machine) validator(c Control) {
 	m.Spec.Validation = opinion
 	if opinion.Verdict == Rework && !m.Spec.Revised {
 		m.Spec.Revised, m.Stage = true, Planning
+		m.notice("The plan goes back to the planner: %s", opinion.Remarks[0])
 		m.askForPlan()
 		return
 	}

@@ -159,6 +159,8 @@ func (w *Work) Obstacle() string {
 // close ends the work on the task in hand.
 func (m *machine) close(status Status, summary string) {
 	e := m.entry(m.Work.Task)
+	m.Work.Used, m.Work.Guardrails = m.Work.Used.Plus(e.Early.Used), slices.Concat(e.Early.Guardrails, m.Work.Guardrails)
+	e.Early = Early{}
 	m.out.Closed = &Closure{Work: *m.Work, Status: status, Summary: summary}
 	e.Status, e.Draft = status, nil
 	if status != Done {

@@ -10,7 +10,12 @@ type Draft struct {
 	// Finished is true if an engineer completed its turn on it, in a worktree.
 	Finished bool   `json:"finished,omitempty"`
 	Report   string `json:"report,omitempty"`
-	Used     Usage  `json:"used,omitzero"`
+}
+
+// Early is added to a task's Work when that closes.
+type Early struct {
+	Used       Usage       `json:"used,omitzero"`
+	Guardrails []Guardrail `json:"guardrails,omitempty"`
 }
 
 // Wave lists the tasks whose engineers may work at once, the task in hand
@@ -53,7 +58,11 @@ func (s *State) statesDependencies() bool {
 func (m *machine) claimed() {
 	byID := m.index()
 	for _, id := range m.event.Tasks {
-		if e := byID[id]; e != nil && e.Status.Open() && (m.Work == nil || m.Work.Task != id) {
+		e := byID[id]
+		if e == nil || !e.Status.Open() {
+			continue
+		}
+		if e.WaveTurn = m.Turn; m.Work == nil || m.Work.Task != id {
 			e.Status = Doing
 			m.out.Begun = append(m.out.Begun, id)
 		}
@@ -77,8 +86,9 @@ func (m *machine) drafted() {
 		m.guard("stall", m.event.Text)
 		m.notice("%s left its wave and runs again alone: %s", e.ID, m.event.Text)
 	default:
-		e.Draft = &Draft{Finished: true, Report: m.event.Text, Used: used}
+		e.Draft = &Draft{Finished: true, Report: m.event.Text}
 	}
+	e.Early = Early{e.Early.Used.Plus(used), slices.Concat(e.Early.Guardrails, m.out.Guardrails)}
 }
 
 // applyDraft has the step apply the saved work of the task in hand.
@@ -100,12 +110,12 @@ func (m *machine) applied() {
 	e := m.entry(w.Task)
 	draft := e.Draft
 	e.Draft = nil
-	w.Used = w.Used.Plus(draft.Used)
 	if m.event.Failed {
 		m.guard("conflict", m.event.Text)
 		m.log(e.ID+" conflicts", "Its work stays in "+m.event.Text+", and it runs again alone, at no attempt.")
 		e.Alone = true
 		if draft.Finished {
+			e.Early = Early{e.Early.Used.Plus(w.Used), slices.Concat(e.Early.Guardrails, w.Guardrails)}
 			m.Work = nil
 			m.yield()
 			return

@@ -62,7 +62,7 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 	if err != nil {
 		return err
 	}
-	staged, err := x.run(call{args: []string{"diff-index", "--cached", "-z", "--no-renames", parent, "--"}})
+	staged, err := x.run(stagedCall(parent))
 	if err != nil {
 		return err
 	}

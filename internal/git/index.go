@@ -122,12 +122,16 @@ func (x *Index) set(changes []Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
+	_, err := x.run(setCall(changes))
+	return err
+}
+
+func setCall(changes []Change) call {
 	var entries strings.Builder
 	for _, c := range changes {
 		fmt.Fprintf(&entries, "%s %s\t%s\x00", c.New.Mode, c.New.ID, c.Path)
 	}
-	_, err := x.run(call{args: []string{"update-index", "-z", "--index-info"}, stdin: entries.String()})
-	return err
+	return call{args: []string{"update-index", "-z", "--index-info"}, stdin: entries.String()}
 }
 
 // Snapshot is Index.Snapshot on a copy of the user's index.

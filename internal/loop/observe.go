@@ -123,6 +123,9 @@ func (s *Step) observeTree(event *roles.Event) error {
 			return err
 		}
 		s.touch(changes)
+		if err := s.restage(); err != nil {
+			return err
+		}
 	}
 	switch {
 	case state.Work == nil && !agentsTurn:
@@ -200,6 +203,9 @@ func (s *Step) rebase() error {
 	c.Base, c.BaseHead, c.Touched, c.Rescued, c.Dirty = c.Seen, c.Head.Commit, nil, nil, map[string]git.File{}
 	for _, change := range dirty {
 		c.Dirty[change.Path] = change.Old
+	}
+	if c.Staged = nil; err == nil && len(dirty) > 0 {
+		c.Staged, err = s.Epic.Staged(c.Head.Commit)
 	}
 	return err
 }

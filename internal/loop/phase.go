@@ -68,8 +68,12 @@ func inPhase(phase string) func(*roles.Entry) bool {
 func (a *application) endPhase() {
 	summary, waves := &phaseSummary{title: a.phaseTitle(a.PhaseEnded)}, map[string]bool{}
 	for _, e := range a.state.Tasks {
-		if e.Phase == a.PhaseEnded && e.Wave != "" {
+		switch {
+		case e.Phase != a.PhaseEnded:
+		case e.Wave != "":
 			waves[e.Wave] = true
+		case e.WaveTurn > 0:
+			waves[fmt.Sprint("turn ", e.WaveTurn)] = true
 		}
 	}
 	for _, h := range handoffs(a.Epic, &a.state, inPhase(a.PhaseEnded)) {

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,6 +53,28 @@ func (s *Step) rescue(changes []git.Change) ([]git.Change, error) {
 		}
 	}
 	return standing, nil
+}
+
+// restage undoes what an agent's "git add -A" or "git reset" did to the staging
+// of the user's own uncommitted files.
+func (s *Step) restage() error {
+	c := &s.Record.Checkout
+	if len(c.Dirty) == 0 {
+		return nil
+	}
+	staged, err := s.Epic.Staged(c.Head.Commit)
+	var moved []git.Change
+	for path, committed := range c.Dirty {
+		change := git.Change{Path: path, Old: cmp.Or(staged[path], committed), New: cmp.Or(c.Staged[path], committed)}
+		if change.Old != change.New && !s.touched(change) {
+			moved = append(moved, change)
+		}
+	}
+	if err != nil || len(moved) == 0 {
+		return err
+	}
+	s.notice("Your files are staged again as they were before the agent's turn: %s.", showPaths(slices.Sorted(slices.Values(git.Paths(moved)))))
+	return s.Epic.Stage(moved)
 }
 
 // rescueBooks puts back the epic's files if the tracker is gone, or was reset to
