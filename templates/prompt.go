@@ -37,7 +37,9 @@ type Prompt struct {
 	Guides   string
 
 	Spec     string
-	Files    string // the explorer's files and hints
+	Files    string // the explorer's
+	Hints    string // the explorer's
+	SpecFile string // in place of Spec, once there is a plan
 	Reviewer string
 	Focus    string // the reviewer's own template, filled in
 	Range    string

@@ -108,7 +108,12 @@ func (s *Step) newDraft() *draft {
 // fillContext adds what an agent that has seen nothing of the epic must know.
 func (s *Step) fillContext(d *draft, withDecisions bool) {
 	d.Goal = clipEnd(scan.Redact(s.Epic.Goal()), 600) // whole, for half a secret would not be recognised
+	if s.Record.State.Terms.Options.FromSpec {
+		d.SpecFile = s.Epic.Rel(epicstate.SpecFile)
+	}
 	if withDecisions {
+		d.Hints = clipEnd(strings.Join(s.Record.State.Spec.Notes, "\n"), 1200)
+		d.flex(&d.Hints, "")
 		log, _ := s.Epic.Read(epicstate.DecisionsFile)
 		d.Decisions = clipStart(scan.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
 		d.flexEnd(&d.Decisions, s.Epic.Rel(epicstate.DecisionsFile))

@@ -62,13 +62,14 @@ func (s *Step) fillEngineer(d *draft, w *roles.Work) (guides []string, err error
 func (s *Step) fillGuides(d *draft, w *roles.Work) (guides []string, err error) {
 	state := &s.Record.State
 	e, planned := state.Entry(w.Task), s.planned(w.Task)
-	paths := slices.Concat(planned.Surface, strings.FieldsFunc(w.Brief, func(r rune) bool { return strings.ContainsRune(" \t\n`,;:()\"'", r) }))
-	paths = texts(paths, func(p string) string { return strings.TrimRight(p, ".") })
-	if w == state.Work {
-		paths = append(paths, s.Record.Checkout.Touched...)
+	paths := planned.Surface
+	// Where the plan names no files, the brief and the explorer may.
+	if !slices.ContainsFunc(paths, func(p string) bool { return path.Ext(p) != "" }) {
+		words := strings.FieldsFunc(w.Brief, func(r rune) bool { return strings.ContainsRune(" \t\n`,;:()\"'", r) })
+		paths = slices.Concat(paths, texts(words, func(p string) string { return strings.TrimRight(p, ".") }), state.Spec.Files)
 	}
-	if len(planned.Surface) == 0 {
-		paths = append(paths, state.Spec.Files...)
+	if w == state.Work {
+		paths = slices.Concat(paths, s.Record.Checkout.Touched)
 	}
 	all, err := s.templates().List(templates.Guides)
 	for _, guide := range all {

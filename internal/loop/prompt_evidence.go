@@ -1,10 +1,12 @@
 package loop
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 
+	"epicloop/internal/gate"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -22,7 +24,7 @@ func (d *draft) fillChecks(receipts []roles.Receipt) {
 	d.Checks = append(make([]templates.Check, len(receipts)), rest...)
 	for i, r := range receipts {
 		d.Checks[i].Result = clipMiddle(r.String(), 400)
-		if r.Failed() {
+		if r.Failed() && (i == 0 || r.Tail != receipts[i-1].Tail) {
 			d.Checks[i].Output = r.Tail
 			d.flexEnd(&d.Checks[i].Output, r.Log)
 		}
@@ -61,19 +63,24 @@ func (d *draft) fillFindings(findings []roles.Finding) {
 	d.Waivable = len(findings) > 0 && open(findings[0]) == 0
 }
 
-// fillDiff shows a diff without the lines that tell a reader nothing.
-func (s *Step) fillDiff(d *draft, from, to, command string) error {
-	diff, err := s.readDiff(from, to)
-	patch := diff.Patch[:min(len(diff.Patch), 2*promptBytes)]
+// fillDiff shows a diff without the lines that tell a reader nothing, and without
+// the files under the folder hide, if one is given.
+func (d *draft) fillDiff(diff gate.Diff, hide, command string) {
 	var text strings.Builder
-	header := false
-	for line := range strings.Lines(string(patch)) {
-		header = strings.HasPrefix(line, "diff --git ") || header && !strings.HasPrefix(line, "@@")
-		if !header || !strings.HasPrefix(line, "index ") && !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
-			text.WriteString(line)
+	header, hidden := false, false
+	for line := range bytes.Lines(diff.Patch) {
+		starts := func(prefix string) bool { return bytes.HasPrefix(line, []byte(prefix)) }
+		if starts("diff --git ") {
+			header, hidden = true, hide != "" && starts("diff --git a/"+hide)
+		}
+		header = header && !starts("@@")
+		if noise := header && (starts("index ") || starts("--- ") || starts("+++ ")); !noise && !hidden {
+			text.Write(line[:min(len(line), 2*promptBytes)])
+		}
+		if text.Len() > 2*promptBytes {
+			break
 		}
 	}
 	d.Diff = text.String()
 	d.flex(&d.Diff, command)
-	return err
 }

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"epicloop/epicstate"
@@ -19,7 +18,8 @@ func (s *Step) fillSpec(d *draft) {
 	}
 	d.Spec = cmp.Or(string(gate.ReadFile(s.Epic.Root, s.Epic.Rel(epicstate.SpecFile), 2*promptBytes)), "(missing)")
 	d.flex(&d.Spec, s.Epic.Rel(epicstate.SpecFile))
-	d.Files = strings.Join(slices.Concat(state.Spec.Files, state.Spec.Notes), "\n")
+	d.Files, d.Hints = strings.Join(state.Spec.Files, "\n"), strings.Join(state.Spec.Notes, "\n")
 	d.flex(&d.Files, "")
+	d.flex(&d.Hints, "")
 	d.Findings = texts(state.Spec.Validation.Remarks, roles.Remark.String)
 }

@@ -75,5 +75,8 @@ func (s *Step) fillFinishedWork(d *draft) error {
 	if head == "" {
 		return nil
 	}
-	return s.fillDiff(d, round.Base, head, "git log -p "+round.Range)
+	diff, err := s.readDiff(round.Base, head)
+	// The epic's own docs would come first, and crowd the code out.
+	d.fillDiff(diff, epicstate.Folder+"/epics/", fmt.Sprintf("git log -p %s -- . ':!%s'", round.Range, epicstate.Folder))
+	return err
 }

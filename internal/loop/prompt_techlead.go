@@ -32,6 +32,11 @@ func (s *Step) fillTechlead(d *draft) error {
 		if !d.Drafted {
 			d.Ready[0] = s.taskData(ready[0])
 			d.Ready[0].Checks = texts(ready[0].Commands(), func(command string) string { return "`" + command + "`" })
+			for _, h := range handoffs(s.Epic, state, func(e *roles.Entry) bool { return slices.Contains(ready[0].Depends, e.ID) }) {
+				for _, hint := range h.Hints {
+					d.Ready[0].Details = strings.TrimSpace(fmt.Sprintf("%s\n- Hint from %s: %s", d.Ready[0].Details, h.TaskID, hint))
+				}
+			}
 			d.flex(&d.Ready[0].Details, s.Epic.Rel(epicstate.TrackerFile))
 		}
 	}
@@ -57,7 +62,9 @@ func (s *Step) fillTechlead(d *draft) error {
 	d.flex(&d.Task.Details, s.Epic.Rel(epicstate.TrackerFile))
 	d.fillChecks(w.Checks)
 	d.fillFindings(w.Findings)
-	return s.fillDiff(d, c.Base, w.Tree, fmt.Sprintf("git diff %.12s %.12s", c.Base, w.Tree))
+	diff, err := s.readDiff(c.Base, w.Tree)
+	d.fillDiff(diff, "", fmt.Sprintf("git diff %.12s %.12s", c.Base, w.Tree))
+	return err
 }
 
 func showHandoffs(list []*epicstate.Handoff) string {
