@@ -158,7 +158,7 @@ func TestLongEvidenceIsTrimmedFirst(t *testing.T) {
 	}
 	for name, wants := range map[string][]string{
 		"techlead":      {"all of it: git diff old new]", "Keep the public API.", "next: T2"},
-		"reviewer-code": {"all of it: git log -p old..HEAD]", "Hashing may be slow"},
+		"reviewer-code": {"all of it: git log -p old..HEAD -- . ':!.epic-loop']", "Hashing may be slow"},
 	} {
 		prompt := mustBuild(t, sc.steps(t)[name])
 		for _, want := range append(wants, "all of it: check.log]", "--- FAIL: TestHash", "a wrong password is refused") {
