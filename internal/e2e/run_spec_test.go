@@ -56,7 +56,7 @@ func TestRunFromSpec(t *testing.T) {
 			t.Errorf("result: %+v", r)
 		}
 		p.wantText(p.turnsOf(roles.Planner, "")[1].Prompt, "no task names the note")
-		p.wantText(p.turnsOf(roles.Engineer, "T1")[1].Prompt, "The new tests are in place and fail")
+		p.wantText(p.turnsOf(roles.Engineer, "T1")[1].Prompt, "The new tests are in place and fail", "Python")
 		p.wantText(p.turnsOf(roles.Engineer, "T2")[0].Prompt, "a second note is missing")
 		p.wantText(p.Read(string(r.FeatureDoc)), "Write note 1", "a second note is missing")
 		p.wantText(p.Must("epicloop", "list", "--json"), string(r.FeatureDoc))
