@@ -65,7 +65,11 @@ func (r Repo) Changes(from, to string, skip []string) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.Run(append([]string{"diff-tree", "-r", "-z", "--no-renames", from, to}, excluding(skip)...)...)
+	// With no index, which git would read whole and has no use for here.
+	out, err := r.run(call{
+		args: append([]string{"diff-tree", "-r", "-z", "--no-renames", from, to}, excluding(skip)...),
+		env:  []string{"GIT_INDEX_FILE=" + filepath.Join(r.scratch(), "none")},
+	})
 	return parseRaw(out), err
 }
 

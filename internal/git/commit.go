@@ -20,6 +20,9 @@ type Commit struct {
 	Hooks   bool // run the repository's commit hooks
 	// Empty says what to do if nothing differs from Parent.
 	Empty WhenEmpty
+	// Index, if set, is used up in place of a copy of the user's. The one of a
+	// snapshot holds the changes already, which spares writing them again.
+	Index *Index
 }
 
 // WhenEmpty is a choice for Commit.Empty.
@@ -45,17 +48,21 @@ var ErrIndexBehind = errors.New("the commit was made, but git's index was not up
 // one command that outlives a killed caller. With an index left behind the head,
 // the user's next commit would take this one back. The paths are on its input.
 const commitAlias = `alias.epicloop-commit=!f() { git commit "$@" || exit; unset GIT_INDEX_FILE; ` +
-	`git -c core.hooksPath=/dev/null --literal-pathspecs reset --quiet --pathspec-file-nul --pathspec-from-file=- || exit 99; }; f`
+	`git -c core.hooksPath=/dev/null --literal-pathspecs reset --quiet --no-refresh --pathspec-file-nul --pathspec-from-file=- || exit 99; }; f`
 
 // Commit commits c and nothing else: what the user has staged is left out. The
 // user's index follows for c's paths and folder, not for what a hook adds.
+// Call Refresh afterwards.
 func (r Repo) Commit(ctx context.Context, c Commit) error {
 	if err := r.readyToCommit(); err != nil {
 		return err
 	}
-	x, err := r.CopyIndex()
-	if err != nil {
-		return err
+	x := c.Index
+	if x == nil {
+		var err error
+		if x, err = r.CopyIndex(); err != nil {
+			return err
+		}
 	}
 	defer x.Close()
 	parent, err := r.treeOrEmpty(c.Parent)
@@ -66,7 +73,7 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 	if err != nil {
 		return err
 	}
-	if err := x.set(slices.Concat(Reversed(parseRaw(staged)), c.Changes)); err != nil {
+	if err := x.set(corrections(parseRaw(staged), c.Changes)); err != nil {
 		return err
 	}
 	// Exit code 1 is git's word that the folder is ignored.
@@ -97,6 +104,41 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 		return &HookError{Words: failure.Words}
 	}
 	return err
+}
+
+// corrections returns what turns an index with the changes it has into one with
+// those that are wanted, and no others.
+func corrections(has, wanted []Change) []Change {
+	rest := make(map[string]Change, len(has))
+	for _, c := range has {
+		rest[c.Path] = c
+	}
+	var missing []Change
+	for _, c := range wanted {
+		if rest[c.Path].New != c.New {
+			missing = append(missing, c)
+		}
+		delete(rest, c.Path)
+	}
+	unwanted := slices.DeleteFunc(has, func(c Change) bool { _, ok := rest[c.Path]; return !ok })
+	return append(Reversed(unwanted), missing...)
+}
+
+// Refresh has the user's index note the times of files that were just committed,
+// so that git need not read them again. To look at these alone is much quicker
+// than the refresh of every file that "git reset" would make.
+func (r Repo) Refresh(c Commit) {
+	paths := Paths(slices.DeleteFunc(slices.Clone(c.Changes), func(change Change) bool { return !change.New.Exists() }))
+	refresh := func(paths []string) error {
+		_, err := r.run(call{
+			args: []string{"add", "--refresh", "--sparse", "--pathspec-file-nul", "--pathspec-from-file=-"},
+			env:  []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.Join(paths, "\x00"), lasting: true,
+		})
+		return err
+	}
+	if refresh(append(paths, c.Folder)) != nil { // as when git ignores the folder
+		_ = refresh([]string{"."})
+	}
 }
 
 // readyToCommit fails if a commit would finish someone else's merge, or if the

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
@@ -27,6 +28,8 @@ type application struct {
 	summary *phaseSummary
 	owed    roles.Kind
 	notices []string
+	// refreshing is git's index being refreshed while the commit is read back.
+	refreshing sync.WaitGroup
 }
 
 // apply carries a decision out and saves the record. It returns the event that

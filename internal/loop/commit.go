@@ -44,6 +44,7 @@ func (a *application) commitTask() (moved bool, err error) {
 		return false, &undoneError{&git.Error{Command: "commit", Words: "the branch changed while the checks ran"}}
 	}
 	undisturbed := head == c.Head && !a.again
+	defer a.refreshing.Wait()
 	made, err := a.landed(head)
 	indexFollowed := false
 	if err == nil && made == nil {
@@ -53,7 +54,7 @@ func (a *application) commitTask() (moved bool, err error) {
 		return false, err
 	}
 	committed, err := a.Epic.Changes(made.Parent, made.Commit, nil)
-	if err != nil {
+	if a.refreshing.Wait(); err != nil {
 		return false, err
 	}
 	a.dropIndex()
@@ -124,7 +125,11 @@ func (a *application) makeCommit(head git.Head) (made *git.TaskCommit, indexFoll
 	}
 	ctx, cancel := context.WithTimeout(a.ctx, Minutes(a.state.Terms.Settings.Limits.CheckMinutes))
 	defer cancel()
+	commit.Index, a.index = a.index, nil
 	failure := a.Epic.Commit(ctx, commit)
+	if failure == nil {
+		a.refreshing.Go(func() { a.Epic.Refresh(commit) })
+	}
 	after, err := a.Epic.Head()
 	if err != nil {
 		return nil, false, err
@@ -187,7 +192,9 @@ func (a *application) commitBooks() (committed bool, err error) {
 		commit.Changes, err = a.sparing(head, a.reverts)
 	}
 	if err == nil {
-		err = a.Epic.Commit(a.ctx, commit)
+		if err = a.Epic.Commit(a.ctx, commit); err == nil {
+			a.Epic.Refresh(commit)
+		}
 	}
 	var behind []string
 	switch {

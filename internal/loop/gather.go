@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"epicloop/epicstate"
@@ -19,7 +20,13 @@ import (
 func (s *Step) gather(event *roles.Event, need *roles.Need) (err error) {
 	facts := &event.Facts
 	if len(need.Checks) > 0 {
+		// The diff is read meanwhile, and again only if a check changes the tree.
+		var reading sync.WaitGroup
+		if from, to := s.Record.Checkout.Base, s.Record.Checkout.Seen; need.Scan {
+			reading.Go(func() { _, _ = s.readDiff(from, to) })
+		}
 		receipts, err := s.runChecks(need.Checks)
+		reading.Wait()
 		if err != nil {
 			return err
 		}

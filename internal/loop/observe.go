@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/tracker"
@@ -51,9 +52,8 @@ func (s *Step) planning(event *roles.Event) bool {
 	return event.Kind == roles.Stop && s.Record.State.Mode == roles.PlanningMode
 }
 
-// readTracker gives the event the plan, unless the ledger has it already.
-func (s *Step) readTracker(event *roles.Event) error {
-	state := &s.Record.State
+// parseTracker parses the tracker, unless it is as the step last parsed it.
+func (s *Step) parseTracker() error {
 	src, err := s.Epic.ReadTracker()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -66,8 +66,17 @@ func (s *Step) readTracker(event *roles.Event) error {
 			s.broken = err.Error()
 		}
 	}
+	return nil
+}
+
+// readTracker gives the event the plan, unless the ledger has it already.
+func (s *Step) readTracker(event *roles.Event) error {
+	state := &s.Record.State
+	if err := s.parseTracker(); err != nil {
+		return err
+	}
 	event.Plan, event.Broken = nil, s.broken
-	known := state.Frozen() && event.Kind != roles.ApproveAct && epicstate.Digest(src) == s.Record.Tracker
+	known := state.Frozen() && event.Kind != roles.ApproveAct && epicstate.Digest(s.trackerSrc) == s.Record.Tracker
 	if s.tracker == nil || known || s.planning(event) {
 		return nil
 	}
@@ -90,12 +99,15 @@ func (s *Step) readTracker(event *roles.Event) error {
 // observeTree takes a snapshot of the work tree, and notes who changed what.
 func (s *Step) observeTree(event *roles.Event) error {
 	state, c := &s.Record.State, &s.Record.Checkout
-	head, err := s.Epic.Head()
+	if !state.Open {
+		*c = epicstate.Checkout{}
+	}
+	head, tree, err := s.glance()
 	if err != nil {
 		return err
 	}
 	if !state.Open {
-		*c = epicstate.Checkout{Head: head}
+		c.Head = head
 	}
 	c.Repo = s.Epic.Repo
 	if head.Branch != c.Head.Branch {
@@ -105,11 +117,15 @@ func (s *Step) observeTree(event *roles.Event) error {
 	}
 	agentsTurn := state.Live() && state.Sent
 	if agentsTurn || !s.Epic.Exists() {
-		if err := s.rescueBooks(head); err != nil {
+		rescued, err := s.rescueBooks(head)
+		if rescued && err == nil {
+			tree, err = s.snapshot()
+		}
+		if err != nil {
 			return err
 		}
 	}
-	changes, err := s.look()
+	changes, err := s.see(tree)
 	if err != nil {
 		return err
 	}
@@ -139,14 +155,39 @@ func (s *Step) observeTree(event *roles.Event) error {
 	return err
 }
 
+// glance reads the head and snapshots the work tree. Meanwhile it does what the
+// step is sure to need next; a failure of that shows when it is needed.
+func (s *Step) glance() (head git.Head, tree string, err error) {
+	var others sync.WaitGroup
+	var headErr error
+	others.Go(func() { _ = s.parseTracker() })
+	others.Go(func() {
+		head, headErr = s.Epic.Head()
+		if state, c := &s.Record.State, &s.Record.Checkout; state.Work != nil && state.Role == roles.Techlead {
+			_, _ = s.changesBetween(c.Base, c.Seen)
+		}
+	})
+	tree, err = s.snapshot()
+	others.Wait()
+	return head, tree, cmp.Or(headErr, err)
+}
+
 // look snapshots the work tree, and returns what changed since the last look.
-// Seen keeps its id while only the books differ, so equal ids mean equal work.
 func (s *Step) look() ([]git.Change, error) {
-	c := &s.Record.Checkout
 	tree, err := s.snapshot()
-	if err != nil || c.Seen == "" {
-		c.Seen = tree
+	if err != nil {
 		return nil, err
+	}
+	return s.see(tree)
+}
+
+// see takes a snapshot for the latest. Seen keeps its id while only the books
+// differ, so equal ids mean equal work.
+func (s *Step) see(tree string) ([]git.Change, error) {
+	c := &s.Record.Checkout
+	if c.Seen == "" {
+		c.Seen = tree
+		return nil, nil
 	}
 	changes, err := s.changesBetween(c.Seen, tree)
 	if len(changes) > 0 {

@@ -79,26 +79,26 @@ func (s *Step) restage() error {
 
 // rescueBooks puts back the epic's files if the tracker is gone, or was reset to
 // its committed version while the run had it changed.
-func (s *Step) rescueBooks(head git.Head) error {
+func (s *Step) rescueBooks(head git.Head) (rescued bool, err error) {
 	c := &s.Record.Checkout
 	source, trackerPath := c.Books, s.Epic.Rel(epicstate.TrackerFile)
 	src, err := s.Epic.ReadTracker()
 	switch missing := os.IsNotExist(err); {
 	case !s.Record.State.Open:
-		return nil
+		return false, nil
 	case missing && source == "":
 		source = c.Head.Commit
 	case missing:
 	case source == "" || epicstate.Digest(src) == s.Record.Tracker || head.Commit != c.Head.Commit:
-		return nil
+		return false, nil
 	default:
 		if id, _ := s.Epic.Run("hash-object", "--", trackerPath); id != s.Epic.Resolve("HEAD:"+trackerPath) {
-			return nil
+			return false, nil
 		}
 	}
 	files, err := s.Epic.FilesUnder(source, s.Epic.Rel())
 	if err != nil {
-		return err
+		return false, err
 	}
 	files = only(files, func(file git.Change) bool {
 		_, err := os.Lstat(filepath.Join(s.Epic.Root, file.Path))
@@ -107,7 +107,7 @@ func (s *Step) rescueBooks(head git.Head) error {
 	if len(files) > 0 {
 		s.notice("The epic's files were deleted or reset, and were put back: %s.", showPaths(git.Paths(files)))
 	}
-	return s.Epic.Checkout(files)
+	return len(files) > 0, s.Epic.Checkout(files)
 }
 
 // keepBooks snapshots the epic's folder while git has no copy of it.
