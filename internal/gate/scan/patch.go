@@ -1,11 +1,14 @@
 package scan
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
-	"github.com/bluekeyes/go-gitdiff/gitdiff"
+	"github.com/sourcegraph/go-diff/diff"
 )
 
 type line struct {
@@ -32,7 +35,7 @@ type file struct {
 	lang     *language
 	whole    bool // the sides hold every line
 	dormant  bool // its build constraints already kept the checks from running it
-	hunks    []*gitdiff.TextFragment
+	hunks    []*diff.Hunk
 }
 
 func (f *file) path() string {
@@ -55,76 +58,122 @@ func vendored(p string) bool { return inDir(p, "vendor", "node_modules") }
 // maxPatch bounds the memory of a scan.
 const maxPatch = 64 << 20
 
+const fileHeader = "diff --git "
+
 func parse(patch io.Reader) ([]*file, error) {
-	limited := &io.LimitedReader{R: patch, N: maxPatch + 1}
-	diffs, preamble, err := gitdiff.Parse(limited)
+	text, err := io.ReadAll(io.LimitReader(patch, maxPatch+1))
 	switch {
-	case limited.N == 0:
-		return nil, fmt.Errorf("the task's diff is over %d MiB, too large to scan\nhint: add generated files to .gitignore, or split the task", maxPatch>>20)
 	case err != nil:
 		return nil, fmt.Errorf("read the task's diff: %w", err)
-	case len(diffs) == 0 && strings.TrimSpace(preamble) != "":
-		return nil, fmt.Errorf("read the task's diff: it is not in git's format")
+	case len(text) > maxPatch:
+		return nil, fmt.Errorf("the task's diff is over %d MiB, too large to scan\nhint: add generated files to .gitignore, or split the task", maxPatch>>20)
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, nil
+	case !bytes.HasPrefix(text, []byte(fileHeader)) || !bytes.HasSuffix(text, []byte("\n")):
+		return nil, errors.New("read the task's diff: it is not in git's format")
+	}
+	// One more header ends the last file. Without it the reader drops a file that
+	// has no hunks and headers it does not expect, such as a binary with a new mode.
+	diffs, err := diff.ParseMultiFileDiff(append(text, fileHeader...))
+	if err != nil {
+		return nil, fmt.Errorf("read the task's diff: %w", err)
 	}
 	files := make([]*file, len(diffs))
 	for i, d := range diffs {
-		f := &file{old: side{path: d.OldName}, new: side{path: d.NewName}, whole: d.IsNew || d.IsDelete, hunks: d.TextFragments}
-		if d.IsNew {
-			f.old.path = ""
+		f := &file{hunks: d.Hunks}
+		f.old.path, f.new.path = pathsOf(d.Extended)
+		if !f.fill(nil) {
+			return nil, fmt.Errorf("read the task's diff: a hunk of %s is not as long as its header says", f.path())
 		}
-		if d.IsDelete {
-			f.new.path = ""
-		}
+		f.whole = f.old.path == "" || f.new.path == ""
 		if f.lang = languageOf(f.old.path); f.lang == nil {
 			f.lang = languageOf(f.new.path)
 		}
-		f.fill(nil)
 		files[i] = f
 	}
 	return files, nil
 }
 
+// pathsOf takes a file's paths from git's own headers. The reader's names lose a
+// last space, and are empty for some files that have no hunks.
+func pathsOf(headers []string) (before, after string) {
+	for _, header := range headers {
+		if both, ok := strings.CutPrefix(header, fileHeader); ok {
+			// The two are alike, unless a later header names each.
+			_, before, _ = strings.Cut(unquotePath(both[:len(both)/2]), "/")
+			after = before
+		} else if name, ok := strings.CutPrefix(header, "rename from "); ok {
+			before = unquotePath(name)
+		} else if name, ok := strings.CutPrefix(header, "rename to "); ok {
+			after = unquotePath(name)
+		} else if strings.HasPrefix(header, "new file mode ") {
+			before = ""
+		} else if strings.HasPrefix(header, "deleted file mode ") {
+			after = ""
+		}
+	}
+	return before, after
+}
+
+func unquotePath(name string) string {
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
+	}
+	return name
+}
+
+// The first byte of a hunk's line.
+const (
+	opContext = ' '
+	opAdd     = '+'
+	opDelete  = '-'
+)
+
 // fill lays out both sides from the hunks and, if given, the new file's lines.
-// It reports whether the two agree.
+// It reports whether the hunks agree with their headers, and with those lines.
 func (f *file) fill(content []string) bool {
 	var before, after []line
 	o, n := 1, 1
-	add := func(op gitdiff.LineOp, text string) {
-		if op != gitdiff.OpAdd {
-			before = append(before, line{n: o, text: text, changed: op == gitdiff.OpDelete})
+	add := func(op byte, text string) {
+		if op != opAdd {
+			before = append(before, line{n: o, text: text, changed: op == opDelete})
 			o++
 		}
-		if op != gitdiff.OpDelete {
-			after = append(after, line{n: n, text: text, changed: op == gitdiff.OpAdd})
+		if op != opDelete {
+			after = append(after, line{n: n, text: text, changed: op == opAdd})
 			n++
 		}
 	}
 	seen := map[string]bool{"": true}
 	for _, h := range f.hunks {
-		for n < int(h.NewPosition) && n <= len(content) {
-			add(gitdiff.OpContext, chomp(content[n-1]))
+		for n < int(h.NewStartLine) && n <= len(content) {
+			add(opContext, chomp(content[n-1]))
 		}
 		if content == nil {
 			// Git's heading names the declaration that the hunk starts in.
-			if !seen[h.Comment] {
+			if !seen[h.Section] {
 				o, n = 0, 0
-				add(gitdiff.OpContext, h.Comment)
-				seen[h.Comment] = true
+				add(opContext, h.Section)
+				seen[h.Section] = true
 			}
-			o, n = int(h.OldPosition), int(h.NewPosition)
+			o, n = int(h.OrigStartLine), int(h.NewStartLine)
 		}
-		for _, l := range h.Lines {
-			text := chomp(l.Line)
+		oldEnd, newEnd := o+int(h.OrigLines), n+int(h.NewLines)
+		for l := range strings.Lines(string(h.Body)) {
+			op, text := l[0], chomp(l[1:])
 			if content == nil {
 				seen[strings.TrimSpace(text[:min(len(text), 80)])] = true
-			} else if l.New() && (n > len(content) || chomp(content[n-1]) != text) {
+			} else if op != opDelete && (n > len(content) || chomp(content[n-1]) != text) {
 				return false
 			}
-			add(l.Op, text)
+			add(op, text)
+		}
+		if o != oldEnd || n != newEnd {
+			return false
 		}
 	}
 	for content != nil && n <= len(content) {
-		add(gitdiff.OpContext, chomp(content[n-1]))
+		add(opContext, chomp(content[n-1]))
 	}
 	f.old.lines, f.new.lines = before, after
 	return true
