@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/robustio"
@@ -111,6 +112,10 @@ func readJSON[T any](path string, value *T, version *int) error {
 	content, err := robustio.ReadFile(path)
 	if err != nil {
 		return err
+	}
+	if record, ok := any(value).(*Record); ok {
+		// Left to grow as it is decoded, a long ledger is copied again and again.
+		record.State.Tasks = slices.Grow(record.State.Tasks, bytes.Count(content, []byte(`"title":`)))
 	}
 	err = json.Unmarshal(content, value)
 	switch {

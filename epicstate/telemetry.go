@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"time"
 
 	"epicloop/hook/transcript"
@@ -186,11 +187,36 @@ func readLines[T any](e Epic, name string, visit func(T)) error {
 	defer file.Close()
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 64<<10), 1<<30)
-	for lines.Scan() {
-		var value T
-		if json.Unmarshal(lines.Bytes(), &value) == nil {
+	// Batches of lines are decoded side by side, and visited in order.
+	var pending []chan []T
+	for more := true; more || len(pending) > 0; {
+		if more && len(pending) <= runtime.GOMAXPROCS(0) {
+			var batch []byte
+			for more && len(batch) < 64<<10 {
+				if more = lines.Scan(); more {
+					batch = append(append(batch, lines.Bytes()...), '\n')
+				}
+			}
+			decoded := make(chan []T, 1)
+			go func() { decoded <- decodeLines[T](batch) }()
+			pending = append(pending, decoded)
+			continue
+		}
+		for _, value := range <-pending[0] {
 			visit(value)
 		}
+		pending = pending[1:]
 	}
 	return lines.Err()
+}
+
+func decodeLines[T any](lines []byte) []T {
+	values := make([]T, 0, bytes.Count(lines, []byte("\n")))
+	for line := range bytes.Lines(lines) {
+		var value T
+		if json.Unmarshal(line, &value) == nil {
+			values = append(values, value)
+		}
+	}
+	return values
 }

@@ -216,9 +216,11 @@ func (m *machine) reconcile(plan *Plan) {
 		e.Removed = true
 		removedAfter[last] = append(removedAfter[last], e)
 	}
-	m.Tasks = slices.Grow(removedAfter[""], len(tasks))
-	for _, e := range tasks {
-		m.Tasks = append(append(m.Tasks, e), removedAfter[e.ID]...)
+	if m.Tasks = tasks; len(removedAfter) > 0 {
+		m.Tasks = slices.Grow(removedAfter[""], len(tasks)+len(known))
+		for _, e := range tasks {
+			m.Tasks = append(append(m.Tasks, e), removedAfter[e.ID]...)
+		}
 	}
 	m.spreadFailure()
 

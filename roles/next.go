@@ -13,7 +13,15 @@ const patience = 3
 // Next decides what follows an event. It changes neither argument. If the
 // Decision has a Need or a Refusal, the State returned is the one given.
 func Next(s State, e Event) (State, Decision) {
-	m := machine{State: s.clone(), event: e}
+	return s.decide(s.clone(), e)
+}
+
+// NextInPlace is Next for a caller that has no more use for s, whose ledger it
+// changes instead of a copy. After a Need or a Refusal no State is of use.
+func NextInPlace(s State, e Event) (State, Decision) { return s.decide(s, e) }
+
+func (s State) decide(draft State, e Event) (State, Decision) {
+	m := machine{State: draft, event: e}
 	m.run()
 	switch {
 	case m.out.Need != nil:

@@ -93,7 +93,7 @@ func readItem(text string) (it item, ok bool) {
 	if len(blocks) != 1 {
 		return it, false
 	}
-	return splitItem(text, blocks[0]), true
+	return splitItem(text, blocks[0], nil), true
 }
 
 // relabel returns a task's text with the label set, and what that text says.

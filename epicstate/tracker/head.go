@@ -77,6 +77,9 @@ func parseHead(line string) head {
 
 // statusWord reads "**Need review**" as need-review.
 func statusWord(s string) roles.Status {
+	if roles.Status(s).Known() {
+		return roles.Status(s)
+	}
 	words := strings.FieldsFunc(strings.ToLower(markdown.Flatten(s)), func(r rune) bool {
 		return strings.ContainsRune(" \t_*`|", r)
 	})

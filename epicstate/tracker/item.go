@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -36,9 +37,10 @@ func isTask(src string, b *markdown.Block) bool {
 	return ok && b.Kind == markdown.Item
 }
 
-func splitItem(src string, b *markdown.Block) item {
+// splitItem puts the item's fields in room, which may be nil, if they fit there.
+func splitItem(src string, b *markdown.Block, room []field) item {
 	it := item{src: src, block: b, head: parseHead(markdown.FirstLine(src[b.Text:b.End]))}
-	it.fields = make([]field, 0, len(b.Children)-1)
+	it.fields = slices.Grow(room[:0], len(b.Children)-1)
 	var empty *field // a label whose value may follow at its own level
 	for i, child := range b.Children {
 		n := len(it.fields)

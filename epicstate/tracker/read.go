@@ -17,7 +17,8 @@ type reader struct {
 	outline
 	epic        string // after "Epic:"
 	stopLine    int
-	dependsLine []int // for each task
+	dependsLine []int   // for each task
+	fields      []field // of the latest task
 }
 
 func (p *reader) read() {
@@ -67,7 +68,8 @@ func (p *reader) read() {
 }
 
 func (p *reader) readTask(b *markdown.Block, here *section) {
-	it := splitItem(p.src, b)
+	it := splitItem(p.src, b, p.fields)
+	p.fields = it.fields
 	if it.empty() {
 		p.warn(b.Line, "a checkbox with no text is not a task", "give it a title, or delete it")
 		return

@@ -4,6 +4,7 @@ package tracker
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"epicloop/epicstate/internal/markdown"
@@ -63,7 +64,12 @@ func parse(name, src string) (*Tracker, error) {
 func (t *Tracker) Bytes() []byte { return []byte(t.text()) }
 
 // Changed reports whether Bytes differs from what Parse was given.
-func (t *Tracker) Changed() bool { return t.text() != t.original }
+func (t *Tracker) Changed() bool {
+	if t.src != t.original {
+		return t.text() != t.original
+	}
+	return t.edited && slices.ContainsFunc(t.parts, func(part *markdown.Edit) bool { return part.Text != t.src[part.Start:part.End] })
+}
 
 func (t *Tracker) text() string {
 	if !t.edited {

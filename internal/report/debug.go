@@ -103,7 +103,7 @@ func Redo(epic epicstate.Epic) (*Replay, error) {
 	return r, err
 }
 
-// decide is roles.Next for a line that may have been edited into one that no
+// decide is roles.NextInPlace for a line that may have been edited into one that no
 // step would give it.
 func decide(state roles.State, event roles.Event) (next roles.State, decision roles.Decision, err error) {
 	defer func() {
@@ -111,7 +111,7 @@ func decide(state roles.State, event roles.Event) (next roles.State, decision ro
 			err = errors.New("the event does not fit the state")
 		}
 	}()
-	next, decision = roles.Next(state, event)
+	next, decision = roles.NextInPlace(state, event)
 	return next, decision, nil
 }
 

@@ -165,7 +165,7 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 		Limits: []roles.Gauge{}, Needs: []Need{}, Waivers: []Waiver{}, Problems: []string{}, Phases: []Phase{},
 	}
 	state := &record.State
-	plan := &roles.Plan{}
+	plan, handoffs := &roles.Plan{}, readHandoffs(epic)
 	switch parsed, err := epic.Tracker(); {
 	case err == nil:
 		plan = &parsed.Plan
@@ -186,7 +186,7 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 	} else {
 		v.takePlan(plan)
 	}
-	v.readHandoffs()
+	v.takeHandoffs(handoffs())
 	v.groupPhases(plan)
 	v.weighEvidence()
 	v.takeStanding()
@@ -268,18 +268,6 @@ func (v *View) Find(typed string) *Task {
 		return v.task(e.ID)
 	}
 	return nil
-}
-
-// readHandoffs lists the folder, so that a task without a handoff costs nothing.
-func (v *View) readHandoffs() {
-	entries, _ := os.ReadDir(v.Epic.Path("handoffs"))
-	for _, entry := range entries {
-		if t := v.task(strings.TrimSuffix(entry.Name(), ".json")); t != nil {
-			var err error
-			t.Handoff, err = v.Epic.Handoff(t.ID)
-			v.note(err)
-		}
-	}
 }
 
 func (v *View) note(problem error) {

@@ -50,15 +50,15 @@ func Outline(src string, from int) []*Block {
 	for i, r := range []recorder{
 		{parser.NewSetextHeadingParser(), Heading, b},
 		{parser.NewThematicBreakParser(), Rule, b},
-		{itemParser{}, Item, b},
+		{itemParser{&b.spare}, Item, b},
 		{parser.NewCodeBlockParser(), Indented, b},
 		{parser.NewATXHeadingParser(), Heading, b},
 		{parser.NewFencedCodeBlockParser(), Fence, b},
 		{parser.NewBlockquoteParser(), Quote, b},
 		{parser.NewHTMLBlockParser(), Comment, b},
-		{parser.NewParagraphParser(), Paragraph, b},
+		{paragraphParser{parser.NewParagraphParser(), &b.spare}, Paragraph, b},
 	} {
-		parsers = append(parsers, util.Prioritized(r, i))
+		parsers = append(parsers, util.Prioritized(&r, i))
 	}
 	parser.NewParser(parser.WithBlockParsers(parsers...)).Parse(text.NewReader(plain[from:]))
 	b.setEnds(b.root.Children, len(plain))
@@ -91,6 +91,30 @@ type builder struct {
 	root       Block
 	nodes      []ast.Node // the open containers
 	blocks     []*Block   // their blocks
+	spare      spare
+	batch      []blockAndChild // not handed out yet
+	made       int
+}
+
+// A blockAndChild is a Block with room for a list of children that holds only
+// it, as most such lists do.
+type blockAndChild struct {
+	Block
+	first [1]*Block
+}
+
+// newBlock allocates in batches, which a large file has few of.
+func (b *builder) newBlock(container *Block) *Block {
+	if len(b.batch) == 0 {
+		b.batch = make([]blockAndChild, min(b.made+4, 512))
+	}
+	next := &b.batch[0]
+	b.batch, b.made = b.batch[1:], b.made+1
+	if container.Children == nil {
+		container.Children = next.first[:0]
+	}
+	container.Children = append(container.Children, &next.Block)
+	return &next.Block
 }
 
 func (b *builder) container(node ast.Node) *Block {
@@ -106,7 +130,10 @@ func (b *builder) container(node ast.Node) *Block {
 func (b *builder) setEnds(blocks []*Block, limit int) {
 	for i := len(blocks) - 1; i >= 0; i-- {
 		block := blocks[i]
-		last := block.Start + len(bytes.TrimRight(b.src[block.Start:limit], " \t\r\n"))
+		last := limit
+		for last > block.Start && isSpace(b.src[last-1]) {
+			last--
+		}
 		block.End = limit
 		if n := bytes.IndexByte(b.src[last:limit], '\n'); n >= 0 {
 			block.End = last + n + 1
@@ -124,9 +151,9 @@ type recorder struct {
 	*builder
 }
 
-func (r recorder) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (r *recorder) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
 	line, segment := reader.Position()
-	at := r.skipBlanks(r.from + segment.Start)
+	at := skipBlanks(r.src, r.from+segment.Start)
 	// Tags such as <details> hide nothing, and a rule under a task does not make it a heading.
 	if r.kind == Comment && !bytes.HasPrefix(r.src[at:], []byte("<!--")) ||
 		r.kind == Heading && parent.Kind() != ast.KindDocument && !bytes.HasPrefix(r.src[at:], []byte("#")) {
@@ -137,23 +164,22 @@ func (r recorder) Open(parent ast.Node, reader text.Reader, pc parser.Context) (
 		return nil, state
 	}
 	if parent.ChildCount() > 2 {
-		parent.RemoveChild(parent, parent.FirstChild()) // closed, and no longer needed
+		r.spare.take(parent.FirstChild()) // closed, and no longer needed
 	}
 	container := r.container(parent)
 	var block *Block
 	if state&parser.RequireParagraph != 0 {
 		block = container.Children[len(container.Children)-1] // an underlined heading
 	} else {
-		start := max(r.from, bytes.LastIndexByte(r.src[:at], '\n')+1)
-		block = &Block{Line: r.line + line, Start: start, Text: at}
-		container.Children = append(container.Children, block)
+		block = r.newBlock(container)
+		block.Line, block.Start, block.Text = r.line+line, max(r.from, bytes.LastIndexByte(r.src[:at], '\n')+1), at
 	}
 	block.Kind = r.kind
 	if heading, ok := node.(*ast.Heading); ok {
 		block.Level = uint8(heading.Level)
 	}
 	if r.kind == Item {
-		block.Text = r.skipBlanks(at + Bullet(r.src[at:]))
+		block.Text = skipBlanks(r.src, at+Bullet(r.src[at:]))
 	}
 	if r.kind == Item || r.kind == Quote {
 		r.nodes, r.blocks = append(r.nodes, node), append(r.blocks, block)
@@ -161,8 +187,10 @@ func (r recorder) Open(parent ast.Node, reader text.Reader, pc parser.Context) (
 	return node, state
 }
 
-func (b *builder) skipBlanks(at int) int {
-	for at < len(b.src) && (b.src[at] == ' ' || b.src[at] == '\t') {
+func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+
+func skipBlanks(src []byte, at int) int {
+	for at < len(src) && (src[at] == ' ' || src[at] == '\t') {
 		at++
 	}
 	return at
@@ -171,7 +199,7 @@ func (b *builder) skipBlanks(at int) int {
 // An itemParser nests list items as people mean them: whatever is indented
 // two columns past a bullet belongs to it. CommonMark asks for more under a
 // number, and would part "1. [ ] task" from its "  - Verify:".
-type itemParser struct{}
+type itemParser struct{ spare *spare }
 
 type itemNode struct {
 	ast.ListItem
@@ -180,20 +208,20 @@ type itemNode struct {
 
 func (itemParser) Trigger() []byte { return []byte("-+*0123456789") }
 
-func (itemParser) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (p itemParser) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
 	line, _ := reader.PeekLine()
 	indent, at := util.IndentWidth(line, reader.LineOffset())
 	n := Bullet(line[at:])
 	if n == 0 || indent > 3 && parent.Kind() == ast.KindDocument || len(pc.OpenedBlocks()) > 2*MaxDepth {
 		return nil, parser.NoChildren
 	}
-	rest := bytes.TrimLeft(line[at+n:], " \t")
+	rest := line[skipBlanks(line, at+n):]
 	if last := pc.LastOpenedBlock().Node; n > 1 && ast.IsParagraph(last) && last.Parent() == parent &&
 		string(line[at:at+n-1]) != "1" && !bytes.HasPrefix(rest, []byte("[")) {
 		return nil, parser.NoChildren // a wrapped line that starts with a number
 	}
-	node := &itemNode{least: indent + 2}
-	node.Offset = indent + n + 1
+	node := reuse(&p.spare.items)
+	node.least, node.Offset = indent+2, indent+n+1
 	if util.IsBlank(rest) {
 		return node, parser.NoChildren
 	}

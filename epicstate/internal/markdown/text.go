@@ -187,7 +187,11 @@ type Edit struct {
 // Apply returns src with the edits made. They are in order and do not overlap.
 func Apply(src string, edits ...Edit) string {
 	var out strings.Builder
-	out.Grow(len(src))
+	size := len(src)
+	for _, edit := range edits {
+		size += len(edit.Text) - (edit.End - edit.Start)
+	}
+	out.Grow(size)
 	at := 0
 	for _, edit := range edits {
 		out.WriteString(src[at:edit.Start])

@@ -15,6 +15,9 @@ import (
 // feeds and tabs, marks that reorder text, and bytes that are not UTF-8 each
 // become U+FFFD, so that the reader sees that something was there.
 func Clean(text string) string {
+	if plain(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\n' || r == '\t':
@@ -29,7 +32,23 @@ func Clean(text string) string {
 }
 
 // Line is Clean on one line, with single spaces.
-func Line(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
+func Line(text string) string {
+	if plain(text) && !strings.Contains(text, "  ") {
+		return strings.TrimSpace(text)
+	}
+	return strings.Join(strings.Fields(Clean(text)), " ")
+}
+
+// plain reports whether text is printable ASCII, and so is clean and has a
+// column for each byte.
+func plain(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
 
 // Width is the number of terminal columns that a clean line takes.
 func Width(line string) int { return uniseg.StringWidth(line) }
@@ -37,6 +56,9 @@ func Width(line string) int { return uniseg.StringWidth(line) }
 // Fit is Line, cut with an ellipsis to at most width columns.
 func Fit(text string, width int) string {
 	line := Line(text)
+	if len(line) <= width && plain(line) {
+		return line
+	}
 	if _, rest := cut(line, width); rest == "" {
 		return line
 	}

@@ -43,13 +43,18 @@ func (d *Doc) Put(format literal, values ...any) {
 		d.out.WriteString(string(format))
 		return
 	}
-	safe := make([]any, len(values))
+	safe := append(make([]any, 0, 16), values...)
 	for i, value := range values {
-		switch _, code := value.(Code); value.(type) {
+		switch value := value.(type) {
 		case int, int64, float64:
-			safe[i] = value
+		case string:
+			if escaped := d.escape(value, false); escaped != value {
+				safe[i] = escaped
+			}
+		case Code:
+			safe[i] = d.escape(string(value), true)
 		default:
-			safe[i] = d.escape(fmt.Sprint(value), code)
+			safe[i] = d.escape(fmt.Sprint(value), false)
 		}
 	}
 	fmt.Fprintf(&d.out, string(format), safe...)
