@@ -5,24 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
-	"epicloop/epicstate"
 	"epicloop/internal/git"
-	"epicloop/roles"
 )
-
-// RefPrefix is where a task's saved work goes, as <prefix>/<n>.
-func RefPrefix(slug, task string) string { return "refs/epicloop/" + slug + "/" + task }
-
-// NextRef returns a ref for saving a task's work that holds none yet.
-func NextRef(epic epicstate.Epic, task string) (string, error) {
-	prefix := RefPrefix(epic.Slug, task)
-	n, err := epic.LastSaved(prefix)
-	return fmt.Sprintf("%s/%d", prefix, n+1), err
-}
 
 // An undoneError is why a task's commit did not happen.
 type undoneError struct{ error }
@@ -217,86 +203,4 @@ func (a *application) commitBooks() (committed bool, err error) {
 		c.Head = head
 	}
 	return true, err
-}
-
-// park saves what the agent changed under a ref, and then takes it back.
-func (a *application) park() error {
-	c := &a.Record.Checkout
-	ours := a.touched
-	if a.Closed == nil {
-		ours = func(change git.Change) bool { return a.touched(change) && len(a.strays([]string{change.Path})) > 0 }
-	}
-	a.work = only(a.work, ours)
-	if !a.again || a.Epic.Resolve(a.Ref) == "" {
-		tree, err := a.Epic.Build(c.Base, a.work)
-		if err != nil {
-			return err
-		}
-		if err := a.Epic.SaveWork(a.Ref, c.Head.Commit, c.Base, tree, "Work on "+a.Ref); err != nil {
-			return err
-		}
-	}
-	undo := a.work
-	if a.again {
-		// What changed since the crash is taken back already, or is the user's.
-		since, err := a.look()
-		if err != nil {
-			return err
-		}
-		changed := pathSet(since)
-		undo = only(undo, func(change git.Change) bool { return !changed[change.Path] })
-	}
-	if err := a.Epic.Checkout(git.Reversed(undo)); err != nil {
-		return err
-	}
-	committed, err := a.changesBetween(c.BaseHead, c.Head.Commit)
-	a.reverts = git.Reversed(only(committed, ours))
-	a.dropIndex()
-	c.Touched = nil
-
-	told := "The " + string(a.Record.State.Role) + "'s changes were taken back"
-	if a.Closed != nil {
-		told = fmt.Sprintf("%s is %s: %s", a.Closed.Work.Task, closedAs(a.Closed.Status), strings.TrimSuffix(a.Closed.Summary, "."))
-		if !strings.HasSuffix(told, "?") {
-			told += "."
-		}
-		if len(a.work) > 0 {
-			told += " Its changes were taken back"
-		}
-	}
-	if len(a.work) > 0 {
-		told += fmt.Sprintf(": %s. To restore them: git cherry-pick --no-commit %s", showPaths(git.Paths(a.work)), a.Ref)
-	}
-	a.notices = append(a.notices, told)
-	return err
-}
-
-func closedAs(status roles.Status) string {
-	switch status {
-	case roles.OnHold:
-		return "held for your answer"
-	case roles.Todo:
-		return "put back"
-	}
-	return string(status)
-}
-
-// showPath quotes a path that would not read as one.
-func showPath(path string) string {
-	if strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsGraphic(r) || r == ' ' }) {
-		return strconv.Quote(path)
-	}
-	return path
-}
-
-func showPaths(paths []string) string {
-	const most = 12
-	var shown []string
-	for _, path := range paths[:min(len(paths), most)] {
-		shown = append(shown, showPath(path))
-	}
-	if len(paths) > most {
-		shown = append(shown, fmt.Sprintf("and %d more", len(paths)-most))
-	}
-	return strings.Join(shown, ", ")
 }

@@ -131,29 +131,3 @@ func (d *draft) spill(name, text string) (string, error) {
 	}
 	return path, os.WriteFile(path, []byte(text), 0o644)
 }
-
-const ellipsis = "…"
-
-// clipEnd keeps at most n bytes from the start of text.
-func clipEnd(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return strings.ToValidUTF8(text[:max(n-len(ellipsis), 0)], "") + ellipsis
-}
-
-// clipStart keeps at most n bytes from the end of text.
-func clipStart(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return ellipsis + strings.ToValidUTF8(text[len(text)-max(n-len(ellipsis), 0):], "")
-}
-
-// clipMiddle keeps at most n bytes from both ends of text.
-func clipMiddle(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return strings.ToValidUTF8(text[:n/2], "") + clipStart(text[n/2:], n-n/2)
-}

@@ -3,6 +3,7 @@ package loop
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -129,4 +130,11 @@ func (s *Step) taskData(e *roles.Entry) templates.Task {
 		}
 	}
 	return task
+}
+
+func (s *Step) templates() templates.Set { return Templates(s.Epic.Project) }
+
+// Templates returns a project's templates.
+func Templates(project epicstate.Project) templates.Set {
+	return templates.Set{Dir: filepath.Join(project.Root, epicstate.Folder, "templates")}
 }

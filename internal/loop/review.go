@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,13 +12,6 @@ import (
 	"epicloop/roles"
 	"epicloop/templates"
 )
-
-func (s *Step) templates() templates.Set { return Templates(s.Epic.Project) }
-
-// Templates returns a project's templates.
-func Templates(project epicstate.Project) templates.Set {
-	return templates.Set{Dir: filepath.Join(project.Root, epicstate.Folder, "templates")}
-}
 
 func isDone(e *roles.Entry) bool { return e.Status == roles.Done }
 
@@ -130,12 +122,4 @@ func (a *application) writeReview() error {
 	name := fmt.Sprintf("reviews/%s-round-%d.md", a.At.Format("20060102-150405"), round.Number)
 	a.notices = append(a.notices, "The review's report is in "+a.Epic.Rel(name))
 	return a.Epic.Write(name, []byte(out.String()))
-}
-
-func texts[T any](items []T, show func(T) string) []string {
-	var lines []string
-	for _, item := range items {
-		lines = append(lines, show(item))
-	}
-	return lines
 }

@@ -1,13 +1,10 @@
 package loop
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
-	"syscall"
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
@@ -131,64 +128,4 @@ func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Req
 		out.Notices = slices.Concat(out.Notices, state.Terms.Describe())
 	}
 	return state, out, err
-}
-
-// Bind binds a session to the epic that a user named. Planning may name a new one.
-func Bind(ctx context.Context, project epicstate.Project, slug, session string, request epicstate.Request) (Outcome, error) {
-	epic, err := project.Find(slug, session)
-	if err != nil && request.Options.Mode == roles.PlanningMode && epicstate.CheckSlug(slug) == nil {
-		if epic, err = project.Epic(slug), project.RequireGit(); err == nil {
-			_, err = Create(epic, "", nil)
-		}
-	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	out, err := bind(ctx, epic, session, request)
-	out.Notices = slices.Insert(out.Notices, 0, fmt.Sprintf("Bound to %s in %s mode.", epic.Slug, request.Options.Mode))
-	return out, err
-}
-
-// bind makes a session the epic's driver. From inside a sandbox, where the
-// record cannot be written, it leaves a request for the session's next hook call.
-func bind(ctx context.Context, epic epicstate.Epic, session string, request epicstate.Request) (Outcome, error) {
-	if err := epic.RequireGit(); err != nil {
-		return Outcome{}, err
-	}
-	if other, ok := epicstate.FindBinding(session, epic.Root); ok && other.Epic() != epic {
-		if record, err := other.Epic().Load(); err == nil && record.Driver.ID == session && record.State.Live() {
-			return Outcome{}, Refusal(fmt.Sprintf("this session is running %s\nhint: pause that first: epicloop pause --now --slug %[1]s", other.Slug))
-		}
-	}
-	binding := epicstate.Binding{Session: session, Repo: epic.Repo, Slug: epic.Slug}
-	driver := epicstate.Driver{ID: session}
-	s, err := Begin(ctx, epic)
-	if err == nil {
-		defer s.Close()
-		err = s.Start(epic, driver, request)
-	}
-	if forbidden(err) {
-		_, out, err := Preview(epic, driver, request)
-		if err != nil {
-			return out, err
-		}
-		binding.Request = &request
-		if err := binding.Save(); err != nil {
-			return Outcome{}, fmt.Errorf("%w\nhint: ask the user to type this as a prompt: epicloop start %s", err, epic.Slug)
-		}
-		return out, nil
-	}
-	if err == nil {
-		err = binding.Save()
-	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	s.send = request.Options.Mode == roles.PlanningMode && request.Options.Prompted
-	return s.Finish()
-}
-
-// forbidden reports whether an error is a sandbox's refusal to let us write.
-func forbidden(err error) bool {
-	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }

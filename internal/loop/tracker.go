@@ -1,0 +1,128 @@
+package loop
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"epicloop/epicstate"
+	"epicloop/epicstate/tracker"
+	"epicloop/roles"
+)
+
+// parseTracker parses the tracker, unless it is as the step last parsed it.
+func (s *Step) parseTracker() error {
+	src, err := s.Epic.ReadTracker()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if s.tracker == nil || !bytes.Equal(src, s.trackerSrc) {
+		s.tracker, s.trackerSrc, s.broken = nil, src, ""
+		if err != nil {
+			s.broken = s.Epic.Rel(epicstate.TrackerFile) + " is missing"
+		} else if s.tracker, err = tracker.Parse(s.Epic.Rel(epicstate.TrackerFile), src); err != nil {
+			s.broken = err.Error()
+		}
+	}
+	return nil
+}
+
+// readTracker gives the event the plan, unless the ledger has it already.
+func (s *Step) readTracker(event *roles.Event) error {
+	state := &s.Record.State
+	if err := s.parseTracker(); err != nil {
+		return err
+	}
+	event.Plan, event.Broken = nil, s.broken
+	known := state.Frozen() && event.Kind != roles.ApproveAct && epicstate.Digest(s.trackerSrc) == s.Record.Tracker
+	if s.tracker == nil || known || s.planning(event) {
+		return nil
+	}
+	if state.Open || event.Kind == roles.Start {
+		event.HighestID = state.HighestID
+		if !state.Open {
+			event.HighestID = max(state.HighestID, s.Epic.HighestHandoff())
+		}
+		if _, err := s.tracker.StampIDs(event.HighestID); err != nil {
+			return err
+		}
+	}
+	// A copy, because the tracker's own is edited before the event is recorded.
+	plan := s.tracker.Plan
+	plan.Tasks = slices.Clone(plan.Tasks)
+	event.Plan = &plan
+	return nil
+}
+
+// followUps heads the tasks that a review adds to a plan without phases.
+const followUps = "Follow-Up Tasks"
+
+// writeTracker gives the tracker the ledger's statuses.
+func (a *application) writeTracker() error {
+	t := a.tracker
+	if t == nil || a.state.Mode == roles.PlanningMode && a.Event.Plan == nil && !a.hasEffects() {
+		return nil
+	}
+	for _, task := range a.Added {
+		if t.Plan.Task(task.ID) != nil {
+			continue
+		}
+		if _, err := t.AddTasks(cmp.Or(task.Phase, followUps), []roles.Task{task}, a.state.HighestID); err != nil {
+			return err
+		}
+	}
+	ledger := make(map[string]*roles.Entry, len(a.state.Tasks))
+	for i := range a.state.Tasks {
+		ledger[a.state.Tasks[i].ID] = &a.state.Tasks[i]
+	}
+	inRun := a.state.Open || a.Record.State.Open
+	for i := range t.Plan.Tasks {
+		task := t.Plan.Tasks[i]
+		e := ledger[task.ID]
+		if e == nil {
+			continue
+		}
+		var err error
+		switch {
+		case e.Question != "" && task.Hold == "":
+			err = t.SetLabel(e.ID, "Hold", e.Question)
+		case task.Hold != "" && !e.Status.Waiting() && (task.Status.Open() || task.Status.Waiting()):
+			err = t.SetLabel(e.ID, "Hold", "")
+		}
+		heldByLabel := task.Hold != "" && task.Status.Open() && e.Status == roles.OnHold
+		status := e.Status
+		if status.Begun() && status != task.Status && !t.HasStatus(e.ID) {
+			// A plain checklist does not gain a field for a status that will pass.
+			if status = roles.Todo; task.Status.Begun() {
+				status = task.Status
+			}
+		}
+		if err == nil && !heldByLabel && (task.Status != status || inRun && task.Ticked != (status == roles.Done)) {
+			err = t.SetStatus(e.ID, status)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !t.Changed() {
+		return nil
+	}
+	a.trackerSrc = t.Bytes()
+	return a.Epic.Edit(epicstate.TrackerFile, func([]byte) []byte { return a.trackerSrc })
+}
+
+func (s *Step) title() string {
+	if s.tracker == nil {
+		return s.Epic.Slug
+	}
+	return cmp.Or(s.tracker.Plan.Title, s.Epic.Slug)
+}
+
+func (s *Step) phaseTitle(id string) string {
+	if s.tracker == nil {
+		return id
+	}
+	return cmp.Or(s.tracker.Plan.Phase(id).Title, id)
+}
