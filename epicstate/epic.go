@@ -52,6 +52,9 @@ func (e Epic) Path(name ...string) string {
 	return filepath.Join(e.Root, filepath.FromSlash(e.Rel(name...)))
 }
 
+// FeatureBranch names the branch that the epic gets when it needs one of its own.
+func (e Epic) FeatureBranch() string { return "feature/" + e.Slug }
+
 // Exists reports whether the epic has a tracker in this work tree.
 func (e Epic) Exists() bool { return exists(e.Path(TrackerFile)) }
 

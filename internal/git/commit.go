@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 // A Commit describes a commit to make on the current branch.
@@ -153,30 +152,6 @@ func (r Repo) readyToCommit() error {
 		return nil
 	}
 	_, err := r.run(call{args: []string{"update-index", "--force-write-index"}, lasting: true})
-	return err
-}
-
-// awaitIndex gives an editor's git a moment to let go of the index.
-func (r Repo) awaitIndex() (free bool) {
-	for range 100 {
-		if _, err := os.Stat(filepath.Join(r.Dir, "index.lock")); err != nil {
-			return true
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-	return false
-}
-
-// SyncIndex gives the user's index the head's version of these paths.
-func (r Repo) SyncIndex(paths []string) error {
-	if len(paths) == 0 {
-		return nil // to git, no paths would mean all of them
-	}
-	r.awaitIndex()
-	_, err := r.run(call{
-		args: []string{"reset", "--quiet", "--pathspec-file-nul", "--pathspec-from-file=-"},
-		env:  []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.Join(paths, "\x00"), lasting: true,
-	})
 	return err
 }
 

@@ -1,5 +1,12 @@
 package git
 
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
 func stagedCall(tree string) call {
 	return call{args: []string{"diff-index", "--cached", "-z", "--no-renames", tree, "--"}}
 }
@@ -25,4 +32,28 @@ func (r Repo) Stage(changes []Change) error {
 	c.lasting = true
 	_, err := r.run(c)
 	return err
+}
+
+// SyncIndex gives the user's index the head's version of these paths.
+func (r Repo) SyncIndex(paths []string) error {
+	if len(paths) == 0 {
+		return nil // to git, no paths would mean all of them
+	}
+	r.awaitIndex()
+	_, err := r.run(call{
+		args: []string{"reset", "--quiet", "--pathspec-file-nul", "--pathspec-from-file=-"},
+		env:  []string{"GIT_LITERAL_PATHSPECS=1"}, stdin: strings.Join(paths, "\x00"), lasting: true,
+	})
+	return err
+}
+
+// awaitIndex gives an editor's git a moment to let go of the index.
+func (r Repo) awaitIndex() (free bool) {
+	for range 100 {
+		if _, err := os.Stat(filepath.Join(r.Dir, "index.lock")); err != nil {
+			return true
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return false
 }

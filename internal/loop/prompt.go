@@ -73,14 +73,7 @@ func (s *Step) build() (prompt string, guides []string, err error) {
 	return prompt, guides, err
 }
 
-// Planned returns a task as the tracker has it, or the zero Task.
-func (s *Step) Planned(id string) roles.Task {
-	if s.tracker == nil {
-		s.tracker, _ = s.Epic.Tracker()
-	}
-	return s.planned(id)
-}
-
+// planned returns a task as the tracker has it, or the zero Task.
 func (s *Step) planned(id string) roles.Task {
 	if s.tracker != nil {
 		if task := s.tracker.Plan.Task(id); task != nil {
