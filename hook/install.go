@@ -12,8 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/robustio"
-
+	"epicloop/epicstate"
 	"epicloop/roles"
 	"epicloop/templates/skill"
 )
@@ -260,27 +259,7 @@ func replaceFile(path string, content []byte) (bool, error) {
 	if content == nil {
 		err = os.Remove(path)
 	} else {
-		err = writeByRename(path, content)
+		err = epicstate.WriteFile(path, content)
 	}
 	return err == nil, err
-}
-
-func writeByRename(path string, content []byte) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".epicloop-*")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(content)
-	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	return robustio.Rename(temp.Name(), path)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"epicloop/epicstate"
 	"epicloop/internal/spell"
 )
 
@@ -117,33 +116,8 @@ func (cmd command) flagSet() (*pflag.FlagSet, action) {
 	return flags, cmd.setup(flags)
 }
 
-func jsonFlag(flags *pflag.FlagSet) *bool {
-	return flags.Bool("json", false, "print JSON")
-}
-
-func slugFlag(flags *pflag.FlagSet) *string {
-	return flags.String("slug", "", "the epic's `name`; optional when there is one epic, or one bound to this session")
-}
-
 func printJSON[T any](c *console, value T) error {
 	enc := json.NewEncoder(c.out)
 	enc.SetEscapeHTML(false)
 	return enc.Encode(value)
-}
-
-// findEpic returns the epic that --slug names, or the obvious one, in the
-// worktree where its run is.
-func findEpic(slug string) (epicstate.Epic, error) {
-	project, err := epicstate.FindProject(".")
-	if err != nil {
-		return epicstate.Epic{}, err
-	}
-	epic, err := project.Find(slug, epicstate.ThisShell().Session)
-	if err != nil {
-		return epic, err
-	}
-	if record, err := epic.Load(); err == nil && (record.State.Open || !epic.Exists() || record.Driver.Headless) {
-		epic = epic.Follow(record)
-	}
-	return epic, nil
 }

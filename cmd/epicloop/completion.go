@@ -10,6 +10,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/importer"
 	"epicloop/internal/report/display"
+	"epicloop/internal/runner"
 	"epicloop/roles"
 )
 
@@ -118,7 +119,9 @@ func flagValues(cmd command, flag *pflag.Flag, prefix string) []string {
 		project, _ := epicstate.FindProject(".")
 		values = project.Slugs()
 	case flag.Name == "host":
-		values = []string{string(roles.Claude), string(roles.Codex)}
+		for _, host := range allHosts() {
+			values = append(values, string(host))
+		}
 	case flag.Name == "mode":
 		for _, mode := range roles.Modes() {
 			if mode != roles.PlanningMode || cmd.name != "run" {
@@ -126,7 +129,7 @@ func flagValues(cmd command, flag *pflag.Flag, prefix string) []string {
 			}
 		}
 	case flag.Name == "role":
-		for _, role := range []roles.Role{roles.Explorer, roles.Planner, roles.Techlead, roles.Engineer, roles.Reviewer} {
+		for _, role := range runner.Roles() {
 			values = append(values, string(role)+"=")
 		}
 	case flag.Name == "format" && cmd.name == "report":

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -40,7 +41,7 @@ func runHook(c *console, args []string) int {
 	case fault != nil:
 	case flags.NArg() > 0:
 		fault = fmt.Errorf("hook does not take %q", flags.Arg(0))
-	case host != "" && host != roles.Claude && host != roles.Codex:
+	case host != "" && !slices.Contains(allHosts(), host):
 		fault = fmt.Errorf("--host %s is neither claude nor codex", host)
 	}
 	if fault != nil {

@@ -40,15 +40,3 @@ func initCommand() command {
 		},
 	}
 }
-
-// newEpic returns the place for an epic that a command is about to make.
-func newEpic(slug string) (epicstate.Epic, error) {
-	if slug == "" {
-		return epicstate.Epic{}, usagef("a new epic needs a name\nhint: pass --slug, such as --slug user-login")
-	}
-	if err := epicstate.CheckSlug(slug); err != nil {
-		return epicstate.Epic{}, usageError(err.Error())
-	}
-	project, err := epicstate.FindProject(".")
-	return project.Epic(slug), err
-}

@@ -71,17 +71,3 @@ func changeHooks(c *console, hosts []roles.Host, asJSON bool, unchanged string, 
 	}
 	return errors.Join(slices.CompactFunc(problems, func(a, b error) bool { return fmt.Sprint(a) == fmt.Sprint(b) })...)
 }
-
-// hostsFlag declares a --host that narrows a command to the hosts named.
-func hostsFlag(flags *pflag.FlagSet, otherwise string) *[]roles.Host {
-	hosts := new([]roles.Host)
-	flags.Func("host", "only this `host`, claude or codex; "+otherwise, func(name string) error {
-		host := roles.Host(name)
-		if host != roles.Claude && host != roles.Codex {
-			return errors.New("use claude or codex")
-		}
-		*hosts = append(*hosts, host)
-		return nil
-	})
-	return hosts
-}

@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -105,7 +102,7 @@ func (f *runFlags) check() error {
 	}
 	sources := slices.DeleteFunc([]string{f.Spec, f.Plan, f.Issue}, func(source string) bool { return source == "" })
 	switch host := f.Cast.Default.Host; {
-	case host != "" && host != roles.Claude && host != roles.Codex:
+	case host != "" && !slices.Contains(allHosts(), host):
 		return usagef("there is no host %q\nhint: use claude or codex", host)
 	case options.Mode == roles.PlanningMode:
 		return usagef("planning is a conversation\nhint: use \"epicloop bind --mode planning\" in a session, or \"epicloop run --spec FILE\"")
@@ -154,33 +151,6 @@ func run(c *console, options launch.Options) error {
 		return err
 	}
 	return exitFor(standing)
-}
-
-// handleSignals returns a context that ends on SIGTERM, SIGHUP or a second
-// Ctrl+C. The first Ctrl+C calls pause, and ends the context if that declines.
-func handleSignals(pause func() bool) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	// A closed pipe or terminal must not kill the run before it has paused.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	go func() {
-		defer cancel()
-		for paused := false; ; paused = true {
-			select {
-			case <-ctx.Done():
-				return
-			case sig := <-signals:
-				if sig != os.Interrupt || paused || !pause() {
-					return
-				}
-			}
-		}
-	}()
-	return ctx, func() { signal.Stop(signals); cancel() }
 }
 
 // exitFor gives the exit code of an ending.

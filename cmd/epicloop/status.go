@@ -67,15 +67,6 @@ func printOpenRuns(c *console) error {
 	return err
 }
 
-// findView returns the view of the epic that --slug names, or of the obvious one.
-func findView(slug string) (*report.View, error) {
-	epic, err := findEpic(slug)
-	if err != nil {
-		return nil, err
-	}
-	return report.Open(epic, time.Now())
-}
-
 // show prints a value as JSON, or else as draw has it.
 func show[T any](c *console, asJSON bool, value T, draw func(*terminal.Screen)) error {
 	if asJSON {

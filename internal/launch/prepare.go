@@ -116,8 +116,8 @@ func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte
 			return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", host)
 		}
 	}
-	if err := epic.Identity(); err != nil {
-		return errors.New("git has no identity to commit with\nhint: set user.name and user.email with \"git config\"")
+	if err := loop.RequireIdentity(epic); err != nil {
+		return err
 	}
 	l.warn(f)
 	if !l.Publish || l.Issue != "" {

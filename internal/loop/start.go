@@ -93,7 +93,15 @@ func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request ep
 	if err := s.templates().Check(); err != nil {
 		return err
 	}
-	if request.Options.Mode != roles.PlanningMode && s.Epic.Identity() != nil {
+	if request.Options.Mode == roles.PlanningMode {
+		return nil
+	}
+	return RequireIdentity(s.Epic)
+}
+
+// RequireIdentity refuses an epic whose tasks git would not commit.
+func RequireIdentity(epic epicstate.Epic) error {
+	if epic.Identity() != nil {
 		return Refusal("git does not know who you are, so no task could be committed\nhint: set user.name and user.email with \"git config\"")
 	}
 	return nil

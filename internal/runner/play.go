@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"epicloop/epicstate"
 	"epicloop/hook/transcript"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
+	"epicloop/internal/report"
 	"epicloop/internal/report/display"
 	"epicloop/internal/runner/worker"
 	"epicloop/roles"
@@ -102,16 +102,12 @@ func (r *Runner) watch(ctx context.Context, orPause bool) (context.Context, cont
 				return
 			case <-time.After(500 * time.Millisecond):
 			}
-			if record, err := r.epic.Load(); err == nil && (record.Driver.ID != r.id || !record.State.Live() || orPause && r.pausing(record)) {
+			if record, err := r.epic.Load(); err == nil && (record.Driver.ID != r.id || !record.State.Live() || orPause && report.Pausing(r.epic, record)) {
 				return
 			}
 		}
 	}()
 	return ctx, cancel
-}
-
-func (r *Runner) pausing(record *epicstate.Record) bool {
-	return record.State.Pause != "" || slices.ContainsFunc(r.epic.Inbox(), func(l epicstate.Letter) bool { return l.Event.Kind == roles.PauseAct })
 }
 
 // wait sleeps out an API's failure, with a countdown. The time counts against no

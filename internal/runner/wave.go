@@ -14,6 +14,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/git"
 	"epicloop/internal/loop"
+	"epicloop/internal/report"
 	"epicloop/roles"
 )
 
@@ -79,7 +80,7 @@ func (r *Runner) mayStartTurn() bool {
 			return false
 		}
 	}
-	return r.record.State.Live() && !r.pausing(r.record)
+	return r.record.State.Live() && !report.Pausing(r.epic, r.record)
 }
 
 // playLane plays one turn in a worktree, which is removed only once its work has
