@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"epicloop/epicstate"
@@ -87,58 +88,90 @@ func Locate(epic epicstate.Epic) (epicstate.Epic, error) {
 	return epic, nil
 }
 
-// Save is Files and then Write. It waits for a step in progress, which may be
-// about to write the same tracker, and calls waiting first.
-func Save(ctx context.Context, epic epicstate.Epic, imp *importer.Import, waiting func()) (summary string, err error) {
+// A Summary says what an import gives an epic.
+type Summary struct {
+	Slug   string `json:"slug"`
+	Format string `json:"format"`
+	// New is false if the import adds to an epic that exists.
+	New bool `json:"new"`
+	// Added counts the tasks that the epic gains, and Done those of them that are done.
+	Added int `json:"added"`
+	Done  int `json:"done"`
+}
+
+func (s Summary) String() string {
+	if !s.New {
+		return fmt.Sprintf("%s: %s from GitHub.", s.Slug, roles.Count(s.Added, "new task"))
+	}
+	return fmt.Sprintf("%s: %s (%d done) in the %s format.", s.Slug, roles.Count(s.Added, "task"), s.Done, s.Format)
+}
+
+func (s *Summary) add(task *roles.Task) {
+	if s.Added++; task.Status == roles.Done {
+		s.Done++
+	}
+}
+
+// Save is Files and then Write, and returns what Files does. It waits for a step in
+// progress, which may be about to write the same tracker, and calls waiting first.
+func Save(ctx context.Context, epic epicstate.Epic, imp *importer.Import, waiting func()) (map[string][]byte, Summary, error) {
 	if epic.Exists() && epic.Common != "" && imp.Format == github.Format {
 		if epic.Held(epicstate.StepLock) {
 			waiting()
 		}
 		unlock, err := epic.Lock(ctx, epicstate.StepLock)
 		if err != nil {
-			return "", err
+			return nil, Summary{}, err
 		}
 		defer unlock()
 	}
 	files, summary, err := Files(epic, imp)
 	if err != nil {
-		return "", err
+		return nil, Summary{}, err
 	}
-	return summary, Write(epic, imp.Plan.Title, files)
+	return files, summary, Write(epic, imp.Plan.Title, files)
 }
 
 // Files returns the files that an import gives an epic, by their paths
 // in its folder. Only the issue that an epic came from may add to it.
-func Files(epic epicstate.Epic, imp *importer.Import) (files map[string][]byte, summary string, err error) {
+func Files(epic epicstate.Epic, imp *importer.Import) (files map[string][]byte, summary Summary, err error) {
 	files = map[string][]byte{}
 	for _, doc := range imp.Docs {
 		files["docs/"+doc.Name] = doc.Content
 	}
-	if !epic.Exists() {
-		plan, done := imp.Plan, 0
+	summary = Summary{Slug: epic.Slug, Format: imp.Format, New: !epic.Exists()}
+	if summary.New {
+		plan := imp.Plan
 		plan.Title = cmp.Or(plan.Title, epic.Slug)
-		for _, task := range plan.Tasks {
-			if task.Status == roles.Done {
-				done++
-			}
+		for i := range plan.Tasks {
+			summary.add(&plan.Tasks[i])
 		}
 		files[epicstate.TrackerFile] = tracker.Render(plan)
-		return files, fmt.Sprintf("%s: %s (%d done) in the %s format.", epic.Slug, roles.Count(len(plan.Tasks), "task"), done, imp.Format), nil
+		return files, summary, nil
 	}
 	t, err := epic.Tracker()
 	if err != nil && imp.Format == github.Format {
-		return nil, "", err
+		return nil, Summary{}, err
 	}
 	if imp.Format != github.Format || !strings.EqualFold(t.Plan.Settings.Issue, imp.Plan.Settings.Issue) {
-		return nil, "", fmt.Errorf("%s exists already, and an import never overwrites an epic\nhint: choose another --slug", epic.Rel())
+		return nil, Summary{}, fmt.Errorf("%s exists already, and an import never overwrites an epic\nhint: choose another --slug", epic.Rel())
 	}
 	record, err := epic.Load()
 	if err != nil {
-		return nil, "", err
+		return nil, Summary{}, err
 	}
 	added, err := github.Merge(t, imp, max(record.State.HighestID, epic.HighestHandoff()))
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	slices.Sort(added)
+	for i, task := range t.Plan.Tasks {
+		if _, isNew := slices.BinarySearch(added, task.ID); isNew {
+			summary.add(&t.Plan.Tasks[i])
+		}
+	}
 	files[epicstate.TrackerFile] = t.Bytes()
-	return files, fmt.Sprintf("%s: %s from GitHub.", epic.Slug, roles.Count(len(added), "new task")), err
+	return files, summary, nil
 }
 
 // Write makes a new epic of files. In one that exists it replaces only the

@@ -116,7 +116,7 @@ func (l *Launch) filesFor(epic epicstate.Epic, src source) (files map[string][]b
 			for _, warning := range imp.Warnings {
 				l.screen.Println("Warning: " + warning)
 			}
-			l.screen.Println(summary)
+			l.screen.Println(summary.String())
 		}
 		return files, err
 	}
