@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -131,9 +133,14 @@ func checkCommandLines(t *testing.T, where, script string) (calls int) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages := manual(t)
 	for name, page := range pages {
-		for _, m := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(page, -1) {
+		for _, m := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(page, -1) {
 			if _, err := os.Stat(filepath.Join(repoRoot, filepath.Dir(name), m[1])); err != nil {
 				t.Errorf("%s links to %s, which does not exist", name, m[1])
+			}
+			target := path.Join(path.Dir(name), cmp.Or(m[1], path.Base(name)))
+			heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(regexp.QuoteMeta(m[2]), "-", `\W+`) + `$`)
+			if m[2] != "" && !heading.MatchString(pages[target]) {
+				t.Errorf("%s links to #%s, which is no heading of %s", name, m[2], target)
 			}
 		}
 		if name != "README.md" && !strings.Contains(pages["README.md"], "("+name+")") {
