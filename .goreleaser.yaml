@@ -7,8 +7,6 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    # Not inlining our own packages saves 0.4 MB, which keeps Windows under 10 MB.
-    gcflags: ["epicloop/...=-l"]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

@@ -9,8 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
+	"unicode"
 
 	"epicloop/internal/git"
 	"epicloop/roles"
@@ -136,11 +135,13 @@ func (s Site) hookCommand(host roles.Host) (string, error) {
 		return "", errors.New("this is a temporary build by \"go run\", and hooks need a binary that stays\n" +
 			"hint: run \"go install ./cmd/epicloop\", then \"epicloop install-hooks\"")
 	}
-	quoted, err := syntax.Quote(path, syntax.LangPOSIX)
-	if err != nil {
-		return "", fmt.Errorf("no shell line can name %q: %w\nhint: move the binary", path, err)
+	if strings.ContainsFunc(path, func(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
+		return "", fmt.Errorf("no shell line can name %q, for a character in it cannot be printed\nhint: move the binary", path)
 	}
-	return quoted + hookArguments(host), nil
+	if strings.ContainsAny(path, " \"#$&'()*;<=>?[\\]`{|}~") {
+		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return path + hookArguments(host), nil
 }
 
 // owns reports whether a hook's command is epicloop's, wherever the binary was
