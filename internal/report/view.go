@@ -140,6 +140,7 @@ func (p Progress) String() string {
 
 // Open is Load with the record that is stored, in the worktree where the run is.
 func Open(epic epicstate.Epic, now time.Time) (*View, error) {
+	here, handoffs := epic.Root, readHandoffs(epic)
 	record, err := epic.Load()
 	if err != nil {
 		return nil, err
@@ -147,13 +148,20 @@ func Open(epic epicstate.Epic, now time.Time) (*View, error) {
 	if record.State.Open || !epic.Exists() || record.Driver.Headless {
 		epic = epic.Follow(record)
 	}
-	return Load(epic, record, now)
+	if epic.Root != here {
+		handoffs = readHandoffs(epic)
+	}
+	return load(epic, record, now, handoffs)
 }
 
 // Load reads the tracker, the handoffs and the validations; telemetry and git
 // are read only by the methods that need them. A tracker that cannot be read is
 // an error unless a run or a planner is at work, and then one of Problems.
 func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, error) {
+	return load(epic, record, now, readHandoffs(epic))
+}
+
+func load(epic epicstate.Epic, record *epicstate.Record, now time.Time, handoffs func() []handoffFile) (*View, error) {
 	if record.Owed == roles.Moved {
 		// A commit hook changed the tree, so the success has yet to be proven again.
 		owed := *record
@@ -165,7 +173,7 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 		Limits: []roles.Gauge{}, Needs: []Need{}, Waivers: []Waiver{}, Problems: []string{}, Phases: []Phase{},
 	}
 	state := &record.State
-	plan, handoffs := &roles.Plan{}, readHandoffs(epic)
+	plan := &roles.Plan{}
 	switch parsed, err := epic.Tracker(); {
 	case err == nil:
 		plan = &parsed.Plan

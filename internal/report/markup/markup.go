@@ -66,6 +66,9 @@ func (d *Doc) Embed(files embed.FS, name literal) {
 	d.out.Write(content)
 }
 
+// Append appends another document of the same kind.
+func (d *Doc) Append(other *Doc) { d.out.Write(other.Bytes()) }
+
 // Len is the number of bytes written so far.
 func (d *Doc) Len() int { return d.out.Len() }
 

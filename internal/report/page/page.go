@@ -54,11 +54,17 @@ func Render(v *report.View, cost *report.Cost, live bool) ([]byte, error) {
 	p.outcome()
 	p.attention()
 	p.contents(len(spans) > 0)
-	p.graph()
-	p.timeline(spans)
-	p.spending()
-	p.evidence()
-	p.record()
+	// The graph is much of a large page, and is drawn while the rest is written.
+	rest := *p
+	rest.Doc = markup.HTML()
+	var drawing sync.WaitGroup
+	drawing.Go(p.graph)
+	rest.timeline(spans)
+	rest.spending()
+	rest.evidence()
+	rest.record()
+	drawing.Wait()
+	p.Append(rest.Doc)
 	p.Put(`<footer>Written by epicloop from the epic’s tracker, handoffs and telemetry on %s.</footer>`, v.Now.Format("2 Jan 2006 at 15:04 MST"))
 	p.Put("</main><script>")
 	p.Embed(assets, "page.js")
