@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
 	"epicloop/internal/report"
@@ -68,25 +67,6 @@ func (r *Runner) try(ctx context.Context, t turn) (played, error) {
 		default:
 			return p, nil
 		}
-	}
-}
-
-func (p *played) add(result worker.Result, model string) {
-	p.Outcome, p.Message, p.Detail, p.Denied = result.Outcome, scan.Redact(result.Message), scan.Redact(result.Detail), result.Denied
-	if p.Spend.Model = result.Model; p.Spend.Model == "" {
-		p.Spend.Model = model
-	}
-	if result.Usage != (transcript.Usage{}) {
-		if p.Spend.Usage == nil {
-			p.Spend.Usage = &transcript.Usage{}
-		}
-		*p.Spend.Usage = p.Spend.Usage.Plus(result.Usage)
-	}
-	if result.USD != nil {
-		if p.Spend.CostUSD == nil {
-			p.Spend.CostUSD = new(float64)
-		}
-		*p.Spend.CostUSD += *result.USD
 	}
 }
 
