@@ -91,6 +91,9 @@ func (v *Validation) Advisory() string {
 	return v.Error
 }
 
+// WholeEpic stands for a phase in the validation of all done tasks, made at success.
+const WholeEpic = "epic"
+
 // ValidationFile names a phase's validation within the epic's folder.
 func ValidationFile(phase string) string { return "validations/" + phase + ".json" }
 

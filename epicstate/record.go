@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"epicloop/hook/transcript"
@@ -93,11 +95,18 @@ type Checkout struct {
 	Rescued []string `json:"rescued,omitempty"`
 	// Made maps the files that checks create to when they last wrote them.
 	Made map[string]int64 `json:"made,omitempty"`
+	// Private are files that git ignored until an agent changed the rules.
+	Private []string `json:"private,omitempty"`
 
 	// Books is a tree of the epic's folder while that differs from the head.
 	Books    string   `json:"books,omitempty"`
 	Ignored  bool     `json:"ignored,omitempty"`  // git ignores the epic's folder
 	Subjects []string `json:"subjects,omitempty"` // samples of the repository's commit style
+}
+
+// NotWork lists the untracked files that are left out of every snapshot.
+func (c *Checkout) NotWork() []string {
+	return slices.AppendSeq(slices.Clone(c.Private), maps.Keys(c.Made))
 }
 
 // private returns a path in the epic's folder inside the git directory.

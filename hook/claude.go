@@ -30,7 +30,7 @@ func (c *call) countContinuation(record *epicstate.Record) roles.Ending {
 		called, err = transcript.CallsSince(c.Transcript, d.Cursor)
 	}
 	switch {
-	case !c.Continued || called:
+	case !c.Continued || called || !record.State.Sent:
 		d.Blocks = 0
 	case record.Checkout.Seen != d.BlocksTree && (err != nil || transcript.End(c.host, c.Transcript) == d.Cursor):
 		// With no transcript to go by, a changed tree shows that a tool ran before the last Stop.

@@ -122,6 +122,9 @@ func (in *installer) install(user bool) error {
 	if in.Host == roles.Codex && len(in.Changes) > 0 {
 		in.step(trustStep)
 	}
+	if in.Host == roles.Claude && len(in.Changes) > 0 {
+		in.step("in Claude Code, allow edits and your test command (see /permissions), or the loop will wait at a dialog")
+	}
 	if err := in.setSkill(place.skill, []byte(skill.Text)); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ const (
 	Claimed Kind = "claimed" // tasks of a wave went to engineers in worktrees
 	Drafted Kind = "drafted" // one of those engineers ended its turn
 	Applied Kind = "applied" // saved work was applied to the work tree, or conflicted
-	Moved   Kind = "moved"   // a commit hook changed the tree after the final checks
+	Moved   Kind = "moved"   // a commit hook changed the work of the task just accepted
 )
 
 // What a person can ask for.

@@ -62,7 +62,9 @@ func (m *machine) run() {
 		if m.Live() {
 			m.end(Paused, m.event.Ending)
 		}
-	case Proceed, Moved, Stalled, Retried, Refused, Claimed, Drafted, Applied:
+	case Moved:
+		m.moved()
+	case Proceed, Stalled, Retried, Refused, Claimed, Drafted, Applied:
 		m.carryOn()
 	default:
 		m.act()
@@ -76,7 +78,7 @@ func (m *machine) carryOn() {
 	case kind == Drafted:
 		m.drafted()
 	case !m.Live():
-	case kind == Proceed || kind == Moved:
+	case kind == Proceed:
 		m.proceed()
 	case kind == Claimed:
 		m.claimed()
@@ -234,7 +236,8 @@ const brokenTracker = "The tracker no longer parses. Mend it, then reply.\n"
 // askAgain repeats the turn, and tells the role why.
 func (m *machine) askAgain(objection string) {
 	m.Objection = objection
-	m.miss(firstLine(objection))
+	why, quoted, _ := strings.Cut(objection, "\n")
+	m.miss(strings.TrimSpace(why + " " + shorten(firstLine(quoted), 200)))
 }
 
 // object is askAgain for when the step must first change the work tree.

@@ -68,7 +68,9 @@ type State struct {
 	HighestID int      `json:"highestId,omitempty"` // the highest n of any T<n> ever seen
 	Drift     []string `json:"drift,omitempty"`     // edits to frozen terms that await approve
 	Work      *Work    `json:"work,omitempty"`      // the task in hand
-	Choice    *Choice  `json:"choice,omitempty"`    // the next task, kept while work is taken back
+	// Accepted is the latest task to be accepted.
+	Accepted Accepted `json:"accepted,omitzero"`
+	Choice   *Choice  `json:"choice,omitempty"` // the next task, kept while work is taken back
 
 	Used    Usage `json:"used,omitzero"`
 	Granted Usage `json:"granted,omitzero"` // Used when the allowance was last renewed
@@ -126,6 +128,12 @@ type Work struct {
 	Restored   bool        `json:"restored,omitempty"` // it began from saved work
 	Skip       bool        `json:"skip,omitempty"`     // a person set it aside in mid-turn
 	Guardrails []Guardrail `json:"guardrails,omitempty"`
+}
+
+// Accepted is what is needed to take a task in hand again after its commit.
+type Accepted struct {
+	Task     string `json:"task"`
+	Attempts int    `json:"attempts"`
 }
 
 // A Choice is the techlead's pick of the next task.

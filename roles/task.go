@@ -173,6 +173,7 @@ func (m *machine) close(status Status, summary string) {
 	case Done:
 		m.Tally.Attempted++
 		m.Tally.Streak = 0
+		m.Accepted = Accepted{e.ID, m.out.Closed.Work.Attempts}
 		m.Review.Current = false
 		e.Answer = ""
 	case Failed:
@@ -208,4 +209,40 @@ func (m *machine) dropWork() bool {
 	}
 	m.yield()
 	return true
+}
+
+// moved proves the accepted task again, on what its commit holds. If that fails,
+// the task goes back to the techlead, and whatever had followed it is put off.
+func (m *machine) moved() {
+	var receipts []Receipt
+	e := m.entry(m.Accepted.Task)
+	if e != nil && e.Status == Done && m.Open {
+		var ok bool
+		if receipts, ok = m.check(m.TaskChecks(e)); !ok {
+			return
+		}
+	}
+	red := FirstFailed(receipts)
+	if red == nil {
+		if m.Live() {
+			m.proceed()
+		}
+		return
+	}
+	if m.Work != nil {
+		m.entry(m.Work.Task).Status = Todo // its prompt has not left
+	}
+	if m.Ending.Cause == UserPaused {
+		m.Pause = AtOnce
+	}
+	if m.Stage == Reviewing {
+		m.Review.Rounds--
+	}
+	m.Standing, m.Ending, m.Stage, m.Choice, m.Review.Due = Running, Ending{}, Building, nil, false
+	m.Tally.Attempted--
+	const why = "A commit hook changed the files as they were committed, and what it committed fails a check."
+	e.Status = NeedReview
+	m.Work = &Work{Task: e.ID, Attempts: m.Accepted.Attempts, Report: why, Tree: m.event.Tree, Checks: receipts}
+	m.log(e.ID+" is open again", why+" "+red.String()+".")
+	m.ask(Techlead)
 }

@@ -57,6 +57,9 @@ func checkEpic(epic epicstate.Epic) []hook.Check {
 		health.Level, health.Fix = hook.Warn, "epicloop lint --slug "+epic.Slug
 		health.Text += ", " + roles.Count(len(t.Warnings), "warning")
 	}
+	if len(t.Plan.Tasks) == 0 {
+		health.Level, health.Fix = hook.Warn, "write its tasks in "+epic.Rel(epicstate.TrackerFile)
+	}
 	checks := []hook.Check{health}
 	if issue, err := github.ParseIssue(t.Plan.Settings.Issue, github.Repo{}); err == nil {
 		check := hook.Check{Name: name, Level: hook.OK, Text: "gh is signed in to " + issue.Repo.Host}

@@ -10,11 +10,7 @@ import (
 // findEpic returns the epic that --slug names, or the obvious one, in the
 // worktree where its run is.
 func findEpic(slug string) (epicstate.Epic, error) {
-	project, err := epicstate.FindProject(".")
-	if err != nil {
-		return epicstate.Epic{}, err
-	}
-	epic, err := project.Find(slug, epicstate.ThisShell().Session)
+	epic, err := findEpicHere(slug)
 	if err != nil {
 		return epic, err
 	}
@@ -24,9 +20,18 @@ func findEpic(slug string) (epicstate.Epic, error) {
 	return epic, nil
 }
 
+// findEpicHere does not follow a run to its worktree, which report.Open does.
+func findEpicHere(slug string) (epicstate.Epic, error) {
+	project, err := epicstate.FindProject(".")
+	if err != nil {
+		return epicstate.Epic{}, err
+	}
+	return project.Find(slug, epicstate.ThisShell().Session)
+}
+
 // findView returns the view of the epic that --slug names, or of the obvious one.
 func findView(slug string) (*report.View, error) {
-	epic, err := findEpic(slug)
+	epic, err := findEpicHere(slug)
 	if err != nil {
 		return nil, err
 	}

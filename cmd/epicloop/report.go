@@ -44,7 +44,7 @@ func reportCommand() command {
 				if *watch && *output == "-" {
 					return usagef("--watch needs a file to keep current\nhint: add --output FILE")
 				}
-				epic, err := findEpic(*slug)
+				epic, err := findEpicHere(*slug)
 				if err != nil {
 					return err
 				}

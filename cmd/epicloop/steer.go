@@ -50,6 +50,9 @@ func steer(c *console, slug string, event roles.Event) error {
 	if err != nil {
 		return err
 	}
+	if here, _ := epicstate.FindProject("."); event.Kind == roles.ApproveAct && here.Root != epic.Root {
+		fmt.Fprintf(c.out, "The run is in another worktree, and this is its tracker: %s\n", epic.Path(epicstate.TrackerFile))
+	}
 	printNotices(c, out.Notices)
 	// Nothing outside a session can start its next turn.
 	switch d := record.Driver; {

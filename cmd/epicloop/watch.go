@@ -115,10 +115,13 @@ func (w *watcher) look(ctx context.Context) []report.Entry {
 	if news != "" && err == nil {
 		fresh = append(fresh, report.Entry{At: time.Now(), Kind: "watchdog", Headline: news})
 	}
-	if view, viewErr := report.Open(w.view.Epic, time.Now()); viewErr == nil {
-		w.view = view
-	} else if err == nil {
-		err = viewErr
+	// At first the view has just been read.
+	if w.shown != "" || news != "" || err != nil {
+		if view, viewErr := report.Open(w.view.Epic, time.Now()); viewErr == nil {
+			w.view = view
+		} else if err == nil {
+			err = viewErr
+		}
 	}
 	if err == nil {
 		w.trouble = ""

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 
@@ -46,6 +47,24 @@ func (d Diff) Scan(root string, checks []roles.Check) roles.Scan {
 		return unscanned(scan.Redact(err.Error()))
 	}
 	return roles.Scan{Findings: findings}
+}
+
+// NestedRepositories finds the folders that a change makes repositories of their
+// own without declaring them as submodules. A commit would hold none of their files.
+func NestedRepositories(changes []git.Change) []roles.Finding {
+	var findings []roles.Finding
+	for _, c := range changes {
+		if c.Path == ".gitmodules" {
+			return nil
+		}
+		if c.New.IsSubmodule() && !c.Old.IsSubmodule() {
+			findings = append(findings, roles.Finding{
+				ID: fmt.Sprintf("nested-repository-%d", len(findings)+1), Rule: "nested-repository", Blocking: true, File: c.Path,
+				Text: "has a .git of its own, so none of its files would be committed",
+			})
+		}
+	}
+	return findings
 }
 
 // ChangesTests reports whether the diff adds or edits tests.

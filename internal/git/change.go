@@ -20,7 +20,8 @@ type File struct {
 // Exists reports whether this side has the path at all.
 func (f File) Exists() bool { return f.Mode != "000000" }
 
-func (f File) isSubmodule() bool { return f.Mode == "160000" }
+// IsSubmodule reports whether this side is a link to another repository's commit.
+func (f File) IsSubmodule() bool { return f.Mode == "160000" }
 
 // A Change is the difference in one path, which is relative to the root and
 // uses forward slashes.
@@ -116,7 +117,7 @@ func (r Repo) Checkout(changes []Change) error {
 	var deletes []string
 	for _, c := range changes {
 		switch {
-		case c.Old.isSubmodule() || c.New.isSubmodule():
+		case c.Old.IsSubmodule() || c.New.IsSubmodule():
 		case c.New.Exists():
 			writes = append(writes, c)
 		default:
@@ -140,7 +141,7 @@ func (r Repo) Checkout(changes []Change) error {
 	if err := r.deleteFiles(rules, nil); err != nil {
 		return err
 	}
-	ignored, err := r.checkIgnore(deletes, "--no-index") // the agent may have staged it
+	ignored, err := r.checkIgnore(deletes, nil, "--no-index") // the agent may have staged it
 	if err != nil {
 		return err
 	}

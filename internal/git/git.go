@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -153,6 +154,17 @@ func (r Repo) Resolve(name string) string {
 	return id
 }
 
+// ForkPoint returns the commit at which the current branch left the default one,
+// or "" if it has not.
+func (r Repo) ForkPoint() string {
+	for _, name := range []string{"refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master"} {
+		if fork, err := r.Run("merge-base", "HEAD", name); err == nil && fork != r.Resolve("HEAD") {
+			return fork
+		}
+	}
+	return ""
+}
+
 // Contains reports whether ancestor is in the history of commit.
 func (r Repo) Contains(commit, ancestor string) bool {
 	_, err := r.Run("merge-base", "--is-ancestor", ancestor, commit)
@@ -160,14 +172,14 @@ func (r Repo) Contains(commit, ancestor string) bool {
 }
 
 // Ignored returns those of the untracked paths that git ignores.
-func (r Repo) Ignored(paths ...string) ([]string, error) { return r.checkIgnore(paths) }
+func (r Repo) Ignored(paths ...string) ([]string, error) { return r.checkIgnore(paths, nil) }
 
-func (r Repo) checkIgnore(paths []string, flags ...string) ([]string, error) {
+func (r Repo) checkIgnore(paths, env []string, flags ...string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
 	// Without "./", a name that starts with a colon would be read as a pattern.
-	out, err := r.run(call{args: append([]string{"check-ignore", "-z", "--stdin"}, flags...), stdin: "./" + strings.Join(paths, "\x00./")})
+	out, err := r.run(call{args: append([]string{"check-ignore", "-z", "--stdin"}, flags...), env: env, stdin: "./" + strings.Join(paths, "\x00./")})
 	if saidNo(err) {
 		return nil, nil
 	}
@@ -176,6 +188,41 @@ func (r Repo) checkIgnore(paths []string, flags ...string) ([]string, error) {
 		ignored[i] = strings.TrimPrefix(path, "./")
 	}
 	return ignored, err
+}
+
+// IgnoredBy returns those of the paths that git would ignore if the new sides of
+// rules were the only .gitignore files.
+func (r Repo) IgnoredBy(rules []Change, paths []string) ([]string, error) {
+	x, err := r.EmptyIndex()
+	if err != nil {
+		return nil, err
+	}
+	defer x.Close()
+	elsewhere := Repo{Root: filepath.Join(x.dir, "tree"), Dir: r.Dir, Common: r.Common}
+	if err := errors.Join(os.Mkdir(elsewhere.Root, 0o755), x.set(rules)); err != nil {
+		return nil, err
+	}
+	if _, err := x.run(call{args: []string{"checkout-index", "--all", "--prefix=" + elsewhere.Root + string(filepath.Separator)}}); err != nil {
+		return nil, err
+	}
+	return elsewhere.checkIgnore(paths, []string{"GIT_DIR=" + r.Dir, "GIT_WORK_TREE=" + elsewhere.Root}, "--no-index")
+}
+
+// MadeHere reports whether every commit that leads from one head to another was
+// committed under this user's address, and not before since.
+func (r Repo) MadeHere(from, to string, since time.Time) bool {
+	if from != "" {
+		to = from + ".." + to
+	}
+	me, _ := r.Run("var", "GIT_COMMITTER_IDENT")
+	out, err := r.Run("log", "--no-show-signature", "--format=%ct <%ce>", to, "--")
+	for line := range strings.Lines(out) {
+		when, address, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if seconds, _ := strconv.ParseInt(when, 10, 64); seconds < since.Unix() || !strings.Contains(me, address) {
+			return false
+		}
+	}
+	return err == nil
 }
 
 // Identity fails, in git's words, if git would not know who commits.

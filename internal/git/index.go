@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -88,9 +89,21 @@ func (x *Index) run(c call) (string, error) {
 // Snapshot writes the work tree as a tree, untracked files included. What the
 // skip globs match keeps the index's version; the drop paths are left out.
 func (x *Index) Snapshot(skip, drop []string) (tree string, err error) {
-	added, err := x.run(call{args: append([]string{"add", "--all", "--sparse", "--verbose"}, excluding(skip)...)})
-	// Exit code 1 is git's remark that a skip glob names an ignored folder.
-	if err != nil && !saidNo(err) {
+	var hidden []string
+	var listing sync.WaitGroup
+	if x.tree == "" {
+		listing.Go(func() { hidden = x.repo.hidden() })
+	}
+	added, err := x.addAll(skip)
+	if listing.Wait(); err == nil && len(hidden) > 0 {
+		for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
+			if _, err := x.run(call{args: []string{"update-index", "-z", flag, "--stdin"}, stdin: strings.Join(hidden, "\x00")}); err != nil {
+				return "", err
+			}
+		}
+		added, err = x.addAll(skip)
+	}
+	if err != nil {
 		return "", err
 	}
 	if added == "" && len(drop) == 0 && x.tree != "" {
@@ -102,6 +115,34 @@ func (x *Index) Snapshot(skip, drop []string) (tree string, err error) {
 		}
 	}
 	return x.write()
+}
+
+func (x *Index) addAll(skip []string) (added string, err error) {
+	added, err = x.run(call{args: append([]string{"add", "--all", "--sparse", "--verbose"}, excluding(skip)...)})
+	var failure *Error
+	switch {
+	case saidNo(err): // git's remark that a skip glob names an ignored folder
+		return added, nil
+	case errors.As(err, &failure) && strings.Contains(failure.Words, "does not have a commit"):
+		failure.Words += "\nhint: that folder is a git repository with no commit; delete its .git, or list the folder in .gitignore"
+	}
+	return added, err
+}
+
+// hidden lists the files on disk whose changes the user's index tells git to
+// overlook. The checks see those changes, so a snapshot must too.
+func (r Repo) hidden() []string {
+	out, _ := r.Run("ls-files", "-v", "-z")
+	var paths []string
+	for entry := range strings.SplitSeq(out, "\x00") {
+		tag, path, _ := strings.Cut(entry, " ")
+		if tag == "h" || tag == "S" || tag == "s" {
+			if _, err := os.Lstat(filepath.Join(r.Root, path)); err == nil {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 func excluding(globs []string) []string {

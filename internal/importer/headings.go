@@ -2,6 +2,7 @@ package importer
 
 import (
 	"slices"
+	"strings"
 
 	"epicloop/roles"
 )
@@ -116,16 +117,8 @@ func (imp *Import) readHeadings(doc *outline, headings []*heading) {
 	imp.Plan.Title = doc.title()
 	phases := phaser{imp: imp, doc: doc}
 	for _, h := range headings {
-		task := roles.Task{Line: h.line + 1, Status: roles.Todo, Phase: phases.of(h.parent)}
-		_, task.ID, task.Title = cutNumbering(h.text)
-		switch claimed := saysDone(h.text); {
-		case h.openSteps == 0 && (claimed || h.boxes > 0):
-			task.Status = roles.Done
-		case claimed:
-			imp.Warn("line %d: %q is marked done but has %s, so it is not done", task.Line, clip(h.text), count(h.openSteps, "open step"))
-		}
-		task.Depends = mentionedDepends(task.Title, task.ID)
-		task.Details = readLabels(&task, doc.section(h))
+		task := imp.headingTask(doc, h)
+		task.Phase = phases.of(h.parent)
 		imp.Plan.Tasks = append(imp.Plan.Tasks, task)
 	}
 	if outside := len(doc.boxes) - boxesIn(headings); outside > 0 {
@@ -133,4 +126,31 @@ func (imp *Import) readHeadings(doc *outline, headings []*heading) {
 	}
 	phases.dropLone()
 	imp.readSections(doc)
+}
+
+func (imp *Import) headingTask(doc *outline, h *heading) roles.Task {
+	task := roles.Task{Line: h.line + 1, Status: roles.Todo}
+	_, task.ID, task.Title = cutNumbering(h.text)
+	switch claimed := saysDone(h.text); {
+	case h.openSteps == 0 && (claimed || h.boxes > 0):
+		task.Status = roles.Done
+	case claimed:
+		imp.Warn("line %d: %q is marked done but has %s, so it is not done", task.Line, clip(h.text), count(h.openSteps, "open step"))
+	}
+	task.Depends = mentionedDepends(task.Title, task.ID)
+	task.Details = readLabels(&task, doc.section(h))
+	return task
+}
+
+// bareWork returns the phases and steps that have text and no boxes, beside
+// others that have boxes. Leaving them out would drop work without a word.
+func (o *outline) bareWork() []*heading {
+	all := o.numbered("phase", "sprint", "stage", "step", "task")
+	boxed := map[*heading]bool{}
+	for _, h := range all {
+		boxed[h.parent] = boxed[h.parent] || h.boxes > 0
+	}
+	return slices.DeleteFunc(all, func(h *heading) bool {
+		return h.boxes > 0 || !boxed[h.parent] || strings.TrimSpace(joinLines(o.section(h))) == ""
+	})
 }

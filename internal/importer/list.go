@@ -21,8 +21,20 @@ func readList(imp *Import, s *source) error {
 	imp.Plan.Title = doc.title()
 	phases := phaser{imp: imp, doc: doc}
 	var unnumbered []string
-	waves, parallel := 0, false
+	bare := doc.bareWork()
+	// Where parallel marks are used, a task without one is a wave by itself.
+	marks := slices.ContainsFunc(doc.boxes, func(b *box) bool { return strings.Contains(strings.ToUpper(b.title), "[P]") })
+	waves, parallel, group := 0, false, (*heading)(nil)
+	takeBare := func(before int) {
+		for ; len(bare) > 0 && bare[0].line < before; bare = bare[1:] {
+			imp.Warn("line %d: %q has no checkboxes, so it is one task", bare[0].line+1, clip(bare[0].text))
+			task := imp.headingTask(doc, bare[0])
+			task.ID, task.Phase = "", phases.of(bare[0])
+			imp.Plan.Tasks = append(imp.Plan.Tasks, task)
+		}
+	}
 	for _, box := range doc.boxes {
+		takeBare(box.line)
 		task := imp.boxTask(box)
 		task.Phase = phases.of(box.under)
 		task.ID, task.Title = cutID(task.Title, imp.Format != Checklist && imp.Format != ClaudePlan)
@@ -33,17 +45,18 @@ func readList(imp *Import, s *source) error {
 			waves, parallel = 0, false
 		}
 		var marked bool
-		if task.Title, marked = cutParallel(task.Title); marked {
-			if !parallel {
-				waves++
-			}
+		if task.Title, marked = cutParallel(task.Title); !marked || !parallel || box.under != group {
+			waves++
+		}
+		if marks {
 			task.Wave = fmt.Sprint(waves)
 		}
-		parallel = marked
+		parallel, group = marked, box.under
 		task.Depends = mentionedDepends(task.Title, task.ID)
 		task.Details = readLabels(&task, doc.body(box))
 		imp.Plan.Tasks = append(imp.Plan.Tasks, task)
 	}
+	takeBare(len(doc.lines))
 	if len(unnumbered) > 0 {
 		imp.Warn("boxes without a task id were taken as tasks too (line %s)", some(unnumbered))
 	}

@@ -30,7 +30,7 @@ var (
 	leadingID = pattern(`(?i)^(?:\*\*)?\[?(?:(` + wordID + `|txxx)|(\d+(?:\.\d+)*[a-z]?))\]?([.):]?)(?:\*\*)?(:?)(?:[\s\p{Zs}]+(?:[·—–-]\s+)?|$)`)
 	taskID    = pattern(`(?i)^t-?\d`)
 	parallel  = pattern(`(?i)^((?:\[[^\]]*\]\s*)*?)\[P\](?:\s+|$|(\[))`)
-	doneWord  = pattern(`(?i)✅|✔|☑|^\[x\]|[(\[—–-]\s*(?:done|completed?)\s*[)\]]?\W*$`)
+	doneWord  = pattern(`(?i)^\W*[✅✔☑]|^(?:\pL+ +)?[\d.]+\W*[✅✔☑]|[✅✔☑][^\pL\pN]*(?:(?:done|completed?|완료)[^\pL]*)?$|^\[x\]|[(\[—–-]\s*(?:done|completed?)\s*[)\]]?\W*$`)
 	mention   = pattern(`(?i)\b(?:depends(?: on)?|blocked by|deps):?\s+(` + idList + `)`)
 	reference = pattern(`(?i)` + idOrSpan)
 	sentence  = pattern(`(?i)\b(` + idList + `)\)?\s+(blocks?|depends? on)\s+(` + idList + `)`)

@@ -48,6 +48,10 @@ func (imp *Import) Settle() error {
 	imp.writeDepends(needs)
 	for i := range tasks {
 		task := &tasks[i]
+		if oneLine(task.Title+task.Details) == "" && len(task.Acceptance)+len(task.Verify) == 0 && task.Status.Open() {
+			task.Status = roles.Skipped
+			imp.Warn("task %s has no title and no plan, so it is skipped", task.ID)
+		}
 		task.Title, task.Details = cmp.Or(oneLine(task.Title), "Task "+task.ID), plainLines(task.Details)
 	}
 	imp.Plan.Title = oneLine(imp.Plan.Title)

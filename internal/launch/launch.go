@@ -6,6 +6,7 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -68,10 +69,7 @@ func (l *Launch) Run(ctx context.Context) (roles.Standing, error) {
 		return roles.Success, l.failEarly(err)
 	}
 	l.AfterStep = func(record *epicstate.Record, out loop.Outcome) { l.afterStep(ctx, epic, record, out) }
-	r := runner.New(epic, l.Options.Options, l.screen)
-	l.runner.Store(r)
-	record, err := r.Run(ctx)
-	l.runner.Store(nil)
+	record, err := l.drive(ctx, epic)
 	switch {
 	case errors.Is(err, runner.ErrTakenOver):
 		l.screen.Progress("")
@@ -86,6 +84,29 @@ func (l *Launch) Run(ctx context.Context) (roles.Standing, error) {
 		l.finishPublishing(ctx, epic, project.Epic(epic.Slug), record)
 	}
 	return record.State.Standing, nil
+}
+
+// drive runs the epic, unless it has succeeded on this very tree. To run that
+// again would pay for another review, and replace the record of the real run.
+func (l *Launch) drive(ctx context.Context, epic epicstate.Epic) (*epicstate.Record, error) {
+	if record, err := epic.Load(); err == nil && l.repeats(epic, record) {
+		l.screen.Println(fmt.Sprintf("%s: success: %s. Nothing has changed since.", epic.Slug, record.State.Ending.Reason))
+		l.writeResult(epic, record)
+		return record, nil
+	}
+	r := runner.New(epic, l.Options.Options, l.screen)
+	l.runner.Store(r)
+	defer l.runner.Store(nil)
+	return r.Run(ctx)
+}
+
+func (l *Launch) repeats(epic epicstate.Epic, record *epicstate.Record) bool {
+	options := l.Request.Options
+	if record.State.Standing != roles.Success || record.Owed != "" || !options.Feature || options.Verify != nil {
+		return false
+	}
+	changes, err := epic.Run("status", "--porcelain", "--untracked-files=no")
+	return err == nil && changes == "" && !record.Checkout.Ignored && epic.Resolve("HEAD") == record.Checkout.Head.Commit
 }
 
 // Pause asks for a pause after the current task, and may be called while Run

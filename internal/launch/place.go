@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"epicloop/epicstate"
+	"epicloop/epicstate/tracker"
 	"epicloop/internal/git"
 )
 
@@ -22,6 +23,7 @@ type place struct {
 	source string
 	stay   bool // branch is checked out there already
 	stash  bool
+	keep   []string // files that the run reads, and so does not stash
 }
 
 // locate decides where an epic runs, and changes nothing. An open run stays where
@@ -77,6 +79,41 @@ func worktreeDir(epic epicstate.Epic) string {
 // reuses reports whether the run goes on from a branch that is not checked out.
 func (p place) reuses() bool { return p.source != "" && !p.stay }
 
+// agreesWith fails if the tracker where the command was given has open tasks that
+// the place's own lacks. The run would succeed without ever having seen them.
+func (p place) agreesWith(here epicstate.Epic) error {
+	mine, err := here.Tracker()
+	if err != nil || !p.reuses() && p.from.Root == here.Root {
+		return nil //nolint:nilerr // Only a tracker that can be read can disagree.
+	}
+	src, _ := p.from.ReadTracker()
+	hint := "the run reads " + p.from.Path(epicstate.TrackerFile) + ", so add them there"
+	if p.reuses() {
+		onBranch, _ := here.Run("show", p.source+":"+here.Rel(epicstate.TrackerFile))
+		src = []byte(onBranch)
+		hint = "merge them into that branch. If its work has been merged, run on a new one: git switch --create NAME"
+	}
+	theirs, err := tracker.Parse(epicstate.TrackerFile, src)
+	if err != nil || len(src) == 0 {
+		return nil //nolint:nilerr // The start says what is wrong with it.
+	}
+	known := map[string]bool{}
+	for _, task := range theirs.Plan.Tasks {
+		known[task.ID], known[task.Title] = true, true
+	}
+	if record, err := here.Load(); err == nil {
+		for _, e := range record.State.Tasks {
+			known[e.Title] = true
+		}
+	}
+	for _, task := range mine.Plan.Tasks {
+		if task.Status.Open() && !known[task.ID] && !known[task.Title] {
+			return fmt.Errorf("%s runs on %s, whose tracker lacks tasks that this one has, such as %s\nhint: %s", here.Slug, p.branch, task.ID, hint)
+		}
+	}
+	return nil
+}
+
 // String describes the place in a line.
 func (p place) String() string {
 	text := "Branch: " + cmp.Or(p.branch, "none (a detached HEAD)")
@@ -97,7 +134,14 @@ func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 	epic := p.from
 	if p.stash {
 		before := epic.Resolve("refs/stash")
-		if _, err := epic.Run("stash", "push", "--include-untracked", "--message", "before epicloop ran "+epic.Slug, "--", ".", ":(exclude)"+epicstate.Folder); err != nil {
+		args := []string{"stash", "push", "--include-untracked", "--message", "before epicloop ran " + epic.Slug, "--", ".", ":(exclude)" + epicstate.Folder}
+		for _, file := range p.keep {
+			abs, _ := filepath.Abs(file)
+			if rel, err := filepath.Rel(epic.Root, abs); file != "" && err == nil && filepath.IsLocal(rel) {
+				args = append(args, ":(exclude,literal)"+filepath.ToSlash(rel))
+			}
+		}
+		if _, err := epic.Run(args...); err != nil {
 			return epic, err
 		}
 		if epic.Resolve("refs/stash") != before {

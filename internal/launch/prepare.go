@@ -28,6 +28,10 @@ func (l *Launch) prepare(ctx context.Context, project epicstate.Project) (epic e
 		return epic, err
 	}
 	epic, l.NewWorktree = place.from, place.worktree != ""
+	if err := place.agreesWith(project.Epic(l.Slug)); err != nil {
+		return epic, err
+	}
+	place.keep = []string{l.Spec, l.Plan}
 	if l.DryRun {
 		return epic, l.dryRun(place, src)
 	}

@@ -59,7 +59,7 @@ func (s *Step) apply(journal *epicstate.Journal, state roles.State, decision rol
 		return next, nil
 	case err != nil:
 		return next, err
-	case moved && state.Standing == roles.Success:
+	case moved:
 		next.Kind, a.owed = roles.Moved, roles.Moved
 	}
 	return next, a.save(decision)
@@ -99,7 +99,7 @@ func (a *application) writeJournal() error {
 		a.Books = map[string][]byte{}
 		names := []string{epicstate.LogFile, epicstate.DecisionsFile, epicstate.RisksFile, epicstate.StandingFile, epicstate.HandoffFile(a.Closed.Work.Task)}
 		if a.Ended {
-			names = append(names, epicstate.FeatureFile)
+			names = append(names, epicstate.FeatureFile, epicstate.ValidationFile(epicstate.WholeEpic))
 		}
 		if a.PhaseEnded != "" {
 			names = append(names, epicstate.ValidationFile(a.PhaseEnded))

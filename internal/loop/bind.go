@@ -34,7 +34,7 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 	if err := epic.RequireGit(); err != nil {
 		return Outcome{}, err
 	}
-	if other, ok := epicstate.FindBinding(session, epic.Root); ok && other.Epic() != epic {
+	if other, ok := epicstate.FindBinding(session, epic.Root); ok && other.Slug != epic.Slug && other.Repo.Common == epic.Common {
 		if record, err := other.Epic().Load(); err == nil && record.Driver.ID == session && record.State.Live() {
 			return Outcome{}, Refusal(fmt.Sprintf("this session is running %s\nhint: pause that first: epicloop pause --now --slug %[1]s", other.Slug))
 		}

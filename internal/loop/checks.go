@@ -58,10 +58,9 @@ func (s *Step) runChecks(checks []roles.Check) ([]roles.Receipt, error) {
 		return nil, err
 	}
 	checker.OnStart = s.OnCheck
-	written := func(path string) int64 { return gate.ModTime(filepath.Join(s.Epic.Root, path)) }
 	before := map[string]int64{}
 	for path := range c.Made {
-		before[path] = written(path)
+		before[path] = s.written(path)
 	}
 	receipts, err := checker.Run(s.ctx, checks)
 	if err != nil {
@@ -70,7 +69,7 @@ func (s *Step) runChecks(checks []roles.Check) ([]roles.Receipt, error) {
 	// A file stays the checks' own unless someone else wrote it last.
 	made := map[string]int64{}
 	for path, last := range c.Made {
-		if now := written(path); now != 0 && (now != before[path] || now == last) {
+		if now := s.written(path); now != 0 && (now != before[path] || now == last) {
 			made[path] = now
 		}
 	}
@@ -84,7 +83,7 @@ func (s *Step) runChecks(checks []roles.Check) ([]roles.Receipt, error) {
 	if len(created) > 0 {
 		c.Made, c.Seen = maps.Clone(made), seen
 		for _, change := range created {
-			c.Made[change.Path] = written(change.Path)
+			c.Made[change.Path] = s.written(change.Path)
 		}
 		if changes, err = s.look(); err != nil {
 			return nil, err

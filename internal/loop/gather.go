@@ -20,7 +20,12 @@ func (s *Step) gather(event *roles.Event, need *roles.Need) (err error) {
 		if from, to := s.Record.Checkout.Base, s.Record.Checkout.Seen; need.Scan {
 			reading.Go(func() { _, _ = s.readDiff(from, to) })
 		}
+		before := s.Record.Checkout.Seen
 		receipts, err := s.runChecks(need.Checks)
+		// A check that formats or generates has changed what the others proved.
+		if err == nil && s.Record.Checkout.Seen != before && roles.FirstFailed(receipts) == nil {
+			receipts, err = s.runChecks(need.Checks)
+		}
 		reading.Wait()
 		if err != nil {
 			return err
@@ -82,6 +87,11 @@ func (s *Step) scan() (*roles.Scan, error) {
 			result.Findings = append(result.Findings, f)
 		}
 	}
+	changes, err := s.changesBetween(c.Base, c.Seen)
+	if err != nil {
+		return nil, err
+	}
+	result.Findings = append(gate.NestedRepositories(changes), result.Findings...)
 	result.ChangesTests = state.Work.TestsFirst && diff.ChangesTests()
 	result.TestsAdded = diff.TestsAdded()
 	return &result, nil

@@ -76,9 +76,20 @@ func (s *Step) observeTree(event *roles.Event) error {
 			return err
 		}
 	}
+	if agentsTurn {
+		if tree, err = s.keepPrivate(tree); err != nil {
+			return err
+		}
+	}
 	changes, err := s.see(tree)
 	if err != nil {
 		return err
+	}
+	agents := changes
+	if agentsTurn {
+		if agents, err = s.byAgent(event.Kind, head, changes); err != nil {
+			return err
+		}
 	}
 	if head.Commit != c.Head.Commit {
 		if err := s.headMoved(event, head, changes, agentsTurn); err != nil {
@@ -86,7 +97,7 @@ func (s *Step) observeTree(event *roles.Event) error {
 		}
 	}
 	if agentsTurn && (state.Work == nil || state.Role == roles.Engineer) {
-		if changes, err = s.rescue(changes); err != nil {
+		if changes, err = s.rescue(agents); err != nil {
 			return err
 		}
 		s.touch(changes)

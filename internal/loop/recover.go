@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate"
 	"epicloop/internal/git"
 	"epicloop/roles"
 )
@@ -102,7 +100,7 @@ func (s *Step) catchUp() {
 	}
 	if s.Record.State.Work != nil {
 		s.touch(only(changes, func(change git.Change) bool {
-			return gate.ModTime(filepath.Join(s.Epic.Root, change.Path)) < c.Unseen.UnixNano()
+			return s.written(change.Path) < c.Unseen.UnixNano()
 		}))
 	}
 	c.Unseen = time.Time{}

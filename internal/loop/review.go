@@ -28,10 +28,15 @@ func (s *Step) reviewBase(done []*epicstate.Handoff) string {
 	}
 	parents, _ := s.Epic.Run("log", "--no-show-signature", "--reverse", "--format=%H", "--", s.Epic.Rel())
 	first, _, _ := strings.Cut(parents, "\n")
-	if first == "" {
-		return ""
+	base := ""
+	if first != "" {
+		base = s.Epic.Resolve(first + "^")
 	}
-	return s.Epic.Resolve(first + "^")
+	// The work on a branch of its own may be older than its plan.
+	if fork := s.Epic.ForkPoint(); fork != "" && (first == "" || base != "" && s.Epic.Contains(base, fork)) {
+		return fork
+	}
+	return base
 }
 
 // panel scans the finished work, and chooses the reviewers that apply to it.

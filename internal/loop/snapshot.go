@@ -2,7 +2,6 @@ package loop
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -61,7 +60,7 @@ func (s *Step) snapshot() (string, error) {
 		}
 		s.index = index
 	}
-	return s.index.Snapshot(epicstate.BookGlobs(), slices.Collect(maps.Keys(s.Record.Checkout.Made)))
+	return s.index.Snapshot(epicstate.BookGlobs(), s.Record.Checkout.NotWork())
 }
 
 // dropIndex forgets the step's index, once the user's own has moved on.

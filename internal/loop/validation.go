@@ -32,7 +32,11 @@ func (s *Step) validateInBackground(phase string) {
 // ending that a person or the host forced must be quick, and leaves them.
 func (a *application) settleValidations() error {
 	standing, cause := a.state.Standing, a.state.Ending.Cause
-	if !a.Ended || len(a.Record.Validating) == 0 || standing == roles.Idle || standing == roles.Paused && cause != roles.AtBoundary {
+	owed := a.Record.Validating
+	if a.Ended && standing == roles.Success && a.spansPhases() {
+		owed = append(slices.Clip(owed), epicstate.WholeEpic)
+	}
+	if !a.Ended || len(owed) == 0 || standing == roles.Idle || standing == roles.Paused && cause != roles.AtBoundary {
 		return nil
 	}
 	unlock, err := a.Epic.Lock(a.ctx, epicstate.ValidationLock)
@@ -46,18 +50,36 @@ func (a *application) settleValidations() error {
 	}
 	// What the checks do to the tree from here on is no part of the commit.
 	tree := a.Record.Checkout.Seen
-	for _, phase := range a.Record.Validating {
-		if v, _ := a.Epic.Validation(phase); v != nil {
+	for _, phase := range owed {
+		if v, _ := a.Epic.Validation(phase); v != nil && phase != epicstate.WholeEpic {
 			continue
 		}
 		record := a.nextRecord()
 		v := validation{epic: a.Epic, record: record, phase: phase, root: a.Epic.Root, tree: tree, known: known, run: a.runChecks}
-		if err := a.Epic.WriteValidation(v.make()); err != nil {
+		result := v.make()
+		if err := a.Epic.WriteValidation(result); err != nil {
 			return err
 		}
+		known = slices.Concat(known, result.Checks)
 	}
 	a.Record.Validating = nil
 	return a.ctx.Err()
+}
+
+// spansPhases reports whether a task's own check could have been broken by later
+// work that its phase's validation does not see.
+func (a *application) spansPhases() bool {
+	var first *roles.Entry
+	for i := range a.state.Tasks {
+		switch e := &a.state.Tasks[i]; {
+		case !isDone(e):
+		case first != nil && (e.Phase == "" || e.Phase != first.Phase):
+			return true
+		case first == nil && len(e.Commands()) > 0:
+			first = e
+		}
+	}
+	return false
 }
 
 // A validation is the proof of one phase on one tree.
@@ -73,7 +95,8 @@ type validation struct {
 func (v validation) make() epicstate.Validation {
 	state := &v.record.State
 	result := epicstate.Validation{TargetID: v.phase, Checks: []roles.Receipt{}}
-	checks := state.DoneChecks(inPhase(v.phase))
+	covers := func(e *roles.Entry) bool { return isDone(e) && (e.Phase == v.phase || v.phase == epicstate.WholeEpic) }
+	checks := state.DoneChecks(covers)
 	var missing []roles.Check
 	for _, check := range checks {
 		i := slices.IndexFunc(v.known, func(r roles.Receipt) bool { return r.Command == check.Command })
@@ -92,9 +115,9 @@ func (v validation) make() epicstate.Validation {
 		receipts, runErr = v.run(missing)
 		result.Checks = append(result.Checks, receipts...)
 	}
-	done := handoffs(v.epic, state, func(e *roles.Entry) bool { return e.Phase == v.phase && e.Status == roles.Done })
+	done := handoffs(v.epic, state, covers)
 	var scanErr error
-	if len(done) > 0 {
+	if len(done) > 0 && v.phase != epicstate.WholeEpic {
 		var diff gate.Diff
 		diff, scanErr = gate.ReadDiff(v.epic.Repo, firstBase(done), v.tree, epicstate.BookGlobs())
 		result.Findings = findingsIn(done, diff.Scan(v.root, checks).Findings)

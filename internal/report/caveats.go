@@ -67,6 +67,9 @@ func (v *View) Doubts() []string {
 			doubts = append(doubts, "Red since before the run: "+command)
 		}
 	}
+	if whole, _ := v.Epic.Validation(epicstate.WholeEpic); whole != nil && !whole.Passed && v.Progress.Done > 0 {
+		doubts = append(doubts, "Advisory on the final tree: a done task's check no longer holds: "+whole.Advisory())
+	}
 	for _, phase := range v.Phases {
 		if phase.Advisory != "" {
 			doubts = append(doubts, fmt.Sprintf("Advisory on %s: %s", phase.Title, phase.Advisory))

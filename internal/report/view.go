@@ -162,7 +162,7 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 }
 
 func load(epic epicstate.Epic, record *epicstate.Record, now time.Time, handoffs func() []handoffFile) (*View, error) {
-	if record.Owed == roles.Moved {
+	if record.Owed == roles.Moved && record.State.Standing == roles.Success {
 		// A commit hook changed the tree, so the success has yet to be proven again.
 		owed := *record
 		owed.State.Open, owed.State.Standing, owed.State.Ending = true, roles.Running, roles.Ending{}

@@ -86,17 +86,12 @@ func (r *Runner) stalledByDenial(p played) bool {
 		_, found := roles.ParseControl(p.Message)
 		return !found
 	}
-	tree, err := r.epic.Snapshot(epicstate.BookGlobs(), nil)
+	tree, err := r.epic.Snapshot(epicstate.BookGlobs(), r.record.Checkout.NotWork())
 	if err != nil {
 		return false // the step meets the same trouble, and says so
 	}
 	changes, _ := r.epic.Changes(state.TurnTree, tree, epicstate.BookGlobs())
-	for _, change := range changes {
-		if _, made := r.record.Checkout.Made[change.Path]; !made {
-			return false
-		}
-	}
-	return true
+	return len(changes) == 0
 }
 
 func showDenied(denied []string) string {

@@ -105,12 +105,15 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 	}
 	t.request.Dir = scratch.Root // EpicDir stays: it holds what did not fit in the prompt
 	p, playErr := r.play(ctx, t)
-	changed, err := r.saveLane(scratch.Repo, t.task, before, record.Checkout.Made)
+	changed, err := r.saveLane(scratch.Repo, t.task, before, record.Checkout.NotWork())
 	if err != nil {
 		return fmt.Errorf("the work on %s could not be saved, and stays in %s: %w", t.task, scratch.Root, err)
 	}
 	scratch.Remove()
 	if playErr != nil {
+		if changed {
+			r.tellSaved(t.task)
+		}
 		return playErr
 	}
 	event := p.event(t)
@@ -134,11 +137,7 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 
 // saveLane keeps a worktree's changes since the tree before under the task's
 // next ref, and reports whether there were any.
-func (r *Runner) saveLane(lane git.Repo, task, before string, made map[string]int64) (changed bool, err error) {
-	var drop []string
-	for path := range made {
-		drop = append(drop, path)
-	}
+func (r *Runner) saveLane(lane git.Repo, task, before string, drop []string) (changed bool, err error) {
 	after, err := lane.Snapshot(epicstate.BookGlobs(), drop)
 	if err != nil {
 		return false, err
@@ -174,10 +173,14 @@ func (r *Runner) salvage() error {
 		if _, err := r.saveLane(lane, task, before, nil); err != nil {
 			return fmt.Errorf("the unfinished work in %s could not be saved: %w", lane.Root, err)
 		}
-		r.screen.Println(fmt.Sprintf("Unfinished work on %s was saved under %s/.", task, loop.RefPrefix(r.epic.Slug, task)))
+		r.tellSaved(task)
 		if err := r.epic.RemoveWorktree(lane.Root); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *Runner) tellSaved(task string) {
+	r.screen.Println(fmt.Sprintf("Unfinished work on %s was saved under %s/.", task, loop.RefPrefix(r.epic.Slug, task)))
 }

@@ -43,6 +43,8 @@ type claudeEvent struct {
 	} `json:"rate_limit_info"`
 
 	IsError    bool     `json:"is_error"`
+	Status     int      `json:"api_error_status"`
+	Model      string   `json:"model"` // of system/init
 	Result     string   `json:"result"`
 	Errors     []string `json:"errors"`
 	USD        *float64 `json:"total_cost_usd"`
@@ -90,6 +92,9 @@ func (c *claude) read(line []byte) (activity string, at stage) {
 	_ = json.Unmarshal(line, &e) // a field of another type is left out, and the rest is read
 	switch e.Type {
 	case "system":
+		if e.Subtype == "init" {
+			c.so.Model = cmp.Or(c.so.Model, e.Model)
+		}
 		if e.Subtype == "api_retry" {
 			return "retrying after an API error: " + e.Error, working
 		}
@@ -102,7 +107,7 @@ func (c *claude) read(line []byte) (activity string, at stage) {
 		c.messages[e.Message.ID] = transcript.Usage(e.Message.Usage)
 		if e.Parent == "" {
 			if c.errorName = e.Error; e.Error == "" {
-				c.so.Model = e.Message.Model
+				c.so.Model = cmp.Or(e.Message.Model, c.so.Model)
 			}
 		}
 		for _, block := range e.Message.Content {
@@ -127,15 +132,16 @@ func (c *claude) conclude(e claudeEvent) {
 			r.Denied = append(r.Denied, call)
 		}
 	}
+	errorName := cmp.Or(c.errorName, nameOfStatus(e.Status))
 	switch {
 	case e.Subtype == "success" && !e.IsError:
 		r.Outcome, r.Message = Finished, e.Result
 	case e.Subtype == "error_max_turns" || e.Subtype == "error_max_budget_usd":
 		r.Outcome = OverBudget
-	case c.errorName == "model_not_found":
+	case errorName == "model_not_found":
 		r.Outcome = UnknownModel
 	default:
-		if r.Outcome = outcomeOf(transcript.ClaudeKind(c.errorName, c.resetAt)); r.Outcome == UsageLimit {
+		if r.Outcome = outcomeOf(transcript.ClaudeKind(errorName, c.resetAt)); r.Outcome == UsageLimit {
 			r.ResetAt = c.resetAt
 		}
 	}
@@ -143,6 +149,15 @@ func (c *claude) conclude(e claudeEvent) {
 		r.Detail = cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)
 	}
 	c.so = r
+}
+
+// nameOfStatus is the name that Claude Code gives an HTTP status, for a result
+// that no message has named.
+func nameOfStatus(status int) string {
+	if status >= 500 {
+		return "server_error"
+	}
+	return map[int]string{401: "authentication_failed", 402: "billing_error", 404: "model_not_found", 429: "rate_limit"}[status]
 }
 
 func (c *claude) result() Result {

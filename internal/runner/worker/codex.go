@@ -123,6 +123,10 @@ func (c *codex) result() Result {
 	}
 	if failure, ok := transcript.LastFailure(roles.Codex, rollout); ok {
 		r.Outcome, r.ResetAt = outcomeOf(failure.Kind), failure.ResetAt
+	} else if strings.Contains(r.Detail, "hit your usage limit") {
+		r.Outcome = UsageLimit // with no rollout, as when Codex is set to keep none, the reset is unknown
+	} else if strings.Contains(r.Detail, "401 Unauthorized") {
+		r.Outcome = SignIn
 	}
 	// Codex has no code for this, and passes on the API's words.
 	if r.Outcome == Crashed && strings.Contains(r.Detail, "model") &&

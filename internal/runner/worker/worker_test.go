@@ -41,6 +41,13 @@ func TestParsers(t *testing.T) {
 			`{"type":"rate_limit_event","rate_limit_info":{"status":"allowed","resetsAt":9}}
 			{"type":"assistant","error":"rate_limit"}` + "\n" + failed,
 			Result{Outcome: Overload, Detail: "why"}},
+		"a limit that only the result names": {roles.Claude,
+			`{"type":"system","subtype":"init","model":"m"}
+			{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":9}}
+			{"type":"result","subtype":"success","is_error":true,"result":"why","api_error_status":429}`,
+			Result{Outcome: UsageLimit, Model: "m", Detail: "why", ResetAt: time.Unix(9, 0)}},
+		"a limit with no rollout": {roles.Codex, `{"type":"turn.failed","error":{"message":"You’ve hit your usage limit."}}`,
+			Result{Outcome: UsageLimit, Detail: "You’ve hit your usage limit."}},
 		"unknown model": {roles.Claude, `{"type":"assistant","error":"model_not_found"}` + "\n" + failed, Result{Outcome: UnknownModel, Detail: "why"}},
 		"turn limit":    {roles.Claude, `{"type":"result","subtype":"error_max_turns","is_error":true,"errors":["why"]}`, Result{Outcome: OverBudget, Detail: "why"}},
 		"interrupted":   {roles.Claude, `{"type":"result","subtype":"error_during_execution","is_error":true}`, Result{Outcome: Crashed, Detail: "error_during_execution"}},
