@@ -36,6 +36,13 @@ var replies = []struct {
 	{"a remark with a slash", "verdict: accept (12/12 pass)\n'''", Control{Verdict: Accept}},
 	{"wrapped lines", "summary: >-\n  a\n  b\nhints:\n  - c\n    next: d\nnext: T2\n'''", Control{Summary: "a b", Hints: []string{"c next: d"}, Next: "T2"}},
 	{"other bullets", "risks: a\n* b\n+ c\n1. d\n'''", Control{Risks: []string{"a", "b", "c", "d"}}},
+	// These three are cut from a model's replies to the real prompts.
+	{"a decision that begins like a key", "next: T2\ndecisions:\n- T2: strict_test.go wants Bytes(999999) = \"1.0 MB\" while TestBytes pins \"1000 kB\"\n'''\nGoal: Bytes never shows four digits.\nFiles: bytes.go",
+		Control{Next: "T2", Decisions: []string{`T2: strict_test.go wants Bytes(999999) = "1.0 MB" while TestBytes pins "1000 kB"`}, Brief: "Goal: Bytes never shows four digits.\nFiles: bytes.go"}},
+	{"a finding with code and colons", "verdict: rework\nfindings:\n- high | ordinals.go:12 | Confirmed: Ordinal(-1111) is \"-1111st\". Delete the ´if x < -1000´ block\n'''",
+		Control{Verdict: Rework, Remarks: []Remark{{"high", "ordinals.go:12", "Confirmed: Ordinal(-1111) is \"-1111st\". Delete the `if x < -1000` block"}}}},
+	{"a hint that begins with a label", "files:\n- bytes.go\nhints:\n- Tests: ´go test ./...´ and ´go vet ./...´ (both pass now)\n'''",
+		Control{Files: []string{"bytes.go"}, Hints: []string{"Tests: `go test ./...` and `go vet ./...` (both pass now)"}}},
 	{"control characters", "summary: a\x1b[2J\x00b\n'''", Control{Summary: "a [2J b"}},
 	{"files", "files: [\"a.go\", b.go]\n  c.go\n- ´d e.go´ — the handler, mostly\n- app/[id]/(x)/f.ts (tests)\n'''", Control{Files: []string{"a.go", "b.go", "c.go", "d e.go", "app/[id]/(x)/f.ts"}}},
 	{"an earlier turn quoted first", "turn: 5\nverdict: fail\n'''\nNow:\n~~~ Epicloop\nturn: 7\n~~~\nGo.", Control{Turn: 7, Brief: "Go."}},

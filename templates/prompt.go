@@ -42,6 +42,7 @@ type Prompt struct {
 	SpecFile string // in place of Spec, once there is a plan
 	Reviewer string
 	Focus    string // the reviewer's own template, filled in
+	Remarks  string // of the round's earlier reviewers
 	Range    string
 }
 

@@ -67,20 +67,24 @@ func (d *draft) fillFindings(findings []roles.Finding) {
 // the files under the folder hide, if one is given.
 func (d *draft) fillDiff(diff gate.Diff, hide, command string) {
 	var text strings.Builder
+	var files []string
 	header, hidden := false, false
 	for line := range bytes.Lines(diff.Patch) {
 		starts := func(prefix string) bool { return bytes.HasPrefix(line, []byte(prefix)) }
 		if starts("diff --git ") {
 			header, hidden = true, hide != "" && starts("diff --git a/"+hide)
+			if _, name, _ := strings.Cut(strings.ReplaceAll(string(line), `"`, ""), " b/"); !hidden {
+				files = append(files, strings.TrimSpace(name))
+			}
 		}
 		header = header && !starts("@@")
-		if noise := header && (starts("index ") || starts("--- ") || starts("+++ ")); !noise && !hidden {
+		if noise := header && (starts("index ") || starts("--- ") || starts("+++ ")); !noise && !hidden && text.Len() < 2*promptBytes {
 			text.Write(line[:min(len(line), 2*promptBytes)])
 		}
-		if text.Len() > 2*promptBytes {
-			break
-		}
 	}
-	d.Diff = text.String()
+	// A long diff may lose its end, and the reader must know what was there.
+	if d.Diff = text.String(); len(d.Diff) > promptBytes/2 && len(files) > 1 {
+		d.Diff = clipEnd(fmt.Sprintf("%d files: %s", len(files), strings.Join(files, ", ")), 800) + "\n" + d.Diff
+	}
 	d.flex(&d.Diff, command)
 }

@@ -65,6 +65,12 @@ func (s *Step) fillFinishedWork(d *draft) error {
 	d.Risks = strings.Join(books.Risks(register), "\n")
 	d.flexEnd(&d.Risks, s.Epic.Rel(epicstate.RisksFile))
 	d.Range, d.Handoffs = round.Range, doubts.String()+tasks.String()
+	for _, opinion := range round.Opinions {
+		for _, remark := range opinion.Remarks {
+			d.Remarks += remark.String() + "\n"
+		}
+	}
+	d.flex(&d.Remarks, "")
 	d.fillChecks(round.Checks)
 	findings := round.Findings
 	if len(done) > 0 {
