@@ -51,7 +51,15 @@ func TestGate(t *testing.T) {
 			w.decideTasks(Accept)
 			w.change(red("test"))
 			w.must(Event{Kind: Moved})
-			w.want("techlead", "done")
+			w.want("techlead T1", "need-review")
+			w.judge(Accept)
+			w.want("techlead T1", "need-review")
+		}},
+		{rule: "a commit hook whose change passes the checks leaves success", tasks: "T1", play: func(w *world) {
+			w.decideTasks(Accept)
+			w.change(tree{})
+			w.must(Event{Kind: Moved})
+			w.want("success", "done")
 		}},
 		{rule: "an unapproved check is listed as not run, until a person approves", tasks: "T1", play: func(w *world) {
 			w.plan.Task("T1").Verify = []string{"curl"}

@@ -17,7 +17,7 @@ type Waiver struct {
 func (m *machine) begin(e *Entry, brief string) {
 	m.announce(e)
 	e.Saved = false
-	m.Work = &Work{Task: e.ID, Brief: brief, TestsFirst: m.testsFirst(e)}
+	m.Work = &Work{Task: e.ID, Brief: brief, TestsFirst: m.TestsFirst(e)}
 	m.Misses, m.Stalls = 0, 0
 	if e.Draft != nil {
 		m.applyDraft()
@@ -38,7 +38,8 @@ func (m *machine) announce(e *Entry) {
 	e.Status = Doing
 }
 
-func (s *State) testsFirst(e *Entry) bool {
+// TestsFirst reports whether a task must show failing tests before its code.
+func (s *State) TestsFirst(e *Entry) bool {
 	if e.TDD != nil {
 		return *e.TDD && !s.Terms.Options.NoTDD
 	}

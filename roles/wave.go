@@ -48,7 +48,7 @@ func (s *State) Wave() []*Entry {
 }
 
 // joins reports whether a task may have company.
-func (s *State) joins(e *Entry) bool { return !e.Alone && e.Draft == nil && !s.testsFirst(e) }
+func (s *State) joins(e *Entry) bool { return !e.Alone && e.Draft == nil && !s.TestsFirst(e) }
 
 func (s *State) statesDependencies() bool {
 	return slices.ContainsFunc(s.Tasks, func(e Entry) bool { return len(e.Depends) > 0 })

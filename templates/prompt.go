@@ -9,12 +9,13 @@ type Prompt struct {
 	Turn   int
 	NextID string // the first task id that was never used
 
-	Goal      string
-	Decisions string   // for a fresh agent
-	Risks     string   // the open ones, for a reviewer
-	Notes     []string // from the user
-	Objection string   // why the turn is asked again
-	Drift     []string // edits to frozen terms
+	Goal       string
+	Decisions  string   // for a fresh agent
+	Risks      string   // the open ones, for a reviewer
+	Notes      []string // from the user
+	Unattended bool     // the run is from a spec or a plan, and asks no questions
+	Objection  string   // why the turn is asked again
+	Drift      []string // edits to frozen terms
 
 	Task      *Task // in hand, or under review
 	Brief     string

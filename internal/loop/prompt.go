@@ -106,7 +106,9 @@ func (s *Step) fillContext(d *draft, withDecisions bool) {
 		d.SpecFile = s.Epic.Rel(epicstate.SpecFile)
 	}
 	if withDecisions {
-		d.Hints = clipEnd(strings.Join(s.Record.State.Spec.Notes, "\n"), 1200)
+		spec := &s.Record.State.Spec
+		remarks := texts(spec.Validation.Remarks, func(r roles.Remark) string { return "The plan's reviewer noted: " + r.Text })
+		d.Hints = strings.Join(slices.Concat(remarks, spec.Notes), "\n")
 		d.flex(&d.Hints, "")
 		log, _ := s.Epic.Read(epicstate.DecisionsFile)
 		d.Decisions = clipStart(scan.Redact(strings.Join(books.Decisions(log), "\n")), 2000)

@@ -14,6 +14,7 @@ func (s *Step) fillTechlead(d *draft) error {
 	state, c := &s.Record.State, &s.Record.Checkout
 	fresh := s.Record.Driver.Headless
 	s.fillContext(d, fresh)
+	d.Unattended = state.Terms.Options.Feature
 	d.Notes, d.Drift = slices.Clone(state.Notes[:state.NotesShown]), state.Drift[:min(len(state.Drift), 5)]
 	for i := range d.Notes {
 		d.flex(&d.Notes[i], "")
@@ -31,6 +32,7 @@ func (s *Step) fillTechlead(d *draft) error {
 		d.Drafted, d.MoreReady = ready[0].Draft != nil && ready[0].Draft.Finished, len(ready)-len(d.Ready)
 		if !d.Drafted {
 			d.Ready[0] = s.taskData(ready[0])
+			d.Ready[0].TestsFirst = state.TestsFirst(ready[0])
 			d.Ready[0].Checks = texts(ready[0].Commands(), func(command string) string { return "`" + command + "`" })
 			for _, h := range handoffs(s.Epic, state, func(e *roles.Entry) bool { return slices.Contains(ready[0].Depends, e.ID) }) {
 				for _, hint := range h.Hints {
