@@ -71,7 +71,7 @@ func (s Site) onPath() bool {
 
 // HostsOnPath returns the hosts that are installed, or an error if none is.
 func HostsOnPath() ([]roles.Host, error) {
-	hosts := slices.DeleteFunc([]roles.Host{roles.Claude, roles.Codex}, func(host roles.Host) bool {
+	hosts := slices.DeleteFunc(roles.Hosts(), func(host roles.Host) bool {
 		_, err := exec.LookPath(string(host))
 		return err != nil
 	})

@@ -9,6 +9,9 @@ const (
 	Codex  Host = "codex"
 )
 
+// Hosts lists the hosts.
+func Hosts() []Host { return []Host{Claude, Codex} }
+
 // Role names who speaks in a turn.
 type Role string
 
@@ -20,6 +23,9 @@ const (
 	Engineer Role = "engineer"
 	Reviewer Role = "reviewer"
 )
+
+// All lists the roles.
+func All() []Role { return []Role{Explorer, Planner, Techlead, Engineer, Reviewer} }
 
 // The values of Settings.Stop other than a task's id.
 const (

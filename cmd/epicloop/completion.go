@@ -10,7 +10,6 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/importer"
 	"epicloop/internal/report/display"
-	"epicloop/internal/runner"
 	"epicloop/roles"
 )
 
@@ -119,7 +118,7 @@ func flagValues(cmd command, flag *pflag.Flag, prefix string) []string {
 		project, _ := epicstate.FindProject(".")
 		values = project.Slugs()
 	case flag.Name == "host":
-		for _, host := range allHosts() {
+		for _, host := range roles.Hosts() {
 			values = append(values, string(host))
 		}
 	case flag.Name == "mode":
@@ -129,7 +128,7 @@ func flagValues(cmd command, flag *pflag.Flag, prefix string) []string {
 			}
 		}
 	case flag.Name == "role":
-		for _, role := range runner.Roles() {
+		for _, role := range roles.All() {
 			values = append(values, string(role)+"=")
 		}
 	case flag.Name == "format" && cmd.name == "report":

@@ -17,14 +17,12 @@ func slugFlag(flags *pflag.FlagSet) *string {
 	return flags.String("slug", "", "the epic's `name`; optional when there is one epic, or one bound to this session")
 }
 
-func allHosts() []roles.Host { return []roles.Host{roles.Claude, roles.Codex} }
-
 // hostsFlag declares a --host that narrows a command to the hosts named.
 func hostsFlag(flags *pflag.FlagSet, otherwise string) *[]roles.Host {
 	hosts := new([]roles.Host)
 	flags.Func("host", "only this `host`, claude or codex; "+otherwise, func(name string) error {
 		host := roles.Host(name)
-		if !slices.Contains(allHosts(), host) {
+		if !slices.Contains(roles.Hosts(), host) {
 			return errors.New("use claude or codex")
 		}
 		*hosts = append(*hosts, host)

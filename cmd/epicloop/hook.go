@@ -41,7 +41,7 @@ func runHook(c *console, args []string) int {
 	case fault != nil:
 	case flags.NArg() > 0:
 		fault = fmt.Errorf("hook does not take %q", flags.Arg(0))
-	case host != "" && !slices.Contains(allHosts(), host):
+	case host != "" && !slices.Contains(roles.Hosts(), host):
 		fault = fmt.Errorf("--host %s is neither claude nor codex", host)
 	}
 	if fault != nil {

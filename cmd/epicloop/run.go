@@ -102,7 +102,7 @@ func (f *runFlags) check() error {
 	}
 	sources := slices.DeleteFunc([]string{f.Spec, f.Plan, f.Issue}, func(source string) bool { return source == "" })
 	switch host := f.Cast.Default.Host; {
-	case host != "" && !slices.Contains(allHosts(), host):
+	case host != "" && !slices.Contains(roles.Hosts(), host):
 		return usagef("there is no host %q\nhint: use claude or codex", host)
 	case options.Mode == roles.PlanningMode:
 		return usagef("planning is a conversation\nhint: use \"epicloop bind --mode planning\" in a session, or \"epicloop run --spec FILE\"")

@@ -19,7 +19,7 @@ func uninstallHooksCommand() command {
 			asJSON := jsonFlag(flags)
 			return func(c *console, _ []string) error {
 				if len(*hosts) == 0 {
-					*hosts = allHosts()
+					*hosts = roles.Hosts()
 				}
 				return changeHooks(c, *hosts, *asJSON, "nothing to remove from", func(site hook.Site, host roles.Host) (hook.Installation, error) {
 					return site.Uninstall(host, *user)

@@ -51,7 +51,7 @@ func settingKeys(s *roles.Settings) []setting {
 
 // each calls use with the keys of all the roles, then stores the agents that are set.
 func (a agents) each(use func([]setting)) {
-	names := []roles.Role{roles.Explorer, roles.Planner, roles.Techlead, roles.Engineer, roles.Reviewer}
+	names := roles.All()
 	list, keys := make([]roles.Agent, len(names)), make([]setting, len(names))
 	for i, name := range names {
 		list[i] = (*a.of)[name]

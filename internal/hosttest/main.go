@@ -99,7 +99,7 @@ var build = sync.OnceValue(func() error {
 
 // EachHost runs test once for each host, as a subtest.
 func EachHost(t *testing.T, test func(*testing.T, roles.Host)) {
-	for _, host := range []roles.Host{roles.Claude, roles.Codex} {
+	for _, host := range roles.Hosts() {
 		t.Run(string(host), func(t *testing.T) { test(t, host) })
 	}
 }

@@ -15,15 +15,10 @@ type Cast struct {
 	Roles   map[roles.Role]roles.Agent
 }
 
-// Roles lists the roles that can be cast.
-func Roles() []roles.Role {
-	return []roles.Role{roles.Explorer, roles.Planner, roles.Techlead, roles.Engineer, roles.Reviewer}
-}
-
 // Add reads "ROLE=HOST", "ROLE=MODEL" or "ROLE=HOST:MODEL".
 func (c *Cast) Add(flag string) error {
 	role, value, _ := strings.Cut(flag, "=")
-	if !slices.Contains(Roles(), roles.Role(role)) || value == "" {
+	if !slices.Contains(roles.All(), roles.Role(role)) || value == "" {
 		return fmt.Errorf("--role %s is not ROLE=HOST:MODEL\nhint: such as --role techlead=claude:opus; the roles are explorer, planner, techlead, engineer and reviewer", flag)
 	}
 	if c.Roles == nil {
@@ -58,7 +53,7 @@ func (c Cast) agent(settings roles.Settings, role roles.Role, taskModel string) 
 // Hosts lists the hosts that a plan's turns may need.
 func (c Cast) Hosts(plan *roles.Plan) []roles.Host {
 	var hosts []roles.Host
-	for _, role := range Roles() {
+	for _, role := range roles.All() {
 		hosts = append(hosts, c.agent(plan.Settings, role, "").Host)
 	}
 	for _, task := range plan.Tasks {

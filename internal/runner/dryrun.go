@@ -12,7 +12,7 @@ import (
 func (o Options) Describe(state *roles.State) []string {
 	settings := state.Terms.Settings
 	var cast []string
-	for _, role := range Roles() {
+	for _, role := range roles.All() {
 		plans := role == roles.Explorer || role == roles.Planner
 		if !state.Frozen() || !plans && (role != roles.Reviewer || settings.Review || state.Mode == roles.ReviewMode) {
 			cast = append(cast, fmt.Sprintf("%s %s", role, showAgent(o.Cast.agent(settings, role, ""))))
