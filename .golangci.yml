@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [measure]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]

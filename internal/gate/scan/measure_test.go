@@ -1,3 +1,5 @@
+//go:build measure
+
 package scan
 
 import (
@@ -22,7 +24,7 @@ import (
 func TestMeasure(t *testing.T) {
 	cache := os.Getenv("EPICLOOP_TEST_RELEASES")
 	if cache == "" {
-		t.Skip("set EPICLOOP_TEST_RELEASES to a directory for the downloads")
+		t.Fatal("set EPICLOOP_TEST_RELEASES to a directory for the downloads")
 	}
 	labels := map[string]string{}
 	for _, row := range rows(t, "testdata/labels.txt") {
