@@ -301,7 +301,9 @@ func TestRunOnTerminal(t *testing.T) {
 		screen.Press("C-c")
 		screen.WaitFor("Press Ctrl+C again")
 		screen.Press("C-c")
-		screen.WaitFor("status 5")
+		if code := screen.Wait(); code != "5" {
+			t.Errorf("exit code %q, want 5", code)
+		}
 		text := screen.Text()
 		if t.Log(text); strings.Contains(text, "T2 engineer") || strings.Count(text, "1 of 3") != 1 {
 			t.Error("a live line was left behind")

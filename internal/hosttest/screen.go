@@ -107,9 +107,26 @@ func (s *Screen) Press(keys ...string) {
 // Kill ends the program and its process group as a crash would. The screen stays readable.
 func (s *Screen) Kill() {
 	s.m.t.Helper()
-	pane := func(format string) string { return strings.TrimSpace(s.run("display-message", "-p", format)) }
-	s.m.Must("bash", "-c", `kill -KILL -- "-$0"`, pane("#{pane_pid}"))
-	s.m.Eventually("the program to end", func() bool { return pane("#{pane_dead}") == "1" })
+	s.m.Must("bash", "-c", `kill -KILL -- "-$0"`, s.pane("#{pane_pid}"))
+	s.Wait()
+}
+
+// Wait waits for the program to end. It returns the exit code as tmux prints it,
+// which is empty after a signal.
+func (s *Screen) Wait() string {
+	s.m.t.Helper()
+	s.m.Eventually("the program to end", func() bool {
+		// A tmux built with libutempter can miss the SIGCHLD of a pane. The end of
+		// any other child makes it reap that one too.
+		s.run("run-shell", "-b", "true")
+		return s.pane("#{pane_dead_status}#{pane_dead_signal}") != ""
+	})
+	return s.pane("#{pane_dead_status}")
+}
+
+func (s *Screen) pane(format string) string {
+	s.m.t.Helper()
+	return strings.TrimSpace(s.run("display-message", "-p", format))
 }
 
 // Choose answers a dialog with the numbered option that begins with label.
