@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"epicloop/internal/prose"
 )
 
 // Cause names the reason for an ending. It is the result file's exit_reason.
@@ -173,7 +175,7 @@ func (m *machine) trackerBroken() bool {
 		return false
 	}
 	m.Role = ""
-	m.end(Waiting, Ending{Cause: NeedsPerson, Reason: "the tracker does not parse: " + firstLine(m.event.Broken), WayOn: "mend it, then: epicloop resume"})
+	m.end(Waiting, Ending{Cause: NeedsPerson, Reason: "the tracker does not parse: " + prose.FirstLine(m.event.Broken), WayOn: "mend it, then: epicloop resume"})
 	return true
 }
 
@@ -205,7 +207,7 @@ func (m *machine) breaker() (Ending, bool) {
 	default:
 		return ending, false
 	}
-	ending.Reason += " (" + few(failed) + ")"
+	ending.Reason += " (" + prose.Few(failed) + ")"
 	ending.WayOn = m.retryOrSkip(failed[0]) + ", or go on without it: epicloop resume"
 	return ending, true
 }
@@ -225,7 +227,7 @@ func (m *machine) nothingReady() {
 	waiting, waits := m.waitsForPerson()
 	switch {
 	case len(later) == 0 && !waits && len(done) == 0:
-		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + few(failed), WayOn: m.retryOrSkip(failed[0])})
+		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + prose.Few(failed), WayOn: m.retryOrSkip(failed[0])})
 	case len(later) > 0:
 		m.end(Paused, Ending{
 			Cause:  AtBoundary,
@@ -239,7 +241,7 @@ func (m *machine) nothingReady() {
 	default:
 		m.end(Partial, Ending{
 			Cause:  Unfinished,
-			Reason: fmt.Sprintf("%d of %d tasks are done; failed: %s", len(done), len(m.Tasks), few(failed)),
+			Reason: fmt.Sprintf("%d of %d tasks are done; failed: %s", len(done), len(m.Tasks), prose.Few(failed)),
 			WayOn:  m.retryOrSkip(failed[0]),
 		})
 	}
@@ -253,10 +255,10 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 	switch {
 	case len(held) > 0:
 		e := m.entry(held[0])
-		ending.Reason = fmt.Sprintf("waiting for a person on %s: %s", few(held), cmp.Or(e.Question, e.Hold, fmt.Sprintf("%s is %s", e.ID, e.Status)))
+		ending.Reason = fmt.Sprintf("waiting for a person on %s: %s", prose.Few(held), cmp.Or(e.Question, e.Hold, fmt.Sprintf("%s is %s", e.ID, e.Status)))
 		ending.WayOn = fmt.Sprintf("epicloop answer %s TEXT, or epicloop skip %[1]s", e.ID)
 	case len(dropped) > 0:
-		ending.Reason = "open tasks were removed or deferred during the run: " + few(dropped)
+		ending.Reason = "open tasks were removed or deferred during the run: " + prose.Few(dropped)
 		ending.WayOn = "put them back in the tracker and: epicloop resume. Or confirm each: epicloop skip " + dropped[0]
 	case len(open) > 0:
 		var needed []string
@@ -267,7 +269,7 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 		}
 		isNeeded := setOf(needed)
 		deferred := m.ids(func(e *Entry) bool { return e.Status == Deferred && isNeeded[e.ID] })
-		ending.Reason = fmt.Sprintf("%s cannot start, for a dependency is deferred (%s)", few(open), few(deferred))
+		ending.Reason = fmt.Sprintf("%s cannot start, for a dependency is deferred (%s)", prose.Few(open), prose.Few(deferred))
 		ending.WayOn = m.retryOrSkip(slices.Concat(deferred, open)[0])
 	default:
 		return ending, false

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"epicloop/internal/prose"
 )
 
 // An Entry is the ledger's record of a task.
@@ -225,16 +227,16 @@ func (m *machine) reconcile(plan *Plan) {
 	m.spreadFailure()
 
 	if len(added) > 0 {
-		m.log("Tasks added", few(added)+".")
+		m.log("Tasks added", prose.Few(added)+".")
 	}
 	if len(retitled) > 0 {
-		m.notice("The plan changed for %s.", few(retitled))
+		m.notice("The plan changed for %s.", prose.Few(retitled))
 	}
 	if len(claimed) > 0 {
-		m.log("Ticked without proof", few(claimed)+": unticked, to go through the gate like any other task.")
+		m.log("Ticked without proof", prose.Few(claimed)+": unticked, to go through the gate like any other task.")
 	}
 	if len(dropped) > 0 {
-		m.log("Open tasks removed or deferred", few(dropped)+": the epic cannot succeed until they are back, or a person confirms with: epicloop skip "+dropped[0])
+		m.log("Open tasks removed or deferred", prose.Few(dropped)+": the epic cannot succeed until they are back, or a person confirms with: epicloop skip "+dropped[0])
 	}
 	m.noteDrift(plan, drift)
 }
@@ -313,6 +315,6 @@ func (m *machine) spreadFailure() {
 		}
 	}
 	if len(skipped) > 0 {
-		m.log("Skipped after a failure", few(skipped)+": a task that they depend on failed.")
+		m.log("Skipped after a failure", prose.Few(skipped)+": a task that they depend on failed.")
 	}
 }

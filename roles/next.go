@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+
+	"epicloop/internal/prose"
 )
 
 // patience is how many misses, or stalls, in a row pause a run.
@@ -237,7 +239,7 @@ const brokenTracker = "The tracker no longer parses. Mend it, then reply.\n"
 func (m *machine) askAgain(objection string) {
 	m.Objection = objection
 	why, quoted, _ := strings.Cut(objection, "\n")
-	m.miss(strings.TrimSpace(why + " " + shorten(firstLine(quoted), 200)))
+	m.miss(strings.TrimSpace(why + " " + prose.ClipWords(prose.FirstLine(quoted), 200)))
 }
 
 // object is askAgain for when the step must first change the work tree.
@@ -331,20 +333,6 @@ func digest(role Role, message string) string {
 		mark = "e"
 	}
 	return mark + hex.EncodeToString(sum[:8])
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return strings.TrimSpace(line)
-}
-
-// few names the first items of a list, and counts the rest.
-func few(items []string) string {
-	const most = 5
-	if len(items) <= most {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 }
 
 // Count gives a number with its noun: "1 task", "2 tasks".

@@ -1,10 +1,10 @@
 package roles
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"epicloop/internal/prose"
 )
 
 // mostRounds bounds a review that keeps finding faults.
@@ -128,7 +128,7 @@ func (m *machine) endRound() {
 	var tasks []Task
 	for _, r := range round.Checks {
 		if r.Failed() {
-			tasks = append(tasks, Task{Title: "Make this check pass again: " + firstLine(r.Command), Verify: []string{r.Command}})
+			tasks = append(tasks, Task{Title: "Make this check pass again: " + prose.FirstLine(r.Command), Verify: []string{r.Command}})
 		}
 	}
 	warnings, seen := 0, map[Remark]bool{}
@@ -144,7 +144,7 @@ func (m *machine) endRound() {
 			}
 			seen[fault] = true
 			tasks = append(tasks, Task{
-				Title:      "Fix: " + shorten(r.Text, 100),
+				Title:      "Fix: " + prose.ClipWords(r.Text, 100),
 				Acceptance: []string{fmt.Sprintf("this finding of the %s review no longer holds: %s", opinion.Reviewer, r)},
 			})
 		}
@@ -203,11 +203,11 @@ func (m *machine) reviewOnly() {
 	m.Role = ""
 	wayOn := "work them off with --mode implementation"
 	if ids := m.Review.Round.FollowUps; len(ids) > 0 {
-		m.end(Partial, Ending{Cause: ReviewFindings, Reason: "the review added follow-up tasks: " + few(ids), WayOn: wayOn})
+		m.end(Partial, Ending{Cause: ReviewFindings, Reason: "the review added follow-up tasks: " + prose.Few(ids), WayOn: wayOn})
 		return
 	}
 	if ids := m.ids(func(e *Entry) bool { return !e.settled() }); len(ids) > 0 {
-		m.end(Partial, Ending{Cause: Unfinished, Reason: "the review added no task, but these are not done: " + few(ids), WayOn: wayOn})
+		m.end(Partial, Ending{Cause: Unfinished, Reason: "the review added no task, but these are not done: " + prose.Few(ids), WayOn: wayOn})
 		return
 	}
 	if m.trackerBroken() {
@@ -218,13 +218,4 @@ func (m *machine) reviewOnly() {
 	} else if ok {
 		m.end(Partial, Ending{Cause: FinalCheckRed, Reason: fmt.Sprintf("%s; see %s", red, red.Log), WayOn: "fix it, or go on with --mode implementation"})
 	}
-}
-
-// shorten cuts text at a word, to at most about n bytes.
-func shorten(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	cut := cmp.Or(max(strings.LastIndexByte(text[:n], ' '), 0), n)
-	return strings.ToValidUTF8(text[:cut], "") + "…"
 }

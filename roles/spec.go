@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"epicloop/internal/prose"
 )
 
 // PlanReviewer is the reviewer that validates a plan against its spec.
@@ -50,11 +52,11 @@ func (m *machine) explorer(c Control) {
 	case len(files) == 0 && !survey.New:
 		m.end(Failure, Ending{Cause: ExploreEmpty, Reason: "the explorer found no file that the spec concerns", WayOn: wayOn})
 	case 10*len(survey.Missing) > 3*len(files):
-		reason := fmt.Sprintf("%d of the explorer's %d files do not exist: %s", len(survey.Missing), len(files), few(survey.Missing))
+		reason := fmt.Sprintf("%d of the explorer's %d files do not exist: %s", len(survey.Missing), len(files), prose.Few(survey.Missing))
 		m.end(Failure, Ending{Cause: ExploreWrong, Reason: reason, WayOn: wayOn})
 	default:
 		if len(survey.Missing) > 0 {
-			m.log("Files dropped", "The explorer named files that do not exist: "+few(survey.Missing)+".")
+			m.log("Files dropped", "The explorer named files that do not exist: "+prose.Few(survey.Missing)+".")
 		}
 		m.heed(c)
 		m.Spec.Files, m.Spec.Missing, m.Spec.Notes = without(files, survey.Missing), survey.Missing, c.Hints

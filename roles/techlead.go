@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"epicloop/internal/prose"
 )
 
 // techlead applies the verdict, tests the endings, and then checks next.
@@ -49,7 +51,7 @@ func (m *machine) techlead(c Control) {
 	case m.blocked(e, m.index()):
 		m.close(Todo, "it was split, and waits for its new dependencies")
 	case w.Attempts >= attempts:
-		m.close(Failed, fmt.Sprintf("not accepted after %s: %s", Count(attempts, "attempt"), cmp.Or(w.Obstacle(), c.Summary, firstLine(c.Brief))))
+		m.close(Failed, fmt.Sprintf("not accepted after %s: %s", Count(attempts, "attempt"), cmp.Or(w.Obstacle(), c.Summary, prose.FirstLine(c.Brief))))
 		choice = nil // the brief was for the rework
 	default:
 		m.guard("retry", fmt.Sprintf("attempt %d", w.Attempts+1))

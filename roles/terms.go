@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"epicloop/internal/prose"
 )
 
 // Terms are frozen when a run opens. Only a person's approve changes them.
@@ -119,7 +121,7 @@ func (m *machine) skipBlank() {
 		}
 	}
 	if len(skipped) > 0 {
-		m.log("Skipped before the start", few(skipped)+": no title, text, acceptance or check to go on.")
+		m.log("Skipped before the start", prose.Few(skipped)+": no title, text, acceptance or check to go on.")
 	}
 }
 
@@ -209,7 +211,7 @@ func (m *machine) noteDrift(plan *Plan, drift []string) {
 		drift = append(drift, "The settings were edited.")
 	}
 	if fresh := without(drift, m.Drift); len(fresh) > 0 {
-		m.log("Frozen terms edited", few(fresh)+" The frozen ones still hold; a person adopts the edits with: epicloop approve")
+		m.log("Frozen terms edited", prose.Few(fresh)+" The frozen ones still hold; a person adopts the edits with: epicloop approve")
 	}
 	m.Drift = drift
 }

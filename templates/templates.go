@@ -21,6 +21,7 @@ import (
 
 	"epicloop/epicstate/tracker"
 	"epicloop/internal/gate/scan"
+	"epicloop/internal/prose"
 	"epicloop/internal/spell"
 )
 
@@ -78,7 +79,7 @@ func (t *Template) parse(file string, src []byte) error {
 		return err
 	}
 	text := strings.TrimSpace(strings.ReplaceAll(string(body), "\r\n", "\n"))
-	t.text, err = template.New(file).Funcs(template.FuncMap{"fence": Fence, "fenceRest": fenceRest, "join": strings.Join}).Parse(text)
+	t.text, err = template.New(file).Funcs(template.FuncMap{"fence": prose.Fence, "fenceRest": fenceRest, "join": strings.Join}).Parse(text)
 	return err
 }
 
@@ -148,19 +149,10 @@ func (t *Template) Render(p *Prompt) (string, error) {
 	return scan.Redact(strings.ToValidUTF8(out.String(), "\ufffd")), nil
 }
 
-// Fence wraps text in a code fence that nothing in it can close.
-func Fence(text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += fence
-	}
-	return fence + "\n" + strings.Trim(text, "\n") + "\n" + fence
-}
-
 // fenceRest keeps the first line as prose, and fences what that line quotes.
 func fenceRest(text string) string {
 	if first, rest, _ := strings.Cut(text, "\n"); rest != "" {
-		return first + "\n" + Fence(rest)
+		return first + "\n" + prose.Fence(rest)
 	}
 	return text
 }

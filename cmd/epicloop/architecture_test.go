@@ -90,8 +90,9 @@ func TestImportsPointDownTheTable(t *testing.T) {
 // clock, the environment or chance.
 func TestRolesIsPure(t *testing.T) {
 	pure := strings.Fields(`bytes cmp container/heap crypto/sha256 encoding/binary encoding/hex errors fmt iter maps math
-		reflect slices strconv strings unicode unicode/utf8`)
-	used := imports(t)["/roles"]
+		reflect slices strconv strings unicode unicode/utf8 /internal/prose`)
+	all := imports(t)
+	used := slices.Concat(all["/roles"], all["/internal/prose"])
 	if len(used) == 0 {
 		t.Fatal("roles was not found")
 	}

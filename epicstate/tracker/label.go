@@ -163,27 +163,6 @@ func unquote(text string) string {
 	return text
 }
 
-// span writes text as a code span.
-func span(text string) string {
-	ticks := fence(text, 1)
-	if strings.Contains(text, "`") {
-		text = " " + text + " "
-	}
-	return ticks + text + ticks
-}
-
-// fence returns a run of backticks longer than any in text.
-func fence(text string, least int) string {
-	run := 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
-}
-
 // references returns the ids in a Depends value, less remarks in brackets.
 func references(text string) []string {
 	if isNone(unquote(text)) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"epicloop/epicstate/internal/markdown"
+	"epicloop/internal/prose"
 	"epicloop/internal/spell"
 )
 
@@ -65,13 +66,7 @@ func (ps Problems) sorted() Problems {
 }
 
 // clip shortens a user's text for a message.
-func clip(s string) string {
-	const most = 80
-	if len(s) > most {
-		s = strings.ToValidUTF8(s[:most], "") + "…"
-	}
-	return markdown.Flatten(s)
-}
+func clip(s string) string { return markdown.Flatten(prose.ClipEnd(s, 80)) }
 
 // choose is the hint for a word that is none of the choices.
 func choose(word string, choices []string) string {

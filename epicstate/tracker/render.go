@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"epicloop/epicstate/internal/markdown"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -211,7 +212,7 @@ func spans(entries []string) string {
 	}
 	written = slices.DeleteFunc(written, func(s string) bool { return s == "" })
 	for i := range written {
-		written[i] = span(written[i])
+		written[i] = prose.Span(written[i])
 	}
 	return strings.Join(written, ", ")
 }
@@ -224,12 +225,12 @@ func labelLines(bullet, label, value string) string {
 		return ""
 	case label == "Verify":
 		if script := dedent(value); strings.Contains(script, "\n") {
-			ticks, indent := fence(script, 3), indentOf(bullet)
+			ticks, indent := prose.Ticks(script, 3), indentOf(bullet)
 			return bullet + "Verify:\n" + indented(indent+blanks(bullet[len(indent):]), ticks+scriptInfo+"\n"+script+"\n"+ticks+"\n")
 		}
-		text = span(text)
+		text = prose.Span(text)
 	case (label == "Wave" || label == "Model" || label == "Issue") && unquote(text) != text:
-		text = span(text)
+		text = prose.Span(text)
 	}
 	return bullet + label + ": " + text + "\n"
 }

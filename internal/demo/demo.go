@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -141,9 +142,9 @@ func (d *demo) reply(prompt string) (string, error) {
 	switch {
 	case refused:
 		_, failure, _ := strings.Cut(prompt, "FAIL: ")
-		d.say("epicloop", "Accept refused: "+firstLine(refusal)+"\n"+firstLine(failure))
+		d.say("epicloop", "Accept refused: "+prose.FirstLine(refusal)+"\n"+prose.FirstLine(failure))
 		d.say("techlead", "Rework "+d.task+".")
-		verdict, brief = "verdict: rework\n", "Fix this: "+firstLine(failure)
+		verdict, brief = "verdict: rework\n", "Fix this: "+prose.FirstLine(failure)
 	case d.task != "":
 		d.say("techlead", "Accept "+d.task+".")
 		verdict = "verdict: accept\nsummary: " + d.scripts[d.task].subject + "\n"
@@ -153,7 +154,7 @@ func (d *demo) reply(prompt string) (string, error) {
 
 func (d *demo) engineer(prompt string) (string, error) {
 	for id, s := range d.scripts {
-		if strings.Contains(firstLine(prompt), id+":") && len(s.turns) > 0 {
+		if strings.Contains(prose.FirstLine(prompt), id+":") && len(s.turns) > 0 {
 			next := s.turns[0]
 			d.task, s.turns = id, s.turns[1:]
 			d.say("engineer", fmt.Sprintf("%s: %q", id, next.report))
@@ -161,9 +162,4 @@ func (d *demo) engineer(prompt string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("the demo has no script for this prompt:\n%s", prompt)
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"epicloop/internal/prose"
 )
 
 type comment struct {
@@ -65,20 +67,7 @@ func doneComment(commit string, checks []string) string {
 	if len(checks) == 0 {
 		return text + "No check ran, so the work is unverified.\n"
 	}
-	return text + "Checks that passed:\n\n" + fenced(strings.Join(checks, "\n")) + "\n"
-}
-
-// fenced makes text a code block that nothing in it can end.
-func fenced(text string) string {
-	longest, run := 2, 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + "text\n" + text + "\n" + fence
+	return text + "Checks that passed:\n\n" + prose.Fence(strings.Join(checks, "\n")) + "\n"
 }
 
 func checkCommit(commit string) error {

@@ -12,6 +12,7 @@ import (
 
 	"epicloop/epicstate/tracker"
 	"epicloop/internal/importer"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -135,7 +136,7 @@ func (e *epic) fromTaskList(ctx context.Context) error {
 	}
 	for _, task := range boxes {
 		if task.Details != "" {
-			task.Details = fenced(task.Details)
+			task.Details = prose.Fence(task.Details)
 		}
 		data, err := e.named(ctx, task.Title)
 		if err != nil {
@@ -206,7 +207,7 @@ func (e *epic) add(data *issueData) *roles.Task {
 		task.Status = roles.Done
 	}
 	if body := strings.TrimSpace(data.Body); body != "" {
-		task.Details = fenced(body)
+		task.Details = prose.Fence(body)
 	}
 	e.ids[at] = task.ID
 	e.imp.Plan.Tasks, e.issues = append(e.imp.Plan.Tasks, task), append(e.issues, data)
@@ -217,7 +218,7 @@ func (e *epic) add(data *issueData) *roles.Task {
 func (e *epic) link(ctx context.Context, task *roles.Task, data *issueData) error {
 	steps, err := e.steps(ctx, data, 1)
 	if steps != "" {
-		task.Details = strings.TrimSpace(task.Details + "\n\nIts sub-issues:\n\n" + fenced(strings.TrimSpace(steps)))
+		task.Details = strings.TrimSpace(task.Details + "\n\nIts sub-issues:\n\n" + prose.Fence(strings.TrimSpace(steps)))
 	}
 	if err != nil || (data.Dependencies != nil && data.Dependencies.BlockedBy == 0) {
 		return err

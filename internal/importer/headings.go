@@ -135,7 +135,7 @@ func (imp *Import) headingTask(doc *outline, h *heading) roles.Task {
 	case h.openSteps == 0 && (claimed || h.boxes > 0):
 		task.Status = roles.Done
 	case claimed:
-		imp.Warn("line %d: %q is marked done but has %s, so it is not done", task.Line, clip(h.text), count(h.openSteps, "open step"))
+		imp.Warn("line %d: %q is marked done but has %s, so it is not done", task.Line, clip(h.text), roles.Count(h.openSteps, "open step"))
 	}
 	task.Depends = mentionedDepends(task.Title, task.ID)
 	task.Details = readLabels(&task, doc.section(h))

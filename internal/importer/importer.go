@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"epicloop/epicstate/tracker"
+	"epicloop/internal/prose"
 	"epicloop/internal/spell"
 	"epicloop/roles"
 )
@@ -149,14 +149,7 @@ func plainLines(text string) string {
 	if strings.Contains(text, "\x1b") {
 		text = colourCode().ReplaceAllString(text, "")
 	}
-	return strings.Map(func(r rune) rune {
-		if r == '\r' {
-			return '\n'
-		} else if unicode.IsControl(r) && !unicode.IsSpace(r) {
-			return -1
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	return prose.Clean(text, -1, nil)
 }
 
 var (

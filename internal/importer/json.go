@@ -119,7 +119,7 @@ func (imp *Import) task(r *record) roles.Task {
 	var open int
 	task.Details, open = r.details()
 	if open > 0 && task.Status == roles.Done {
-		imp.Warn("%s is done, as its status says, although it has %s", name(task), count(open, "open subtask"))
+		imp.Warn("%s is done, as its status says, although it has %s", name(task), roles.Count(open, "open subtask"))
 	}
 	return task
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -58,7 +59,7 @@ func readList(imp *Import, s *source) error {
 	}
 	takeBare(len(doc.lines))
 	if len(unnumbered) > 0 {
-		imp.Warn("boxes without a task id were taken as tasks too (line %s)", some(unnumbered))
+		imp.Warn("boxes without a task id were taken as tasks too (line %s)", prose.Few(unnumbered))
 	}
 	phases.dropLone()
 	imp.readSections(doc)
@@ -85,7 +86,7 @@ func (imp *Import) boxTask(box *box) roles.Task {
 	task := roles.Task{Title: box.title, Line: box.line + 1, Status: roles.Todo}
 	switch {
 	case box.ticked() && box.openSteps > 0:
-		imp.Warn("line %d: %q is ticked but has %s, so it is not done", task.Line, clip(box.title), count(box.openSteps, "open step"))
+		imp.Warn("line %d: %q is ticked but has %s, so it is not done", task.Line, clip(box.title), roles.Count(box.openSteps, "open step"))
 	case box.ticked():
 		task.Status = roles.Done
 	case box.optional:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"epicloop/epicstate/tracker"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -194,24 +195,4 @@ func oneLine(text string) string { return strings.Join(strings.Fields(plainLines
 // name is how a warning calls a task whose id is not settled yet.
 func name(task roles.Task) string { return "task " + clip(cmp.Or(task.ID, task.Title)) }
 
-func clip(text string) string {
-	if short := fmt.Sprintf("%.60s", text); short != text {
-		return short + "…"
-	}
-	return text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// some lists the first few of many.
-func some(items []string) string {
-	if len(items) > 5 {
-		return fmt.Sprintf("%s and %d more", some(items[:5]), len(items)-5)
-	}
-	return strings.Join(items, ", ")
-}
+func clip(text string) string { return prose.ClipEnd(text, 80) }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -101,7 +102,7 @@ func (imp *Import) applyState(path string) error {
 	mark(state.FailedTasks, roles.Failed)
 	mark(state.CompletedTasks, roles.Done) // last, for a task may fail and then pass
 	if len(unknown) > 0 {
-		imp.Warn("%s names %s that the plan lacks: %s", taskForgeState, count(len(unknown), "task"), some(unknown))
+		imp.Warn("%s names %s that the plan lacks: %s", taskForgeState, roles.Count(len(unknown), "task"), prose.Few(unknown))
 	}
 	return nil
 }

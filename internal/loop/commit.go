@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"epicloop/internal/git"
+	"epicloop/internal/prose"
 )
 
 // An undoneError is why a task's commit did not happen.
@@ -150,7 +151,7 @@ func (a *application) mixed() []string {
 }
 
 func (a *application) taskMessage() string {
-	message := clipMiddle(a.Closed.Summary, 500) + "\n\n"
+	message := prose.ClipMiddle(a.Closed.Summary, 500) + "\n\n"
 	if mixed := a.mixed(); len(mixed) > 0 {
 		message += "Also holds changes that were uncommitted before the task: " + showPaths(mixed) + ".\n\n"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate/scan"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -113,9 +114,9 @@ func (d *draft) share(room int) error {
 			}
 			mark := "[trimmed; all of it: " + rest + "]"
 			if keep := max(share-len(mark)-1, 0); p.keepEnd {
-				*p.text = mark + "\n" + clipStart(p.whole, keep)
+				*p.text = mark + "\n" + prose.ClipStart(p.whole, keep)
 			} else {
-				*p.text = clipEnd(p.whole, keep) + "\n" + mark
+				*p.text = prose.ClipEnd(p.whole, keep) + "\n" + mark
 			}
 		}
 		room -= len(*p.text)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -17,7 +18,7 @@ func (a *application) handoff() epicstate.Handoff {
 		Summary: a.Closed.Summary, Verified: a.accepted() && roles.Verified(w.Checks), Attempts: w.Attempts,
 		Base: c.BaseHead, SavedRef: a.Ref, WhatChanged: []epicstate.FileChange{},
 		Decisions: w.Decided, Hints: w.Hints, Findings: w.Findings, Checks: append([]roles.Receipt{}, w.Checks...), Red: w.Red,
-		Guardrails: w.Guardrails, Brief: clipMiddle(strings.TrimSpace(w.Brief), 4000), Report: clipMiddle(w.Report, 4000), Used: w.Used,
+		Guardrails: w.Guardrails, Brief: prose.ClipMiddle(strings.TrimSpace(w.Brief), 4000), Report: prose.ClipMiddle(w.Report, 4000), Used: w.Used,
 	}
 	h.Used.Seconds = math.Round(h.Used.Seconds*10) / 10
 	for _, change := range a.work {

@@ -16,6 +16,7 @@ import (
 	"epicloop/internal/config"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/proc"
+	"epicloop/internal/prose"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -74,7 +75,7 @@ func (s *Step) notifications() []Notification {
 		default:
 			continue
 		}
-		n.Text = clipMiddle(display.Clean(scan.Redact(e.Text)), 2000)
+		n.Text = prose.ClipMiddle(display.Clean(scan.Redact(e.Text)), 2000)
 		n.Message = display.Fit(n.Slug+": "+fmt.Sprintf(message, n.Text), 300)
 		list = append(list, n)
 	}

@@ -10,6 +10,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
 	"epicloop/internal/gate/scan"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -92,7 +93,7 @@ func (s *Step) newDraft() *draft {
 		}
 	}
 	d := &draft{epic: s.Epic, templates: s.templates(), name: fmt.Sprintf("%04d", state.Turn), Prompt: templates.Prompt{
-		Title: clipEnd(s.title(), 200), Slug: s.Epic.Slug, Folder: s.Epic.Rel(), Turn: state.Turn,
+		Title: prose.ClipEnd(s.title(), 200), Slug: s.Epic.Slug, Folder: s.Epic.Rel(), Turn: state.Turn,
 		NextID: fmt.Sprintf("T%d", highest+1), Objection: state.Objection,
 	}}
 	d.flex(&d.Objection, "")
@@ -101,7 +102,7 @@ func (s *Step) newDraft() *draft {
 
 // fillContext adds what an agent that has seen nothing of the epic must know.
 func (s *Step) fillContext(d *draft, withDecisions bool) {
-	d.Goal = clipEnd(scan.Redact(s.Epic.Goal()), 600) // whole, for half a secret would not be recognised
+	d.Goal = prose.ClipEnd(scan.Redact(s.Epic.Goal()), 600) // whole, for half a secret would not be recognised
 	if s.Record.State.Terms.Options.FromSpec {
 		d.SpecFile = s.Epic.Rel(epicstate.SpecFile)
 	}
@@ -111,14 +112,14 @@ func (s *Step) fillContext(d *draft, withDecisions bool) {
 		d.Hints = strings.Join(slices.Concat(remarks, spec.Notes), "\n")
 		d.flex(&d.Hints, "")
 		log, _ := s.Epic.Read(epicstate.DecisionsFile)
-		d.Decisions = clipStart(scan.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
+		d.Decisions = prose.ClipStart(scan.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
 		d.flexEnd(&d.Decisions, s.Epic.Rel(epicstate.DecisionsFile))
 	}
 }
 
 func (s *Step) taskData(e *roles.Entry) templates.Task {
 	planned := s.planned(e.ID)
-	task := templates.Task{ID: e.ID, Title: clipEnd(e.Title, 600), Details: planned.Details, Acceptance: e.Criteria(), Answer: e.Answer}
+	task := templates.Task{ID: e.ID, Title: prose.ClipEnd(e.Title, 600), Details: planned.Details, Acceptance: e.Criteria(), Answer: e.Answer}
 	for label, values := range [][]string{planned.Surface, planned.Docs} {
 		if len(values) > 0 {
 			task.Details = strings.TrimSpace(fmt.Sprintf("%s\n- %s: %s", task.Details, []string{"Surface", "Docs"}[label], strings.Join(values, ", ")))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"epicloop/internal/gate"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -23,7 +24,7 @@ func (d *draft) fillChecks(receipts []roles.Receipt) {
 	}
 	d.Checks = append(make([]templates.Check, len(receipts)), rest...)
 	for i, r := range receipts {
-		d.Checks[i].Result = clipMiddle(r.String(), 400)
+		d.Checks[i].Result = prose.ClipMiddle(r.String(), 400)
 		if r.Failed() && (i == 0 || r.Tail != receipts[i-1].Tail) {
 			d.Checks[i].Output = r.Tail
 			d.flexEnd(&d.Checks[i].Output, r.Log)
@@ -36,7 +37,7 @@ func showFinding(f roles.Finding) string {
 	if f.Line > 0 {
 		place += fmt.Sprintf(":%d", f.Line)
 	}
-	text := strings.TrimSpace(place + " " + clipEnd(f.Text, 240))
+	text := strings.TrimSpace(place + " " + prose.ClipEnd(f.Text, 240))
 	switch {
 	case f.Waived != "":
 		return fmt.Sprintf("%s (waived: %s) %s", f.ID, f.Waived, text)
@@ -84,7 +85,7 @@ func (d *draft) fillDiff(diff gate.Diff, hide, command string) {
 	}
 	// A long diff may lose its end, and the reader must know what was there.
 	if d.Diff = text.String(); len(d.Diff) > promptBytes/2 && len(files) > 1 {
-		d.Diff = clipEnd(fmt.Sprintf("%d files: %s", len(files), strings.Join(files, ", ")), 800) + "\n" + d.Diff
+		d.Diff = prose.ClipEnd(fmt.Sprintf("%d files: %s", len(files), strings.Join(files, ", ")), 800) + "\n" + d.Diff
 	}
 	d.flex(&d.Diff, command)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -26,7 +27,7 @@ func (s *Step) fillTechlead(d *draft) error {
 	ready := state.Ready()
 	d.Ready = make([]templates.Task, min(len(ready), 3))
 	for i := range d.Ready {
-		d.Ready[i] = templates.Task{ID: ready[i].ID, Title: clipEnd(ready[i].Title, 100)}
+		d.Ready[i] = templates.Task{ID: ready[i].ID, Title: prose.ClipEnd(ready[i].Title, 100)}
 	}
 	if len(ready) > 0 {
 		d.Drafted, d.MoreReady = ready[0].Draft != nil && ready[0].Draft.Finished, len(ready)-len(d.Ready)
@@ -51,7 +52,7 @@ func (s *Step) fillTechlead(d *draft) error {
 	}
 	d.Task = new(s.taskData(state.Entry(w.Task)))
 	d.Task.Attempt, d.Task.Attempts = w.Attempts, state.Terms.Settings.Limits.Attempts
-	d.Report, d.Obstacle, d.Subjects = w.Report, clipMiddle(w.Obstacle(), 300), c.Subjects
+	d.Report, d.Obstacle, d.Subjects = w.Report, prose.ClipMiddle(w.Obstacle(), 300), c.Subjects
 	d.flex(&d.Report, "")
 	if fresh {
 		d.Brief = w.Brief

@@ -9,6 +9,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/git"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -111,7 +112,7 @@ func (a *application) writeReview() error {
 		if len(lines) == 0 {
 			out.WriteString("None.\n")
 		} else {
-			out.WriteString(templates.Fence(strings.Join(lines, "\n")) + "\n")
+			out.WriteString(prose.Fence(strings.Join(lines, "\n")) + "\n")
 		}
 	}
 	section("Checks", texts(round.Checks, roles.Receipt.String))

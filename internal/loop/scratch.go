@@ -9,6 +9,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
 	"epicloop/internal/git"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -54,7 +55,7 @@ func SetUp(ctx context.Context, checker gate.Checker, commands []string) error {
 			return err
 		}
 		if r := receipts[0]; r.Failed() {
-			return fmt.Errorf("setup: %s; see %s\n%s", r, r.Log, clipStart(r.Tail+"\n"+r.Advice, 900))
+			return fmt.Errorf("setup: %s; see %s\n%s", r, r.Log, prose.ClipStart(r.Tail+"\n"+r.Advice, 900))
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
+	"epicloop/internal/prose"
 	"epicloop/internal/report"
 	"epicloop/roles"
 )
@@ -70,7 +71,7 @@ func (s *Step) endingNotice() string {
 	state := &s.Record.State
 	lines := []string{fmt.Sprintf("%s: %s: %s.", s.Epic.Slug, state.Standing, strings.TrimSuffix(state.Ending.Reason, "."))}
 	if red := roles.FirstFailed(state.Checks); red != nil && red.Tail != "" && state.Ending.Cause == roles.RedBaseline {
-		lines = append(lines, clipStart(red.Tail, 600))
+		lines = append(lines, prose.ClipStart(red.Tail, 600))
 	}
 	for _, caveat := range s.caveats[:min(len(s.caveats), most)] {
 		lines = append(lines, "- "+caveat)

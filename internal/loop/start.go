@@ -8,6 +8,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -44,7 +45,7 @@ func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epics
 	c := &s.Record.Checkout
 	ignored, err := s.Epic.Ignored(s.Epic.Rel(epicstate.HandoffFile("T1")))
 	c.Ignored = len(ignored) > 0
-	c.Subjects = texts(s.Epic.Subjects(), func(subject string) string { return clipEnd(subject, 60) })
+	c.Subjects = texts(s.Epic.Subjects(), func(subject string) string { return prose.ClipEnd(subject, 60) })
 	c.Subjects = c.Subjects[:min(len(c.Subjects), 2)]
 	return errors.Join(err, s.Save())
 }

@@ -16,6 +16,7 @@ import (
 	"epicloop/internal/gate"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/git"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -131,7 +132,7 @@ func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
 	}
 	event.Text = scan.Redact(event.Text)
 	if event.Kind == roles.Drafted || event.Kind == roles.Stop && s.Record.State.Role == roles.Engineer {
-		event.Text = clipMiddle(event.Text, reportBytes)
+		event.Text = prose.ClipMiddle(event.Text, reportBytes)
 	}
 	if spend.Usage != nil {
 		event.Used.Tokens = spend.Usage.Total()

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"epicloop/epicstate"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -27,7 +28,7 @@ func (a *application) telemetry() []epicstate.Event {
 		add(a.turnEvent())
 	}
 	for _, receipt := range a.Event.Facts.Checks {
-		receipt.Tail = clipStart(receipt.Tail, 600)
+		receipt.Tail = prose.ClipStart(receipt.Tail, 600)
 		add(epicstate.Event{Event: epicstate.CheckRan, TaskID: task, Receipt: &receipt})
 	}
 	for _, g := range a.Guardrails {
@@ -79,7 +80,7 @@ func (a *application) turnEvent() epicstate.Event {
 	}
 	return epicstate.Event{
 		Event: epicstate.TurnEnded, Role: a.Spoke.Role, Turn: a.Spoke.Turn, TaskID: a.Spoke.Task, Verdict: a.Spoke.Verdict,
-		Seconds: math.Round(max(seconds, 0)*1000) / 1000, Text: clipMiddle(a.Event.Text, 4000), Spend: a.Spend,
+		Seconds: math.Round(max(seconds, 0)*1000) / 1000, Text: prose.ClipMiddle(a.Event.Text, 4000), Spend: a.Spend,
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
+	"epicloop/internal/prose"
 	"epicloop/roles"
 )
 
@@ -159,10 +160,4 @@ func FailingLine(tail string) string {
 }
 
 // few joins the first items of a list, and counts the rest.
-func few(items []string, separator string) string {
-	const most = 8
-	if len(items) <= most {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], separator), len(items)-most)
-}
+func few(items []string, separator string) string { return prose.Join(items, separator, 8) }

@@ -19,13 +19,13 @@ const (
 	valueWidth   = 240
 )
 
-// A prose is a Markdown document whose sections may be bounded.
-type prose struct {
+// A sheet is a Markdown document whose sections may be bounded.
+type sheet struct {
 	*markup.Doc
 	bounded bool
 }
 
-func (p prose) short(text string) string {
+func (p sheet) short(text string) string {
 	if !p.bounded {
 		return text
 	}
@@ -34,14 +34,14 @@ func (p prose) short(text string) string {
 }
 
 // section writes a heading and the items, unless there are none.
-func section[T any](p prose, heading string, items []T, put func(T)) {
+func section[T any](p sheet, heading string, items []T, put func(T)) {
 	if len(items) > 0 {
 		p.Put("\n## %s\n\n", heading)
 		list(p, items, sectionBytes, put)
 	}
 }
 
-func list[T any](p prose, items []T, most int, put func(T)) {
+func list[T any](p sheet, items []T, most int, put func(T)) {
 	start := p.Len()
 	for i, item := range items {
 		if p.bounded && p.Len()-start > most {
@@ -52,12 +52,12 @@ func list[T any](p prose, items []T, most int, put func(T)) {
 	}
 }
 
-func (p prose) bullet(text string) { p.Put("- %s\n", p.short(text)) }
+func (p sheet) bullet(text string) { p.Put("- %s\n", p.short(text)) }
 
 // Markdown returns the body of the epic's pull request, in under 60,000 bytes.
 // Text from people and models holds no markup, link, mention or issue reference.
 func (v *View) Markdown() string {
-	p := prose{markup.Markdown(), true}
+	p := sheet{markup.Markdown(), true}
 	p.Put("**%s**: %s.", p.short(v.Title), v.Progress)
 	if v.State != roles.Idle {
 		p.Put(" State: **%s**", v.Word())
@@ -109,14 +109,14 @@ func (v *View) left() []*Task {
 	return left
 }
 
-func (v *View) putProof(p prose) {
+func (v *View) putProof(p sheet) {
 	section(p, "Waivers", v.Waivers, func(w Waiver) {
 		p.Put("- **%s** %s. Waived: %s\n", w.Task, p.short(Describe(w.Finding)), p.short(w.Waived))
 	})
 	section(p, "Gaps in the proof", v.Doubts(), p.bullet)
 }
 
-func (v *View) putRecord(p prose) {
+func (v *View) putRecord(p sheet) {
 	section(p, "Checks", v.Checks(), func(c CheckRecord) { p.Put("- %s: %s\n", markup.Code(p.short(c.Command)), c.Outcome()) })
 	var reviews []string
 	for _, o := range v.Opinions() {
@@ -146,7 +146,7 @@ func (v *View) Summary() string {
 // Feature returns the feature document. It holds no commit id, time or cost,
 // so the same work gives the same bytes before and after its last commit.
 func (v *View) Feature() []byte {
-	p := prose{Doc: markup.Markdown()}
+	p := sheet{Doc: markup.Markdown()}
 	spec, changes := v.Record.State.Spec, v.Changes()
 	p.Put("# %s\n\n## Summary\n\n", v.Title)
 	if summary := v.Summary(); summary != "" {
@@ -172,7 +172,7 @@ func (v *View) Feature() []byte {
 	return p.Bytes()
 }
 
-func putBuilt(p prose, t *Task) {
+func putBuilt(p sheet, t *Task) {
 	h := t.Evidence()
 	p.Put("\n### %s: %s\n\n", t.ID, t.Title)
 	if h.Summary != "" && h.Summary != t.Title {

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"strings"
 	"unicode"
+
+	"epicloop/internal/prose"
 )
 
 // BOM is the byte-order mark that some editors put first in a file.
@@ -76,21 +78,8 @@ func EndsLine(s string) bool {
 	return s == "" || s == BOM || s[len(s)-1] == '\n' || s[len(s)-1] == '\r'
 }
 
-// Clean returns s as valid UTF-8 with LF line ends, ordinary spaces and no
-// control characters but tabs.
-func Clean(s string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n' || r == '\t':
-			return r
-		case r == '\r' || r == '\u2028' || r == '\u2029':
-			return '\n'
-		case r == '\u00a0' || unicode.IsControl(r):
-			return ' '
-		}
-		return r
-	}, strings.ReplaceAll(s, "\r\n", "\n"))
-}
+// Clean is prose.Clean, with a plain space for each control character or no-break space.
+func Clean(s string) string { return prose.Clean(strings.ReplaceAll(s, nbsp, " "), ' ', nil) }
 
 // Flatten returns s as one clean line.
 func Flatten(s string) string {

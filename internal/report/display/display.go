@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 
+	"epicloop/internal/prose"
+
 	"github.com/rivo/uniseg"
 )
 
@@ -15,20 +17,7 @@ import (
 // feeds and tabs, marks that reorder text, and bytes that are not UTF-8 each
 // become U+FFFD, so that the reader sees that something was there.
 func Clean(text string) string {
-	if plain(text) {
-		return text
-	}
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n' || r == '\t':
-			return r
-		case r == '\r' || r == '\u2028' || r == '\u2029':
-			return '\n'
-		case unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	return prose.Clean(text, unicode.ReplacementChar, unicode.Bidi_Control)
 }
 
 // Line is Clean on one line, with single spaces.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"epicloop/internal/prose"
 	"epicloop/internal/report/display"
 )
 
@@ -123,16 +124,5 @@ func codeSpan(line string) string {
 	if line == "" {
 		return ""
 	}
-	longest, run := 0, 0
-	for _, r := range line {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	if line = join(reference(), line); longest > 0 {
-		line = " " + line + " "
-	}
-	return fence + line + fence
+	return prose.Span(join(reference(), line))
 }
