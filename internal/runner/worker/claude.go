@@ -81,13 +81,10 @@ func (c *claude) args() []string {
 	if r.MaxUSD > 0 {
 		args = append(args, "--max-budget-usd="+strconv.FormatFloat(r.MaxUSD, 'f', -1, 64))
 	}
-	if r.MaxTurns > 0 {
-		args = append(args, "--max-turns="+strconv.Itoa(r.MaxTurns))
-	}
 	return args
 }
 
-func (c *claude) read(line []byte) (activity string, at stage) {
+func (c *claude) read(line []byte) (activity string, concluded bool) {
 	var e claudeEvent
 	_ = json.Unmarshal(line, &e) // a field of another type is left out, and the rest is read
 	switch e.Type {
@@ -96,7 +93,7 @@ func (c *claude) read(line []byte) (activity string, at stage) {
 			c.so.Model = cmp.Or(c.so.Model, e.Model)
 		}
 		if e.Subtype == "api_retry" {
-			return "retrying after an API error: " + e.Error, working
+			return "retrying after an API error: " + e.Error, false
 		}
 	case "rate_limit_event":
 		c.resetAt = time.Time{}
@@ -115,9 +112,9 @@ func (c *claude) read(line []byte) (activity string, at stage) {
 		}
 	case "result":
 		c.conclude(e)
-		return "", concluded
+		return "", true
 	}
-	return activity, working
+	return activity, false
 }
 
 // conclude takes in a result. There are several in a row if background work

@@ -18,7 +18,6 @@ type codex struct {
 	so      Result // so far
 	thread  string
 	latest  string // the agent's latest message
-	calls   int
 }
 
 type codexEvent struct {
@@ -76,7 +75,7 @@ func tomlString(text string) []byte {
 	return quoted
 }
 
-func (c *codex) read(line []byte) (activity string, at stage) {
+func (c *codex) read(line []byte) (activity string, concluded bool) {
 	var e codexEvent
 	_ = json.Unmarshal(line, &e) // a field of another type is left out, and the rest is read
 	switch item := e.Item; e.Type {
@@ -87,9 +86,6 @@ func (c *codex) read(line []byte) (activity string, at stage) {
 	case "item.started":
 		if item.Type == "todo_list" {
 			break
-		}
-		if c.calls++; c.request.MaxTurns > 0 && c.calls > c.request.MaxTurns {
-			return "", overdrawn
 		}
 		activity = cmp.Or(item.Command, item.Type)
 		for _, change := range item.Changes {
@@ -104,12 +100,12 @@ func (c *codex) read(line []byte) (activity string, at stage) {
 		}
 	case "turn.completed":
 		c.so.Outcome, c.so.Message, c.so.Usage = Finished, c.latest, e.Usage.Usage()
-		at = concluded
+		concluded = true
 	case "turn.failed":
 		c.so.Outcome, c.so.Detail = Crashed, e.Error.Message
-		at = concluded
+		concluded = true
 	}
-	return activity, at
+	return activity, concluded
 }
 
 func (c *codex) result() Result {

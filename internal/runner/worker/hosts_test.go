@@ -200,19 +200,12 @@ func TestAPIErrors(t *testing.T) {
 	}
 }
 
-func TestBudgets(t *testing.T) {
-	moves := slices.Repeat([]fakemodel.Reply{{Shell: "ls", Delay: 100 * time.Millisecond}}, 50)
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		_, r := setUp(t, host, moves...)
-		r.MaxTurns = 2
-		expect(t.Context(), t, r, OverBudget)
-		if host == roles.Claude {
-			r.MaxTurns, r.MaxUSD = 0, 0.0005
-			if got := expect(t.Context(), t, r, OverBudget); *got.USD < r.MaxUSD {
-				t.Errorf("cost %v", *got.USD)
-			}
-		}
-	})
+func TestClaudeBudget(t *testing.T) {
+	_, r := setUp(t, roles.Claude, slices.Repeat([]fakemodel.Reply{shell("ls")}, 50)...)
+	r.MaxUSD = 0.0005
+	if got := expect(t.Context(), t, r, OverBudget); *got.USD < r.MaxUSD {
+		t.Errorf("cost %v", *got.USD)
+	}
 }
 
 func TestHungModel(t *testing.T) {
@@ -228,6 +221,8 @@ func TestHungModel(t *testing.T) {
 // server stays alive for as long as it holds a lock, which a test can see
 // across the process namespace of a sandbox.
 const server = "flock lock sh -c 'touch started; sleep 300'"
+
+const awaitStart = "until test -f started; do sleep 0.1; done\n"
 
 func awaitServerEnd(m *hosttest.Machine) {
 	lock := flock.New(m.Path("lock"))
@@ -258,8 +253,9 @@ func TestCancelEndsTheAgentsCommand(t *testing.T) {
 
 func TestServerLeftRunning(t *testing.T) {
 	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		m, r := setUp(t, host, fakemodel.Reply{Shell: server, Background: true}, shell("sleep 0.5"))
-		r.Commands, r.Idle = []string{server}, 20*time.Second
+		m, r := setUp(t, host, fakemodel.Reply{Shell: server, Background: true}, shell("./await"))
+		m.Write("await", "#!/bin/sh\n"+awaitStart)
+		r.Commands = []string{server, "./await"}
 		if got := expect(t.Context(), t, r, Finished); got.Message != "done" || !m.Exists("started") {
 			t.Errorf("got %+v", got)
 		}
@@ -270,7 +266,7 @@ func TestServerLeftRunning(t *testing.T) {
 func TestCommandLeftInTheBackground(t *testing.T) {
 	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
 		m, r := setUp(t, host, shell("./serve"))
-		m.Write("serve", "#!/bin/sh\nsetsid "+server+" >/dev/null 2>&1 &\nuntil test -f started; do sleep 0.1; done\n")
+		m.Write("serve", "#!/bin/sh\nsetsid "+server+" >/dev/null 2>&1 &\n"+awaitStart)
 		r.Commands, r.SkipPermissions = []string{"./serve"}, host == roles.Codex // whose sandbox would end it
 		if expect(t.Context(), t, r, Finished); !m.Exists("started") {
 			t.Error("the command did not start")
@@ -293,7 +289,7 @@ func TestClaudeSubagentIsAwaited(t *testing.T) {
 	}, roles.Claude)
 	m.Adopt()
 	got := expect(t.Context(), t, Request{Host: roles.Claude, Dir: m.Project, Prompt: "go"}, Finished)
-	if got.Message != "done" || got.Usage.Input != 4*fakemodel.DefaultUsage.Input {
+	if got.Message != "done" || got.Usage.Input != int64(len(m.Model.Requests(fakemodel.Turn, fakemodel.Subagent)))*fakemodel.DefaultUsage.Input {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -21,7 +21,7 @@ const (
 type output struct {
 	stdout, stderr lineWriter
 	alive          chan struct{}
-	ended          chan stage
+	ended          chan struct{}
 
 	mu         sync.Mutex
 	log        io.Writer
@@ -30,7 +30,7 @@ type output struct {
 }
 
 func newOutput(r Request, h host) (*output, error) {
-	o := &output{log: io.Discard, alive: make(chan struct{}, 1), ended: make(chan stage, 1)}
+	o := &output{log: io.Discard, alive: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
 	if r.Log != "" {
 		if err := os.MkdirAll(filepath.Dir(r.Log), 0o755); err != nil {
 			return nil, err
@@ -47,10 +47,10 @@ func newOutput(r Request, h host) (*output, error) {
 	}
 	o.stdout.take = func(line []byte) {
 		o.record(line)
-		offer(o.alive, struct{}{}) // not for standard error, where a stuck host may repeat itself
-		activity, at := h.read(line)
-		if at != working {
-			offer(o.ended, at)
+		offer(o.alive) // not for standard error, where a stuck host may repeat itself
+		activity, concluded := h.read(line)
+		if concluded {
+			offer(o.ended)
 		}
 		if activity = printable(activity); activity != "" && r.OnActivity != nil {
 			r.OnActivity(activity)
@@ -78,9 +78,9 @@ func (o *output) close() {
 	}
 }
 
-func offer[T any](c chan<- T, value T) {
+func offer(c chan<- struct{}) {
 	select {
-	case c <- value:
+	case c <- struct{}{}:
 	default:
 	}
 }

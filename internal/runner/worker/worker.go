@@ -46,9 +46,6 @@ type Request struct {
 	Timeout time.Duration
 	Idle    time.Duration // the longest that the host may print nothing
 	MaxUSD  float64       // Claude Code only: Codex reports no cost
-	// MaxTurns bounds model requests on Claude Code, and on Codex, which does
-	// not report those, tool calls.
-	MaxTurns int
 
 	Redact func(io.Writer) io.WriteCloser // wraps the log
 	// OnActivity gets one printable line for each thing that the agent does.
@@ -67,7 +64,7 @@ const (
 	SignIn       Outcome = "sign-in"
 	Billing      Outcome = "billing"
 	UnknownModel Outcome = "unknown-model"
-	OverBudget   Outcome = "over-budget" // MaxUSD or MaxTurns
+	OverBudget   Outcome = "over-budget" // MaxUSD
 	TimedOut     Outcome = "timed-out"
 	Idle         Outcome = "idle"
 	Cancelled    Outcome = "cancelled"
@@ -92,20 +89,12 @@ type Result struct {
 // A host follows the output of one agent CLI.
 type host interface {
 	args() []string
-	// read takes a line of standard output, and says what the agent is doing.
-	read(line []byte) (activity string, at stage)
+	// read takes a line of standard output, and says what the agent is doing
+	// and whether that was the turn's result.
+	read(line []byte) (activity string, concluded bool)
 	// result has no Outcome if the output held none.
 	result() Result
 }
-
-// A stage is where a line of output leaves a turn.
-type stage int
-
-const (
-	working stage = iota
-	concluded
-	overdrawn // past a limit that the host does not enforce
-)
 
 // markVariable holds, in every process of a turn, the run's id and the turn's own.
 const markVariable = "EPICLOOP_TURN"
@@ -207,10 +196,7 @@ func supervise(ctx context.Context, r Request, group *proc.Group, out *output) (
 			idle = after(r.Idle)
 		case <-exited:
 			return "", ""
-		case at := <-out.ended:
-			if at == overdrawn {
-				return OverBudget, fmt.Sprintf("more than %d tool calls", r.MaxTurns)
-			}
+		case <-out.ended:
 			// Claude Code would wait for a server that the agent left running.
 			select {
 			case <-exited:
