@@ -54,11 +54,8 @@ func (o *output) copyTo(dst io.Writer) error {
 		return err
 	}
 	// Either an escaped process holds the pipe, or dst is slow and the child's
-	// last words are still in it. One large read empties a pipe.
-	_ = o.r.SetReadDeadline(time.Now().Add(settle))
-	rest := make([]byte, 1<<20)
-	n, _ := o.r.Read(rest)
-	_, err = dst.Write(rest[:n])
+	// last words are still in it.
+	_, err = dst.Write(unread(o.r))
 	return err
 }
 

@@ -66,7 +66,7 @@ func watchOutput(t *testing.T, cmd *exec.Cmd, launch func()) (rest func() string
 	cmd.Stdout = w
 	launch()
 	w.Close()
-	_ = r.SetReadDeadline(time.Now().Add(time.Minute))
+	_ = r.SetReadDeadline(time.Now().Add(4 * time.Minute)) // before a sleep ends by itself
 	if _, err := io.ReadFull(r, make([]byte, len("ready\n"))); err != nil {
 		t.Fatal(err)
 	}
@@ -90,16 +90,19 @@ func TestExitEndsTheGroup(t *testing.T) {
 }
 
 func TestStop(t *testing.T) {
-	for line, want := range map[string]string{
-		`trap 'echo tidied; exit' TERM; sh -c 'echo ready; exec sleep 300' & wait`: "tidied\n",
-		`trap '' TERM; echo ready; sleep 300`:                                      "",
+	for _, c := range []struct {
+		line, want string
+		grace      time.Duration
+	}{
+		{`trap 'echo tidied; exit' TERM; sh -c 'echo ready; exec sleep 300' & wait`, "tidied\n", time.Minute},
+		{`trap '' TERM; echo ready; sleep 300`, "", 100 * time.Millisecond},
 	} {
 		var g *Group
-		cmd := Shell(line)
+		cmd := Shell(c.line)
 		rest := watchOutput(t, cmd, func() { g = start(t, cmd) })
-		g.Stop(time.Second)
-		if got := rest(); got != want {
-			t.Errorf("%s: printed %q", line, got)
+		g.Stop(c.grace)
+		if got := rest(); got != c.want {
+			t.Errorf("%s: printed %q", c.line, got)
 		}
 	}
 }

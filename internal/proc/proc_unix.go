@@ -66,6 +66,16 @@ func (m *members) release() {
 	_ = m.watcher.Wait()
 }
 
+// unread returns what is in a pipe now. One large read empties it, and does not
+// wait, for os.Pipe's files are non-blocking.
+func unread(pipe *os.File) []byte {
+	rest, n := make([]byte, 1<<20), 0
+	if conn, err := pipe.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), rest) })
+	}
+	return rest[:max(n, 0)]
+}
+
 func detach(cmd *exec.Cmd) { attributes(cmd).Setsid = true }
 
 // interrupt asks a detached process and its children to end.

@@ -65,6 +65,9 @@ func (m *members) kill() { _ = windows.TerminateJobObject(m.job, 1) }
 
 func (m *members) release() { _ = windows.CloseHandle(m.job) }
 
+// unread is never needed: a pipe has no deadline here, and is read to its end.
+func unread(*os.File) []byte { return nil }
+
 func detach(cmd *exec.Cmd) {
 	attributes(cmd).CreationFlags |= windows.CREATE_NEW_PROCESS_GROUP | windows.DETACHED_PROCESS
 }
