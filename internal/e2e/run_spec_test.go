@@ -23,7 +23,6 @@ func newSpec(t *testing.T, host roles.Host, twists ...twist) *project {
 	}
 	test := &fakemodel.File{Path: "tests/note_test.py", Content: "def test_note():\n    assert open('notes/T1.txt').read()\n"}
 	p := newProject(t, host, &agent{tracker: specPlan, twists: append(twists, whenever(redStep, fakemodel.Reply{Write: test}))}, "")
-	p.Patience *= 3 // for a dozen turns and more
 	p.Write("main.py", "import sys\n")
 	p.Commit("Add code")
 	p.Write("../spec.md", "# Notes\n\nKeep a note.\n")

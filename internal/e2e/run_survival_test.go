@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,7 +17,7 @@ import (
 
 // holding is a script that waits for as long as there is a file "hold" in the
 // home, and shows that it does with the file "held", which git ignores.
-const holding = "#!/bin/sh\nwhile test -f ~/hold; do touch held; sleep 0.1; done\n"
+const holding = "#!/bin/sh\nwhile test -f ~/hold; do touch held; sleep 0.1; done\necho released\n"
 
 func (p *project) hold() {
 	p.Write("wait", holding)
@@ -32,19 +33,30 @@ func (p *project) awaitHeld() {
 
 func (p *project) release() { p.Must("rm", p.Home+"/hold") }
 
-// waitsIn has the first engineer of a task write its note and run that script.
+// waitsIn has the first engineer of a task write its note and run that script,
+// again and again if the host tires of waiting for it.
 func waitsIn(task string) twist {
-	return once(at(roles.Engineer, task), fakemodel.Reply{Shell: writeNote(task) + " && ./wait"})
+	session := ""
+	return func(t turn) *fakemodel.Reply {
+		switch {
+		case session == "" && t.is(roles.Engineer, task):
+			session = t.Session
+			return &fakemodel.Reply{Shell: writeNote(task) + " && ./wait"}
+		case t.Session == session && t.is(roles.Engineer, task) && !strings.Contains(t.Output, "released"):
+			return &fakemodel.Reply{Shell: "./wait"}
+		}
+		return nil
+	}
 }
 
 const mayWait = "--allow-tool=Bash(./wait)"
 
 func TestRunEndedInATurn(t *testing.T) {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // so that children do not inherit nohup
+	}
 	for sig, code := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGTERM: 5, syscall.SIGHUP: 5} {
 		t.Run(sig.String(), func(t *testing.T) {
-			if signal.Ignored(sig) {
-				t.Skip("the signal is ignored here, as under nohup")
-			}
 			onBothHosts(t, func(t *testing.T, host roles.Host) {
 				p := newProject(t, host, twisted(waitsIn("T1")), plan(plainCheck, 1))
 				p.hold()
@@ -52,19 +64,26 @@ func TestRunEndedInATurn(t *testing.T) {
 				p.awaitHeld()
 				run.signal(sig)
 				run.awaitExit(code)
-				p.awaitNoProcess()
 				if sig != syscall.SIGKILL {
+					p.awaitNoProcess()
 					if used := *p.wantResult("", "interrupted").Metrics.Tokens; used <= fakemodel.DefaultUsage.Total() && host == roles.Claude {
 						t.Errorf("the cut turn's tokens are not among %d", used)
 					}
 					return
 				}
+				// An agent that is slow to end its command leaves that to the next run.
+				p.Eventually("the agent to end", func() bool {
+					return !slices.ContainsFunc(p.processes(), func(command string) bool {
+						return strings.Contains(command, string(host)) && !strings.Contains(command, "./wait")
+					})
+				})
 				if r := p.wantResult("", ""); r.Phases.Current != "code" {
 					t.Errorf("phases: %+v", r.Phases)
 				}
 				p.wantText(p.run(0), "Resuming at T1, with the engineer's turn")
 				p.wantSuccess(1)
 				p.wantTurns(roles.Techlead, "", 2)
+				p.awaitNoProcess()
 			})
 		})
 	}
@@ -140,11 +159,11 @@ func TestRunWaitsOutTheAPI(t *testing.T) {
 			if repeated = time.Now(); !reset.IsZero() {
 				return nil
 			}
-			reset = time.Now().Add(8 * time.Second).Truncate(time.Second)
+			reset = time.Now().Add(8 * time.Second).Truncate(time.Second) // later than a first back-off; all holds too if it has passed
 			return &fakemodel.Reply{Fault: fakemodel.UsageLimit, ResetAt: reset}
 		}
 		p := newProject(t, host, twisted(limited, once(at(roles.Techlead, "T1"), fakemodel.Reply{Fault: fakemodel.Overload})), plan(plainCheck, 1))
-		p.wantText(p.run(0), "a usage limit", "trying again in", "an overloaded API")
+		p.wantText(p.run(0), "trying again in", "an overloaded API")
 		if r := p.wantResult("SUCCESS", ""); r.Plan.Components[0].Retries != 0 || r.Metrics.Turns != 3 || repeated.Before(reset) {
 			t.Errorf("repeated at %s after a reset at %s: %+v", repeated, reset, r)
 		}
@@ -155,7 +174,7 @@ func TestRunPausedWhileItWaits(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, host roles.Host) {
 		p := newProject(t, host, twisted(once(at(roles.Engineer, ""), fakemodel.Reply{Fault: fakemodel.UsageLimit})), plan(plainCheck, 1))
 		run := p.inBackground(p.runCommand())
-		run.awaitText("a usage limit")
+		run.awaitText("a usage limit, trying again in")
 		p.wantText(p.Must("epicloop", "status"), "usage limit")
 		p.Must("epicloop", "pause")
 		run.awaitExit(5)
@@ -187,12 +206,18 @@ func TestRunTaskModelOfTheOtherHost(t *testing.T) {
 
 func TestRunHungWorker(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, host roles.Host) {
-		p := newProject(t, host, twisted(once(at(roles.Engineer, ""), fakemodel.Reply{Hang: true})), plan(plainCheck, 1))
-		p.wantText(p.run(0, "--idle-timeout", "15s"), "hung")
+		p := newProject(t, host, twisted(whenever(func(t turn) bool { return t.Model == "silent" }, fakemodel.Reply{Hang: true})), plan(plainCheck, 1))
+		// Only turns that are meant to hang are given little time.
+		run := p.inBackground(p.runCommand("--role", "engineer=silent"))
+		p.awaitTurns(roles.Engineer, "", 1)
+		run.crash()
+		p.wantText(p.run(5, "--role", "engineer=silent", "--idle-timeout", "2s"), "hung")
+		p.wantResult("", "stalled")
+		p.awaitNoProcess()
+		p.run(0)
 		if p.wantResult("SUCCESS", "").Plan.Components[0].Retries != 0 {
 			t.Error("the hang cost an attempt")
 		}
-		p.awaitNoProcess()
 	})
 }
 

@@ -34,7 +34,7 @@ func TestWatchWakesCodex(t *testing.T) {
 			if !reset.IsZero() || !asked.is(roles.Techlead, "T2") {
 				return nil
 			}
-			reset = time.Now().Add(12 * time.Second).Truncate(time.Second)
+			reset = time.Now().Add(12 * time.Second).Truncate(time.Second) // later than a back-off; all holds too if it has passed
 			return &fakemodel.Reply{Fault: fakemodel.UsageLimit, ResetAt: reset}
 		},
 	}
@@ -42,8 +42,8 @@ func TestWatchWakesCodex(t *testing.T) {
 	first, second := p.Terminal("epicloop", "watch"), p.Terminal("epicloop", "watch")
 	first.WaitFor("notes: idle")
 	p.TUI(roles.Codex).Type(bindPrompt)
-	second.WaitFor("waiting until")
 	first.WaitFor("notes: success")
+	second.WaitFor("notes: success")
 	p.wantSuccess(3)
 
 	requests := p.Model.Requests(fakemodel.Turn)

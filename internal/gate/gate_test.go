@@ -94,9 +94,13 @@ func TestChildrenAreEnded(t *testing.T) {
 			if c.cancel != errors.Is(err, context.Canceled) || !c.cancel && (err != nil || receipts[0].Result != c.want.Result) {
 				t.Errorf("got %+v, %v", receipts, err)
 			}
+			// A shell that was ended before it opened the pipe would leave the reader waiting.
+			if pipe, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+				pipe.Close()
+			}
 			select {
 			case <-gone:
-			case <-time.After(30 * time.Second):
+			case <-time.After(5 * time.Minute):
 				t.Error("the child lives on")
 			}
 		})

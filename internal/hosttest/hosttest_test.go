@@ -73,12 +73,15 @@ func TestToolsAndContinuations(t *testing.T) {
 
 func TestSubagent(t *testing.T) {
 	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
+		heard := false
 		m := hosttest.New(t, func(r fakemodel.Request) fakemodel.Reply {
 			switch {
-			case r.Kind == fakemodel.Turn && r.Prompt == "go" && r.Calls == 0:
+			case r.Kind == fakemodel.Subagent:
+				heard = true
+			case r.Prompt == "go" && r.Calls == 0:
 				return fakemodel.Reply{Spawn: "look around"}
-			case r.Kind == fakemodel.Turn && r.Prompt == "go" && r.Calls == 1:
-				return fakemodel.Reply{Shell: "sleep 1"}
+			case !heard: // Codex would not wait for it
+				return fakemodel.Reply{Shell: "sleep 0.2"}
 			}
 			return fakemodel.Reply{Text: "done"}
 		}, host)

@@ -17,8 +17,9 @@ import (
 	"epicloop/roles"
 )
 
-// Patience is how long a command may run, or a wait may last.
-const Patience = 2 * time.Minute
+// Patience is how long a command may run, or a wait may last. It only turns a
+// hang into a failure, so it is far above what a slow machine needs.
+const Patience = 8 * time.Minute
 
 // A Machine is a user's computer in miniature: an empty home, a git project
 // that the hosts trust, and a PATH with epicloop and the hosts on it. Its

@@ -84,15 +84,22 @@ func (s *Screen) Type(line string) {
 		return len(lines) > 0 && strings.Contains(lines[len(lines)-1], line[:min(len(line), 60)])
 	}
 	s.m.Eventually(fmt.Sprintf("%q in the input box", line), inBox)
-	// A host that is starting ignores Enter, and one that comes at once is taken for part of a paste.
+	s.pressUntil("Enter", 3*time.Second, fmt.Sprintf("%q to be sent", line), func() bool { return !inBox() })
+}
+
+// pressUntil presses a key, and again at each interval until it has had its
+// effect. A host that is starting ignores keys, as does a new dialog, and an
+// Enter that follows text at once is taken for part of a paste.
+func (s *Screen) pressUntil(key string, interval time.Duration, what string, done func() bool) {
+	s.m.t.Helper()
 	due := time.Now().Add(500 * time.Millisecond)
-	s.m.Eventually(fmt.Sprintf("%q to be sent", line), func() bool {
-		if !inBox() {
+	s.m.Eventually(what, func() bool {
+		if done() {
 			return true
 		}
 		if time.Now().After(due) {
-			s.Press("Enter")
-			due = time.Now().Add(3 * time.Second)
+			s.Press(key)
+			due = time.Now().Add(interval)
 		}
 		return false
 	})
@@ -134,13 +141,8 @@ func (s *Screen) Choose(label string) {
 	s.m.t.Helper()
 	s.WaitFor(". " + label)
 	selected := regexp.MustCompile(`[›❯] \d+\. ` + regexp.QuoteMeta(label))
-	s.m.Eventually(fmt.Sprintf("%q to be selected", label), func() bool {
-		time.Sleep(500 * time.Millisecond) // a new dialog ignores keys at first
-		if selected.MatchString(s.Text()) {
-			return true
-		}
-		s.Press("Down")
-		return false
-	})
-	s.Press("Enter")
+	// A key too many would choose something else, so one is repeated only when it is surely lost.
+	const lost = 20 * time.Second
+	s.pressUntil("Down", lost, fmt.Sprintf("%q to be selected", label), func() bool { return selected.MatchString(s.Text()) })
+	s.pressUntil("Enter", lost, fmt.Sprintf("%q to be chosen", label), func() bool { return !selected.MatchString(s.Text()) })
 }
