@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -171,7 +172,7 @@ func (m *machine) copyPlan(plan *Plan) {
 func (m *machine) reconcile(plan *Plan) {
 	known := m.index()
 	tasks := make([]Entry, 0, len(plan.Tasks))
-	var added, claimed, dropped, retitled, drift []string
+	var added, claimed, dropped, kept, retitled, drift []string
 	for _, task := range plan.Tasks {
 		e, ok := known[task.ID]
 		delete(known, task.ID)
@@ -194,9 +195,13 @@ func (m *machine) reconcile(plan *Plan) {
 			!slices.Equal(e.MoreAcceptance, moreAcceptance) || !slices.Equal(e.MoreVerify, moreVerify) {
 			retitled = append(retitled, e.ID)
 		}
+		stays := m.keepBack(e, written(task))
 		e.Title, e.Depends, e.Wave, e.Hold = task.Title, task.Depends, task.Wave, task.Hold
 		e.MoreAcceptance, e.MoreVerify = moreAcceptance, moreVerify
 		switch wasDropped := e.Dropped(); {
+		case stays:
+			e.Removed = false
+			kept = append(kept, e.ID)
 		case e.follow(task):
 			claimed = append(claimed, e.ID)
 		case e.Dropped() && !wasDropped:
@@ -212,6 +217,7 @@ func (m *machine) reconcile(plan *Plan) {
 			continue
 		}
 		if !e.Status.Closed() {
+			m.keepBack(&e, Deferred) // for when it is put back
 			e.Status = Deferred
 			dropped = append(dropped, e.ID)
 		}
@@ -235,10 +241,27 @@ func (m *machine) reconcile(plan *Plan) {
 	if len(claimed) > 0 {
 		m.log("Ticked without proof", prose.Few(claimed)+": unticked, to go through the gate like any other task.")
 	}
+	if len(kept) > 0 {
+		m.log("Held or set aside, and edited", prose.Few(kept)+": the status stands. A person reopens a task with: epicloop retry "+kept[0])
+	}
 	if len(dropped) > 0 {
 		m.log("Open tasks removed or deferred", prose.Few(dropped)+": the epic cannot succeed until they are back, or a person confirms with: epicloop skip "+dropped[0])
 	}
 	m.noteDrift(plan, drift)
+}
+
+// keepBack reports whether a task stays held or set aside, though the tracker now
+// gives it another status. While a run goes on, any edit may be an agent's. The
+// run then holds the task itself, as it does for a question.
+func (m *machine) keepBack(e *Entry, status Status) bool {
+	agents := m.Live() && m.event.Kind != ApproveAct
+	if !e.Status.Waiting() || status.Waiting() {
+		return agents && e.Aside && !status.Closed()
+	}
+	if agents {
+		e.Question = cmp.Or(e.Question, e.Hold, fmt.Sprintf("%s is %s", e.ID, e.Status))
+	}
+	return e.Question != ""
 }
 
 // follow takes the status that someone wrote in the tracker, where that needs
