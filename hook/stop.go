@@ -1,6 +1,9 @@
 package hook
 
 import (
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"epicloop/epicstate"
@@ -74,7 +77,26 @@ func (c *call) endTurn(record *epicstate.Record) error {
 		record.At = time.Now() // time spent on a limit is not time spent running
 	}
 	d.Prompt, d.Wakes, d.Wait = c.promptID(), 0, epicstate.Wait{}
+	defer c.pauseIfTerminated()()
 	return c.step.Feed(event, spend)
+}
+
+// pauseIfTerminated has SIGTERM leave a pause behind, for that is all Claude Code
+// shows of Esc during a check. The process still ends at once: the check gets the
+// signal too, and its death must not be recorded as a failure.
+func (c *call) pauseIfTerminated() (stop func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	go func() {
+		if _, terminated := <-signals; terminated {
+			_ = c.postHalt(c.interrupted())
+			os.Exit(0)
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
 }
 
 // sessionStart repeats the pending prompt after a compaction, which may have
