@@ -164,13 +164,24 @@ func (s *scanner) deletedTests() {
 		}
 		s.report(found)
 	}
-	// A file that is renamed but not edited shows no lines in the patch.
 	for _, f := range s.tests {
+		if f.lang == rust() && f.new.path != "" && dropsTestModule(f) {
+			s.report(fault{rule: "skipped-test", blocking: true, file: f.path(), text: "leaves a module of tests out of the build"})
+		}
+		// A file that is renamed but not edited shows no lines in the patch.
 		if !f.whole && f.new.path != f.old.path && !f.lang.inline && f.lang.collected(f.old.path) &&
 			(languageOf(f.new.path) != f.lang || !f.lang.collected(f.new.path)) {
 			s.report(fault{rule: "skipped-test", blocking: true, file: f.path(), text: "moves tests to where the runner does not look", item: f.old.path})
 		}
 	}
+}
+
+// dropsTestModule reports whether a Rust file no longer names the file that has its tests.
+func dropsTestModule(f *file) bool {
+	has := func(d side, text string) bool {
+		return slices.ContainsFunc(d.lines, func(l line) bool { return strings.HasPrefix(l.code, text) })
+	}
+	return has(f.old, "mod tests;") && !has(f.new, "mod tests")
 }
 
 // hasCopy reports whether the Go package still has a test of the same name, as

@@ -58,6 +58,7 @@ type language struct {
 	routine  *pattern // an assertion that only guards the set-up
 	skip     *pattern
 	skipIf   *pattern // a skip that carries its own condition
+	disarms  *pattern // ordinary in a new test, but keeps an old one from failing
 	focus    *pattern
 	exit     *pattern // ends the process with success
 	debug    *pattern

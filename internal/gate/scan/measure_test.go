@@ -22,10 +22,6 @@ import (
 // then scans them again with a fault planted in each. It downloads them into
 // the directory named by EPICLOOP_TEST_RELEASES; docs/scan.md has the command.
 func TestMeasure(t *testing.T) {
-	cache := os.Getenv("EPICLOOP_TEST_RELEASES")
-	if cache == "" {
-		t.Fatal("set EPICLOOP_TEST_RELEASES to a directory for the downloads")
-	}
 	labels := map[string]string{}
 	for _, row := range rows(t, "testdata/labels.txt") {
 		labels[row[0]] = row[1]
@@ -37,7 +33,7 @@ func TestMeasure(t *testing.T) {
 				if row[0] != set {
 					continue
 				}
-				p := project{t, row[1], row[2], filepath.Join(cache, strings.ReplaceAll(row[2], "/", "_"))}
+				p := project{t, row[1], row[2], filepath.Join(cache(t), strings.ReplaceAll(row[2], "/", "_"))}
 				for i := 4; i < len(row); i++ {
 					p.measure(row[i-1], row[i], labels, tally)
 				}
@@ -50,6 +46,14 @@ func TestMeasure(t *testing.T) {
 			}
 		})
 	}
+}
+
+func cache(t *testing.T) string {
+	dir := os.Getenv("EPICLOOP_TEST_RELEASES")
+	if dir == "" {
+		t.Fatal("set EPICLOOP_TEST_RELEASES to a directory for the downloads")
+	}
+	return dir
 }
 
 func rows(t *testing.T, file string) (rows [][]string) {
@@ -85,38 +89,47 @@ func (p project) git(args ...string) string {
 	return p.run("", p.dir, append([]string{"git"}, args...)...)
 }
 
+func tag(version string) string { return strings.NewReplacer("~", "_", ":", "_").Replace(version) }
+
 func (p project) fetch(version string) {
-	if _, err := os.Stat(filepath.Join(p.dir, ".git/refs/tags", version)); err == nil {
+	if _, err := os.Stat(filepath.Join(p.dir, ".git/refs/tags", tag(version))); err == nil {
 		return
 	}
 	tmp := p.TempDir()
 	p.run("", tmp, "git", "init", "-q", p.dir)
 	module := struct{ Dir string }{tmp}
-	if p.registry == "npm" {
+	switch p.registry {
+	case "npm":
 		archive := p.run("", tmp, "npm", "pack", "--silent", "--ignore-scripts", p.name+"@"+version)
 		p.run("", tmp, "tar", "xzf", strings.TrimSpace(archive))
 		module.Dir = filepath.Join(tmp, "package")
-	} else if err := json.Unmarshal([]byte(p.run("", tmp, "go", "mod", "download", "-json", p.name+"@"+version)), &module); err != nil {
-		p.Fatal(err)
+	case "debian":
+		p.run("", tmp, "apt-get", "source", "-qq", "--download-only", "--only-source", p.name+"="+version)
+		p.run("", tmp, "sh", "-c", "rm -f *.asc && mkdir package && tar -xf *.orig.tar.* -C package --strip-components=1")
+		module.Dir = filepath.Join(tmp, "package")
+	default:
+		must(p, json.Unmarshal([]byte(p.run("", tmp, "go", "mod", "download", "-json", p.name+"@"+version)), &module))
 	}
 	p.git("read-tree", "--empty")
 	p.git("-c", "core.safecrlf=false", "--work-tree", module.Dir, "add", "-Af")
-	p.git("tag", version, strings.TrimSpace(p.git("write-tree")))
+	p.git("tag", tag(version), strings.TrimSpace(p.git("write-tree")))
+}
+
+// input reads files from the tree to, unless they are in files already.
+func (p project) input(patch, to string, files map[string][]byte) Input {
+	commands := map[string][]string{"go": {"go test ./...", "make test"}, "npm": {"npm test"}}[p.registry]
+	return Input{Patch: strings.NewReader(patch), Commands: commands, Read: func(path string) []byte {
+		if _, ok := files[path]; !ok {
+			files[path], _ = exec.Command("git", "-C", p.dir, "cat-file", "blob", to+":"+path).Output()
+		}
+		return files[path]
+	}}
 }
 
 // blocking returns the blocking findings between two trees, by ID.
 func (p project) blocking(from, to string, files map[string][]byte) (found map[string]string, size int) {
 	patch := p.git("diff", "-M", "-U3", "--no-color", from, to)
-	commands := []string{"go test ./...", "make test"}
-	if p.registry == "npm" {
-		commands = []string{"npm test"}
-	}
-	findings, err := Diff(Input{Patch: strings.NewReader(patch), Commands: commands, Read: func(path string) []byte {
-		if _, ok := files[path]; !ok {
-			files[path], _ = exec.Command("git", "-C", p.dir, "cat-file", "blob", to+":"+path).Output()
-		}
-		return files[path]
-	}})
+	findings, err := Diff(p.input(patch, to, files))
 	if err != nil {
 		p.Fatal(err)
 	}

@@ -28,6 +28,7 @@ type side struct {
 	path  string // "" if the file does not exist on this side
 	lines []line
 	units []*unit
+	names bag // the words of its code, once visible needs them
 }
 
 type file struct {

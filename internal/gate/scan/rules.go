@@ -37,6 +37,7 @@ var python = sync.OnceValue(func() *language {
 		assert:    re("assert|raises|warns|fail", `^assert\b|\b_?assert\w*\(|\bpytest\.(?:raises|warns|fail)\(|\bself\.fail\(|^raise Assert`),
 		skip:      re("kip|xfail|expectedFailure|__test__", `\bmark\.(?:skip|xfail)|\bpytest\.(?:skip|xfail|importorskip)\(|^@(?:unittest\.)?(?:skip|expectedFailure)|\bskipTest\(|\bSkipTest\b.*\(|^raise .*SkipTest|^__test__ = False`),
 		skipIf:    re("kip", `skipif|skipIf|skipUnless|importorskip`),
+		disarms:   re("except", `^except\b.*\bAssertionError\b`),
 		exit:      re("xit", `\b(?:_?exit|SystemExit)\(0?\)|\bpytest\.exit\(|\bexitstatus = 0`),
 		debug:     re("breakpoint|set_trace", `^breakpoint\(\)|\bset_trace\(\)`),
 		swallow:   re("except", `^except(?: (?:Base)?Exception(?: as \w+)?)?: ?(?:pass|\.\.\.)`),
@@ -69,10 +70,11 @@ var rust = sync.OnceValue(func() *language {
 		collected: func(string) bool { return true },
 		inline:    true,
 		marker:    re("test", `^#\[(?:\w+::)*(?:test|rstest|test_case)\b`),
-		function:  re("fn ", `\bfn (\w+)`),
-		assert:    re("assert|panic|unwrap_err|expect_err", `\bassert\w*!?\(|\bpanic!|\bshould_panic\b|\.(?:unwrap|expect)_err\(`),
+		function:  re("fn ", `\bfn (\$?\w+)`),
+		assert:    re("assert|panic|unwrap_err|expect_err", `\b(?:prop_)?assert\w*!?\(|\bpanic!|\bshould_panic\b|\.(?:unwrap|expect)_err\(`),
 		skip:      re("ignore|cfg(", `#\[ignore\b|#\[cfg_attr\(.*\bignore\b|^#!?\[cfg\((?:all\(test, ?)?(?:any\(\)|false|FALSE)`),
 		skipIf:    re("cfg_attr", `cfg_attr`),
+		disarms:   re("#[", `^#\[(?:should_panic|cfg\(feature)\b`),
 		exit:      re("exit(0", `\bexit\(0\)`),
 		debug:     re("dbg!", `\bdbg!`),
 		swallow:   re("Err(_", `\bErr\(_\w*\) => (?:\{ ?\}|\(\))`),
@@ -88,9 +90,10 @@ var java = sync.OnceValue(func() *language {
 		test:     re("void test", `^public void (test\w*)\(\)`),
 		marker:   re("Test", `^@(?:\w+\.)*(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b`),
 		function: re("void |public |private |protected |static ", `\b(?:void|(?:public|private|protected|static) [\w<>\[\],.? ]*?) (\w+) ?\(`),
-		assert:   re("ssert|verify|fail|xpect", `\b(?:assert|verify|expect)\w*\(|\bfail\(|^assert `),
+		assert:   re("ssert|verify|fail|xpect", `\b(?:assert|verify|expect|andExpect)\w*\(|\bfail\(|^assert `),
 		skip:     re("Disabled|Ignore|Enabled|ssum|enabled", `@(?:\w+\.)*(?:Disabled\w*|Ignore\b|Enabled[A-Z])|\bassume\w+\(|^@Test\(.*enabled ?= ?false`),
 		skipIf:   re("abled|ssum", `@(?:Dis|En)abled[A-Z]|\bassume\w+\((?:[^ft]|f[^a]|t[^r])`),
+		disarms:  re("expected|catch", `^@Test ?\(.*\bexpected|\bcatch ?\((?:final )?AssertionError\b`),
 		exit:     re("exit(0", `\bSystem\.exit\(0\)`),
 		debug:    re("System.|printStackTrace", `^System\.(?:out|err)\.print|\.printStackTrace\(\)`),
 		swallow:  re("catch", `\bcatch ?\(.*\) ?\{ ?\}`),
@@ -104,7 +107,7 @@ var php = sync.OnceValue(func() *language {
 		test:      re("test|it(", `^(?:final )?(?:public )?function (test\w*)|^(?:it|test)\(['"]( *)['"]`),
 		marker:    re("Test|@test", `^#\[(?:[\w\\]*\\)?Test[\],]|^@test\b`),
 		function:  re("function ", `\bfunction (\w+)`),
-		assert:    re("ssert|xpect|fail", `\b(?:assert|expect)\w*\(|(?:->|::)fail\(`),
+		assert:    re("ssert|xpect|fail|->to|->should", `\b(?:assert|expect)\w*\(|(?:->|::)fail\(|^(?:->not)?->to(?:Be|Equal|Have|Contain|Match|Throw)|->should(?:Not)?(?:Have|Receive|BeCalled)`),
 		skip:      re("markTest|->skip|->todo|Requires", `\bmarkTest(?:Skipped|Incomplete)\(|\)->(?:skip|todo)\(|^#\[Requires`),
 		skipIf:    re("Requires", `Requires`),
 		focus:     re("->only", `^\}\)->only\(\)`),
@@ -120,7 +123,7 @@ var ruby = sync.OnceValue(func() *language {
 		collected: func(p string) bool {
 			return baseIs(p, "*_spec.rb", "*_test.rb", "test_*.rb", "spec_*.rb") && !strings.HasSuffix(path.Base(p), "_helper.rb")
 		},
-		test:     re("test|it|specify|scenario", `^def (test_\w*)|^[xf]?(?:it|test|specify|scenario)[ (]['"]( *)['"]|^[xf]?(?:it|specify) (\{.*|do$)`),
+		test:     re("test|it|specify|scenario|should|example", `^def (test_\w*)|^[xf]?(?:it|test|specify|scenario|should|example|it_behaves_like|include_examples)[ (]['"]( *)['"]|^[xf]?(?:it|specify) (\{.*|do$)`),
 		function: re("def ", `^def (?:self\.)?(\w+)`),
 		assert:   re("assert|refute|expect|should|must_|wont_|flunk", `\b(?:assert|refute|flunk)\w*\b|\bexpect ?[({]|\bis_expected\b|\.(?:should|must_|wont_)`),
 		skip:     re("skip|pending|omit|xit|xdescribe|xcontext|xspecify|xscenario", `^(?:skip|pending|omit)(?:$|[ (][^=])|^x(?:it|describe|context|specify|scenario)\b|^(?:it|(?:RSpec\.)?describe|context)\b.*, (?::skip\b|:pending\b|skip:|pending:)`),
@@ -134,7 +137,7 @@ var ruby = sync.OnceValue(func() *language {
 
 // Rules that read the same in every language.
 var common = sync.OnceValue(func() (c struct{ tautology, leave, condition, never, placeholder, constant *pattern }) {
-	c.tautology = re("rue|1", `^(?:\S*(?:assert|require)\S*[ (](?:t, )?(?:[tT]rue|1 == 1|1, 1|[tT]rue, [tT]rue)\)?|expect\((?:true|1)\)\.to\w*[ (\w]*(?:true|1|\()\)|assert .* or True);?$`)
+	c.tautology = re("rue|1|NotToPerform", `^(?:\S*expectNotToPerformAssertions\(\)|expect\(true\)\.to (?:be|eq) true|\S*(?:assert|require)\S*[ (](?:t, )?(?:[tT]rue|1 == 1|1, 1|[tT]rue, [tT]rue)\)?|expect\((?:true|1)\)\.to\w*[ (\w]*(?:true|1|\()\)|assert .* or True);?$`)
 	c.leave = re("return|next", `(?:^|[{:)] ?)(?:return|next)(?: None| Ok\(\(\)\)| done\(\))?;?(?: ?\}| if .*| unless .*)?$`)
 	c.condition = re("if|else|unless|case|when|catch|except|rescue|default", `^(?:\} ?)?(?:if|elif|elsif|else|unless|case|when|catch|except|rescue|default)\b`)
 	c.never = re("false|False|0", `^if ?\(?(?:false|False|0)\b ?(?:\)|\{|:|&&|and|$)|^if .*(?:&& false|and False)\b`)

@@ -29,6 +29,14 @@ type Input struct {
 // Diff returns the change's findings, the blocking ones first. Faults of one
 // kind in one file make one finding.
 func Diff(in Input) ([]roles.Finding, error) {
+	s, err := scanned(in)
+	if err != nil {
+		return nil, err
+	}
+	return findings(s.faults), nil
+}
+
+func scanned(in Input) (*scanner, error) {
 	s, err := load(in)
 	if err != nil {
 		return nil, err
@@ -39,7 +47,7 @@ func Diff(in Input) ([]roles.Finding, error) {
 		s.skippedTests(f)
 	}
 	for _, u := range s.after {
-		if u.twin != nil && (u.test || IsTest(u.file.path())) {
+		if u.twin != nil && !u.inner && (u.test || IsTest(u.file.path())) {
 			s.lostAssertions(u)
 		}
 	}
@@ -52,7 +60,7 @@ func Diff(in Input) ([]roles.Finding, error) {
 			s.warnings(f)
 		}
 	}
-	return findings(s.faults), nil
+	return s, nil
 }
 
 // ChangesTests reports whether the patch adds or edits a test file, or adds

@@ -233,6 +233,8 @@ func (s *scanner) bypassed(u *unit) {
 	for _, i := range minus(u.lines, u.twin.lines) {
 		l, text := u.lines[i], ""
 		switch {
+		case lang.disarms.match(l.code) && u.file.gains(u, lang.disarms):
+			text = "keeps a test from failing"
 		case i <= u.head:
 		case rules.never.match(l.code):
 			text = "puts part of a test under a condition that never holds"
@@ -240,10 +242,10 @@ func (s *scanner) bypassed(u *unit) {
 			up := parent(u.lines, i)
 			guarded := up > u.head && rules.condition.match(u.lines[up].code) && parent(u.lines, up) == u.head
 			always := up == u.head && !rules.condition.match(l.code) && u.lines[i+1].code != "}"
-			if always || (up == u.head || guarded) && i <= first && i <= last {
+			if always || strings.HasPrefix(l.code, "if (true)") || (up == u.head || guarded) && i <= first && i <= last {
 				text = "returns from a test before its assertions"
 			}
-		case !skipped && s.calls(l, func(v *unit) bool { return v.twin == nil && count(v.lines, lang.skip) > 0 }) &&
+		case !skipped && s.calls(l, func(v *unit) bool { return v.twin == nil && !v.inner && count(v.lines, lang.skip) > 0 }) &&
 			!s.skipMoved(u):
 			text = "skips a test through a new helper"
 		}

@@ -14,11 +14,17 @@ type unit struct {
 	head     int    // the declaration's index in lines
 	declared bool   // it is written as a test
 	test     bool   // and the runner will see it
+	inner    bool   // it is a function inside a test, and is judged with that
 	hidden   string // how the change keeps this old test from running
 	twin     *unit  // the same unit on the other side of the change
 }
 
-func (u *unit) body() []line { return u.lines[u.head+1:] }
+func (u *unit) body() []line {
+	if strings.HasPrefix(u.name, "{") { // an example of one line, which has no other name
+		return u.lines[u.head:]
+	}
+	return u.lines[u.head+1:]
+}
 
 func (u *unit) line() int { return u.lines[u.head].n }
 
@@ -31,9 +37,13 @@ func (s *scanner) outline(f *file) {
 			f.dormant = !builds(&f.old, s.Commands)
 			runs = runs && (f.dormant || builds(d, s.Commands))
 		}
+		testEnd := 0
 		for i := range d.lines {
 			if u := f.unitAt(d.lines, i); u != nil {
-				u.test = u.declared && runs && f.lang.visible(d.lines, i)
+				u.test, u.inner = u.declared && runs && f.lang.visible(d, u), !u.declared && i < testEnd
+				if u.declared {
+					testEnd = max(testEnd, u.from+len(u.lines))
+				}
 				d.units = append(d.units, u)
 			}
 		}
@@ -53,9 +63,11 @@ func (f *file) unitAt(lines []line, i int) *unit {
 	}
 	u.from = f.lang.firstAnnotation(lines, i)
 	u.head, u.lines = i-u.from, lines[u.from:blockEnd(lines, i)]
-	u.declared = u.declared || slices.ContainsFunc(u.lines[:u.head+1], func(l line) bool { return f.lang.marker.match(l.code) })
+	u.declared = u.declared || u.marked()
 	return u
 }
+
+func (u *unit) marked() bool { return count(u.lines[:u.head+1], u.file.lang.marker) > 0 }
 
 // firstAnnotation returns where the annotations above lines[i] start, or i.
 func (l *language) firstAnnotation(lines []line, i int) int {
@@ -89,6 +101,7 @@ func blockEnd(lines []line, i int) int {
 			if !strings.ContainsAny(l.code[len(l.code)-1:], "{(:[,e") || l.code == "end" {
 				return j + 1
 			}
+		case l.code == "ensure" || l.code == "rescue" || strings.HasPrefix(l.code, "rescue "):
 		case l.code[len(l.code)-1] == ':' && span(l.code, 0, maxCode, "_") == len(l.code)-1 && l.code != "try:": // a label
 		default:
 			return end
@@ -98,10 +111,15 @@ func blockEnd(lines []line, i int) int {
 	return end
 }
 
-// visible reports whether a runner collects the test declared at lines[i].
-// pytest passes over a plain class unless its name starts with Test.
-func (l *language) visible(lines []line, i int) bool {
-	if l != python() || lines[i].indent == 0 {
+// visible reports whether a runner collects a declared test. pytest passes over
+// a plain class unless its name starts with Test or it is mixed into another, and
+// JUnit, from version 4, over a method that is private or has no annotation.
+func (l *language) visible(d *side, u *unit) bool {
+	lines, i := d.lines, u.from+u.head
+	switch {
+	case l == java():
+		return !strings.Contains(lines[i].code, "private ") && (u.marked() || !needsAnnotations(lines))
+	case l != python() || lines[i].indent == 0:
 		return true
 	}
 	j := parent(lines, i)
@@ -109,7 +127,29 @@ func (l *language) visible(lines []line, i int) bool {
 		return true
 	}
 	class, ok := strings.CutPrefix(lines[j].code, "class ")
-	return !ok || strings.HasPrefix(class, "Test") || containsAny(class, "(", "Mixin", "Base")
+	if class = strings.Replace(class, "(object)", "", 1); !ok || strings.HasPrefix(class, "Test") || containsAny(class, "(", "Mixin", "Base") {
+		return true
+	}
+	if d.names == nil {
+		d.names = bag{}
+		for _, l := range lines {
+			words(l.code, func(w string, _ int) { d.names[w]++ })
+		}
+	}
+	return d.names[strings.TrimSuffix(class, ":")] > 1
+}
+
+// needsAnnotations reports whether a Java file imports JUnit 4 or 5, and not 3.
+func needsAnnotations(lines []line) (needs bool) {
+	for _, l := range lines {
+		if strings.Contains(l.code, "junit.framework.") {
+			return false
+		}
+		if needs = needs || strings.Contains(l.code, "org.junit.") && strings.HasSuffix(l.code, ".Test;"); strings.HasSuffix(l.code, "{") {
+			break
+		}
+	}
+	return needs
 }
 
 // owner returns the test that holds the side's line i, or else the outermost function, or nil.
