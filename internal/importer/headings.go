@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,10 +11,35 @@ import (
 // readRalphex reads a plan whose tasks are "### Task N:" headings.
 func readRalphex(imp *Import, s *source) error {
 	doc, err := s.outline()
-	if err == nil {
-		imp.readHeadings(doc, doc.numbered("task", "iteration"))
+	if err != nil {
+		return err
 	}
-	return err
+	return imp.readHeadings(doc, doc.numbered("task", "iteration"))
+}
+
+// readSpecKit reads tasks that are boxes or, in some files, headings.
+func readSpecKit(imp *Import, s *source) error {
+	doc, err := s.outline()
+	if err != nil {
+		return err
+	}
+	if !doc.hasSpecKitHeadings() {
+		return readList(imp, s)
+	}
+	return imp.readHeadings(doc, doc.numbered(specKitTask))
+}
+
+func (o *outline) hasSpecKitHeadings() bool {
+	return len(o.numbered(specKitTask)) > o.countBoxes(specKitID().MatchString)
+}
+
+func (o *outline) countBoxes(matches func(title string) bool) (n int) {
+	for _, b := range o.boxes {
+		if matches(head(b.title)) {
+			n++
+		}
+	}
+	return n
 }
 
 // readClaudePlan reads a plan of no fixed form. Its tasks are its boxes, unless
@@ -25,21 +51,29 @@ func readClaudePlan(imp *Import, s *source) error {
 	}
 	switch steps := doc.stepHeadings(); {
 	case doc.hasBareSteps() || (len(doc.boxes) == 0 && len(steps) > 0):
-		imp.readHeadings(doc, steps)
-		return nil
+		return imp.readHeadings(doc, steps)
 	case len(doc.boxes) == 0:
-		doc.boxes = slices.DeleteFunc(doc.numberedItems, func(b *box) bool { return !b.under.announcesWork() })
+		doc.boxes = doc.numberedSteps()
 	}
 	return readList(imp, s)
+}
+
+// numberedSteps returns the numbered items under a heading such as "Steps", or
+// else those under no heading but the title.
+func (o *outline) numberedSteps() []*box {
+	isStep := func(b *box) bool { return b.under.announcesWork() }
+	if !slices.ContainsFunc(o.numberedItems, isStep) {
+		isStep = func(b *box) bool { return b.under == nil || b.under == o.top }
+	}
+	return slices.DeleteFunc(o.numberedItems, func(b *box) bool { return !isStep(b) })
 }
 
 // numbered returns the outermost headings that begin with one of these words and a number.
 func (o *outline) numbered(kinds ...string) []*heading {
 	var found []*heading
 	for _, h := range o.headings {
-		kind, number, _ := cutNumbering(h.text)
 		inside := len(found) > 0 && h.line < found[len(found)-1].end
-		if number != "" && !inside && h != o.top && slices.Contains(kinds, kind) {
+		if !inside && h != o.top && slices.Contains(kinds, h.kind) {
 			found = append(found, h)
 		}
 	}
@@ -69,7 +103,7 @@ func (o *outline) stepHeadings() []*heading {
 	// a heading such as "Implementation".
 	var all, work []*heading
 	for _, h := range o.headings {
-		if kind, number, _ := cutNumbering(h.text); kind != "" || number == "" || h == o.top {
+		if h.kind != "" || h.number == "" || h == o.top {
 			continue
 		}
 		if len(all) == 0 || h.line >= all[len(all)-1].end {
@@ -85,12 +119,15 @@ func (o *outline) stepHeadings() []*heading {
 	return all
 }
 
-var (
-	workWord  = pattern(`(?i)step|implementation|changes|task|plan|approach`)
-	proofWord = pattern(`(?i)verif|test|accept|success|criteria|checklist|valid|done|prerequisite`)
-)
+// mentions reports whether the heading has one of these in its text, in any letter case.
+func (h *heading) mentions(words ...string) bool {
+	text := strings.ToLower(head(h.text))
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
 
-func (h *heading) announcesWork() bool { return h != nil && workWord().MatchString(h.text) }
+func (h *heading) announcesWork() bool {
+	return h != nil && h.mentions("step", "implementation", "changes", "task", "plan", "approach")
+}
 
 // within reports whether h, or a heading above it, matches.
 func (h *heading) within(matches func(*heading) bool) bool {
@@ -101,7 +138,9 @@ func (h *heading) within(matches func(*heading) bool) bool {
 // and the only boxes are lists such as "Verification".
 func (o *outline) hasBareSteps() bool {
 	steps := o.numbered("step", "task", "iteration")
-	isProof := func(h *heading) bool { return h != o.top && proofWord().MatchString(h.text) }
+	isProof := func(h *heading) bool {
+		return h != o.top && h.mentions("verif", "test", "accept", "success", "criteria", "checklist", "valid", "done", "prerequisite")
+	}
 	return len(steps) > 0 && boxesIn(steps) == 0 && !slices.ContainsFunc(o.boxes, func(b *box) bool { return !b.under.within(isProof) })
 }
 
@@ -113,25 +152,30 @@ func boxesIn(headings []*heading) (n int) {
 }
 
 // readHeadings makes a task of each heading, whose boxes are its steps.
-func (imp *Import) readHeadings(doc *outline, headings []*heading) {
+func (imp *Import) readHeadings(doc *outline, headings []*heading) error {
+	if err := limitTasks(len(headings)); err != nil {
+		return fmt.Errorf("%s: %w", doc.path, err)
+	}
 	imp.Plan.Title = doc.title()
 	phases := phaser{imp: imp, doc: doc}
+	var waves waver
 	for _, h := range headings {
 		task := imp.headingTask(doc, h)
 		task.Phase = phases.of(h.parent)
+		waves.place(&task, h.parent)
 		imp.Plan.Tasks = append(imp.Plan.Tasks, task)
 	}
 	if outside := len(doc.boxes) - boxesIn(headings); outside > 0 {
 		imp.Warn("boxes outside the task headings are not tasks (%d); they stay in the copy of the source", outside)
 	}
+	waves.dropUnmarked(imp.Plan.Tasks)
 	phases.dropLone()
-	imp.readSections(doc)
+	return imp.readSections(doc)
 }
 
 func (imp *Import) headingTask(doc *outline, h *heading) roles.Task {
-	task := roles.Task{Line: h.line + 1, Status: roles.Todo}
-	_, task.ID, task.Title = cutNumbering(h.text)
-	switch claimed := saysDone(h.text); {
+	task := roles.Task{ID: h.number, Title: h.title, Line: h.line + 1, Status: roles.Todo}
+	switch claimed := saysDone(h.text, doc.section(h)); {
 	case h.openSteps == 0 && (claimed || h.boxes > 0):
 		task.Status = roles.Done
 	case claimed:

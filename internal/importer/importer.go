@@ -51,7 +51,7 @@ type format struct {
 
 func formats() []format {
 	return []format{
-		{SpecKit, readList, "spec.md plan.md research.md data-model.md quickstart.md contracts/*"},
+		{SpecKit, readSpecKit, "spec.md plan.md research.md data-model.md quickstart.md contracts/*"},
 		{Kiro, readList, "requirements.md bugfix.md design.md"},
 		{OpenSpec, readList, "proposal.md design.md specs/*/spec.md"},
 		{Ralph, readRalph, "progress.txt"},

@@ -112,6 +112,12 @@ func TestWhatCountsAsATask(t *testing.T) {
 		{"# Plan\n## 1. Why\n## 2. Implementation\n### 2.1 A\n### 2.2 B\n", "", "2.1 A;2.2 B;"},
 		{`{"a": {"tasks": [{"id": 1, "title": "A"}]}, "B": {"tasks": [{"id": 1, "title": "B"}]}}`, "taskmaster:B", "1 B;"},
 		{`[{"description": "A", "steps": ["b"], "passes": false}]`, "", "T1 A;"},
+		{"1. a\n2. b\n", "", "T1 a;T2 b;"},
+		{"# Cache\n1. a\n## Risks\n1. b\n", "", "T1 a;"},
+		{"# План\n## Риск 1: x\n## Фаза 1: A\n## Шаг 2. B\n", "", "1 A;2 B;"},
+		{"## 步骤1：A\n## Étape 2 — B\n", "", "1 A;2 B;"},
+		{"- [ ] T001 [P] — a:\n      - b\n", "", "T001 a:;"},
+		{"### T001: Group\n- [ ] T002 a\n- [ ] T003 b\n", "", "T002 a;T003 b;"},
 		{"- [ ] T7 · A\n", "epic-loop", "T7 A;"},
 	} {
 		got := ""
@@ -121,6 +127,35 @@ func TestWhatCountsAsATask(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%q as %q: got %q, want %q", c.content, c.format, got, c.want)
 		}
+	}
+}
+
+func TestStatusesAndDependencies(t *testing.T) {
+	const four = "- [ ] T001 a\n- [ ] T002 b\n- [ ] T003 c\n- [ ] T004 d\n## Dependencies\n"
+	for content, want := range map[string]string{
+		`[{"title": "a", "complete": true}, {"title": "b", "completed": false}, {"title": "c", "done": true, "passes": false}]`: "done[] todo[] todo[] ",
+		`[{"id": 1, "title": "a"}, {"id": 2, "title": "b", "dependsOn": [{"taskId": null, "id": 1}, null]}]`:                    "todo[] todo[1] ",
+		"## Step 1: a\n**Status**: ✅ Complete\n## Step 2: b\nStatus: not done\n":                                                "done[] todo[] ",
+		"- [ ] 1. a\n- [ ] 1.1 b\n- [ ]* 1.2 c\n- [x] 1.3 d\n- [ ] 10. e\n":                                                     "todo[1.1] todo[] deferred[] done[] todo[] ",
+		four + "- Tests (T001-T002) before the core (T003–T004)\n":                                                              "todo[] todo[] todo[T001 T002] todo[T001 T002] ",
+		four + "- T001 → T002, T003 → T004\n":                                                                                   "todo[] todo[T001] todo[] todo[T003] ",
+		four + "- (T001, T002) -> (T003 and T004)\n":                                                                            "todo[] todo[] todo[T001 T002] todo[T001 T002] ",
+		four + "- T004 depends on T001 through T002; T001 is like T003\n":                                                       "todo[] todo[] todo[] todo[T001 T002] ",
+	} {
+		got := ""
+		for _, task := range read(t, write(t, t.TempDir(), "plan", content), "").Plan.Tasks {
+			got += fmt.Sprintf("%s%s ", task.Status, task.Depends)
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", content, got, want)
+		}
+	}
+}
+
+func TestStepsOfATaskAreNotValidationCommands(t *testing.T) {
+	imp := read(t, write(t, t.TempDir(), "plan", "## Validation Commands\n- `make test`\n### Task 1: a\n- [ ] Run `make drop-db`\n```sh\nmake deploy\n```\n"), "")
+	if got := imp.Plan.Settings.Verify; !reflect.DeepEqual(got, []string{"make test"}) || len(imp.Warnings) > 0 {
+		t.Error(describe(imp))
 	}
 }
 
@@ -138,8 +173,13 @@ func TestRefusals(t *testing.T) {
 		{"a.md", strings.Repeat("- [ ] a\n", 1_000_000), "", "more than 20000 tasks"},
 		{"a.md", "\n" + strings.Repeat("> - ", 1_000_000) + "a", "", "line 2 is nested over 32 levels"},
 		{"a.json", `{"tasks": [` + strings.Repeat(`{},`, 1_000_000) + `{}]}`, "", "more than 20000 tasks"},
-		{"a.json", `{"tasks": [` + strings.Repeat(`{"subtasks": [`+strings.Repeat(`{},`, 99)+`{}]},`, 6000) + `{}]}`, "", "more than 500000 objects"},
-		{"a.md", strings.Repeat("## Step 1\n", 100_000), "", "more than 20000 tasks"},
+		{"a.json", `{"tasks": [` + strings.Repeat(`{"subtasks": [`+strings.Repeat(`{},`, 99)+`{}]},`, 6000) + `{}]}`, "", "more than 1000000 JSON values"},
+		{"a.json", `{"tasks": [{"details": "` + strings.Repeat(`a\n`, maxParts+1) + `"}]}`, "", "more than 1000000 lines"},
+		{"a.md", "- [ ] a" + strings.Repeat("\n", maxParts+1), "", "more than 1000000 lines"},
+		{"a.md", "- [ ] a\n# Validation Commands\n" + strings.Repeat("- `a`\n", 20_001), "", "more than 20000 validation commands"},
+		{"a.md", strings.Repeat("# a\n", maxHeadings+1), "", "more than 100000 headings"},
+		{"a.md", "- [ ] T001 a\n## Dependencies\n" + strings.Repeat("T001 ", 1001) + "blocks " + strings.Repeat("T001 ", 1000), "", "more than 1000000 dependencies"},
+		{"a.md", strings.Repeat("## Step 1\n", 20_001), "", "more than 20000 tasks"},
 		{"a.json", `{"tasks": ` + strings.Repeat("[", 40), "", "nested over 32 levels"},
 		{"a.json", "{\n\"tasks\": [\n{},]}", "", "a.json:3: not valid JSON"},
 		{"a.json", "{\"tasks\": [\n{\"subtasks\": 3}]}", "", "a.json:2: Tasks.Subtasks cannot hold a JSON number"},

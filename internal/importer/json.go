@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"epicloop/epicstate/tracker"
@@ -26,31 +27,34 @@ func (t *text) UnmarshalJSON(data []byte) error {
 // texts is a list of such values, or a single one.
 type texts []string
 
-func (t *texts) UnmarshalJSON(data []byte) (err error) {
-	value := string(data)
-	switch data[0] {
-	case 'n':
-		return nil
-	case '"':
-		err = json.Unmarshal(data, &value)
-	case '[':
-		var list []text
-		err = json.Unmarshal(data, &list)
-		for _, element := range list {
-			if element != "" {
-				*t = append(*t, string(element))
-			}
+func (t *texts) UnmarshalJSON(data []byte) error {
+	list := []json.RawMessage{data}
+	if data[0] == '[' {
+		list = nil
+		if err := json.Unmarshal(data, &list); err != nil {
+			return err
 		}
-		return err
-	case '{':
-		var object struct{ TaskID, Text, Criterion, Description, Path, ID text }
-		err = json.Unmarshal(data, &object)
-		value = string(cmp.Or(object.TaskID, object.Text, object.Criterion, object.Description, object.Path, object.ID, text(value)))
 	}
-	if value = strings.TrimSpace(plainLines(value)); value != "" {
-		*t = append(*t, value)
+	for _, element := range list {
+		if element[0] == '{' {
+			var o struct{ TaskID, Text, Criterion, Description, Path, ID json.RawMessage }
+			_ = json.Unmarshal(element, &o) // any value fits
+			fields := []json.RawMessage{o.TaskID, o.Text, o.Criterion, o.Description, o.Path, o.ID, element}
+			element = fields[slices.IndexFunc(fields, func(field json.RawMessage) bool { return unquoted(field) != "" })]
+		}
+		if value := unquoted(element); value != "" {
+			*t = append(*t, value)
+		}
 	}
-	return err
+	return nil
+}
+
+// unquoted returns a string's text, nothing for null, and any other value as it is written.
+func unquoted(raw json.RawMessage) (value string) {
+	if json.Unmarshal(raw, &value) != nil {
+		value = string(raw)
+	}
+	return strings.TrimSpace(plainLines(value))
 }
 
 // A record is a task in any of the JSON formats. Their keys do not clash, and
@@ -59,6 +63,7 @@ type record struct {
 	ID, Title, Name, Status, Priority, Passes text
 	Description, Details, Plan, Notes         text
 	TestStrategy, Model, Wave                 text
+	Complete, Completed, Done                 text // other names for Passes
 
 	Steps, EstimatedFiles              texts
 	AcceptanceCriteria, Acceptance     texts
@@ -75,10 +80,18 @@ func (r *record) title() string {
 	return cmp.Or(string(r.Title), string(r.Name), first)
 }
 
+// passes returns the flag that says whether the work is done, in lower case.
+func (r *record) passes() text {
+	if flag := cmp.Or(r.Complete, r.Completed, r.Done); r.Passes == "" && flag == "true" {
+		return flag
+	}
+	return text(strings.ToLower(string(r.Passes)))
+}
+
 // statusOf translates a JSON format's word. It keeps one that it does not
 // know from running, since a person has to say what that means.
 func statusOf(word text) (status roles.Status, known bool) {
-	switch key := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(string(word))); key {
+	switch key := strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(string(word)), "_", "-"), " ", "-"); key {
 	case "", "pending", "open", "ready", "not-started", "false":
 		return roles.Todo, true
 	case "completed", "complete", "passed", "true":
@@ -106,11 +119,11 @@ func (imp *Import) task(r *record) roles.Task {
 		Verify:     r.ValidationCommand, Surface: r.EstimatedFiles,
 	}
 	word, known := r.Status, false
-	if passes := strings.ToLower(string(r.Passes)); passes == "true" || word == "" {
-		word = r.Passes
+	if passes := r.passes(); passes == "true" || word == "" {
+		word = passes
 	} else if status, _ := statusOf(word); passes == "false" && status == roles.Done {
 		imp.Warn("%s has status %q but does not pass, so it is not done", name(task), word)
-		word = r.Passes
+		word = passes
 	}
 	if task.Status, known = statusOf(word); !known {
 		task.Hold = fmt.Sprintf("its status was %q", word)
@@ -136,7 +149,7 @@ func (r *record) details() (markdown string, open int) {
 	}
 	for _, sub := range r.Subtasks {
 		box, title := "[ ] ", oneLine(sub.title())
-		switch status, _ := statusOf(sub.Status); {
+		switch status, _ := statusOf(cmp.Or(sub.Status, sub.passes())); {
 		case status == roles.Done:
 			box = "[x] "
 		case status.Closed():
@@ -172,36 +185,38 @@ func paragraphs(parts ...string) string {
 	return strings.Join(kept, "\n\n")
 }
 
-// maxObjects bounds memory, since "{}" takes far more of it than two bytes.
-const maxObjects = 500_000
-
 // decode reads the whole file into v. Its errors name the line.
 func (s *source) decode(v any) error {
 	// The limits are met first, in a pass that builds nothing.
 	var objects [tracker.MaxDepth + 1]int // in the list that is open at each depth
-	depth, total, quoted := 0, 0, false
-	for i := 0; i < len(s.text); i++ {
+	depth, values, lines, quoted := 0, 0, 0, false
+	for i := 0; i < len(s.text) && max(values, lines) <= maxParts; i++ {
 		switch c := s.text[i]; {
 		case c == '\\':
-			i++
+			if i++; i < len(s.text) && (s.text[i] == 'n' || s.text[i] == 'r') {
+				lines++
+			}
 		case c == '"':
 			quoted = !quoted
 		case quoted:
+		case c == ',':
+			values++
 		case c == ']' || c == '}':
 			depth = max(0, depth-1)
 		case c == '[' || c == '{':
 			objects[depth]++
-			switch total++; {
+			switch values++; {
 			case depth == tracker.MaxDepth:
 				return s.errorAt(int64(i), fmt.Sprintf("nested over %d levels deep", tracker.MaxDepth))
 			case objects[depth] > tracker.MaxTasks:
 				return s.errorAt(int64(i), limitTasks(objects[depth]).Error())
-			case total > maxObjects:
-				return s.errorAt(int64(i), fmt.Sprintf("more than %d objects and lists", maxObjects))
 			}
 			depth++
 			objects[depth] = 0
 		}
+	}
+	if err := cmp.Or(limitParts(values, "JSON values"), limitParts(lines, "lines")); err != nil {
+		return fmt.Errorf("%s: %w", s.path, err)
 	}
 	err := json.Unmarshal(s.text, v)
 	var syntax *json.SyntaxError

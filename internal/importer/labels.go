@@ -8,9 +8,8 @@ import (
 )
 
 var (
-	labelLine = pattern(`(?i)^(?:[-*+] +)?[*_]*(acceptance(?: criteria)?|done when|verify|verification|validation|depends(?: on)?|dependencies|blocked by|model)[*_]*[:：](?:[*_]+(?:\s|$))?\s*(.*?)\s*$`)
-	listItem  = pattern(`^(\s*)(?:[-*+]|\d+[.)])\s+(\[[ xX]\]\s+)?(.*)`)
-	onlyIDs   = pattern(`(?i)^` + idList + `[._]*$`)
+	labelLine = pattern(`(?i)^(?:[-*+] +)?[*_]*(acceptance(?: criteria)?|done when|verify|verification|validation|depends(?: on)?|dependencies|blocked by|model)[*_]*[:：](?:[*_]+(?:\s|$))?`)
+	listItem  = pattern(`^\s*(?:[-*+]|\d+[.)])\s+(\[[ xX]\]\s+)?`)
 	// A command is one code span. A caption may lead it and a remark may follow.
 	commandItem = pattern("(?i)^(?:[^`:]{0,40}:\\**\\s*|run\\s+)?`([^`]+)`(?:\\s+[-—–(][^`]*|\\.)?\\s*$")
 )
@@ -18,41 +17,56 @@ var (
 // readLabels moves the labels that a task's body states plainly into the task,
 // and returns the rest. What only resembles a label stays prose.
 func readLabels(task *roles.Task, body []line) (details string) {
-	var rest []line
+	rest := make([]line, 0, len(body))
 	for i := 0; i < len(body); i++ {
 		l := body[i]
 		if l.code {
 			rest = append(rest, l)
 			continue
 		}
-		m := labelLine().FindStringSubmatch(l.text)
+		var m []string
+		if strings.ContainsAny(head(l.text), ":：") {
+			m = labelLine().FindStringSubmatch(head(l.text))
+		}
 		if m == nil {
 			task.Depends = append(task.Depends, mentionedDepends(l.text, task.ID)...)
 			rest = append(rest, l)
 			continue
 		}
-		switch label, value := strings.ToLower(m[1]), m[2]; {
+		switch label, value := strings.ToLower(m[1]), strings.TrimSpace(l.text[len(m[0]):]); {
 		case label == "done when" || strings.HasPrefix(label, "acceptance"):
-			criteria, taken, boxed := criteriaAfter(body[i+1:], listItem().MatchString(l.text))
+			nested := listItem().MatchString(head(l.text))
+			criteria, taken, boxed := criteriaAfter(body[i+1:], nested)
 			if value != "" {
 				task.Acceptance = append(task.Acceptance, value)
 			}
 			if task.Acceptance = append(task.Acceptance, criteria...); boxed { // they are steps too
-				rest = append(rest, body[i:i+1+taken]...)
+				if nested {
+					rest = append(rest, l)
+				}
+				rest = append(rest, body[i+1:i+1+taken]...)
 			}
 			i += taken
 		case label == "model" && isModel(value):
 			task.Model = strings.Trim(value, "`")
 		case label[0] == 'v' && isCommand(value):
 			task.Verify = append(task.Verify, strings.Trim(value, "`"))
-		case (label[0] == 'd' || label[0] == 'b') && onlyIDs().MatchString(value):
-			task.Depends = append(task.Depends, references(value)...)
+		case (label[0] == 'd' || label[0] == 'b') && onlyIDs(value) != nil:
+			task.Depends = append(task.Depends, onlyIDs(value)...)
 		default:
 			task.Depends = append(task.Depends, mentionedDepends(l.text, task.ID)...)
 			rest = append(rest, l)
 		}
 	}
 	return joinLines(rest)
+}
+
+// onlyIDs returns the ids in value, if it holds nothing else.
+func onlyIDs(value string) []string {
+	if ids, rest := cutIDs(value); strings.Trim(rest, "._") == "" {
+		return ids
+	}
+	return nil
 }
 
 // isModel tells "Model: opus" from "Model: User", which is about the code.
@@ -73,14 +87,14 @@ func isCommand(value string) bool {
 // label is itself an item. It returns how many lines that took.
 func criteriaAfter(body []line, nested bool) (criteria []string, taken int, boxed bool) {
 	for i, l := range body {
-		m := listItem().FindStringSubmatch(l.text)
+		m := listItem().FindStringSubmatch(head(l.text))
 		switch {
 		case strings.TrimSpace(l.text) == "":
 			continue
 		case l.code, l.text[0] != ' ' && (m == nil || nested):
 			return criteria, taken, boxed
 		case m != nil:
-			criteria, boxed = append(criteria, m[3]), boxed || m[2] != ""
+			criteria, boxed = append(criteria, l.text[len(m[0]):]), boxed || m[1] != ""
 		default:
 			criteria = append(criteria, strings.TrimSpace(l.text))
 		}
@@ -94,11 +108,11 @@ func criteriaAfter(body []line, nested bool) (criteria []string, taken int, boxe
 func (imp *Import) commands(section []line) []string {
 	var commands []string
 	for _, l := range section {
-		if item := listItem().FindStringSubmatch(l.text); item != nil && !l.code {
-			if m := commandItem().FindStringSubmatch(item[3]); m != nil {
+		if item := listItem().FindStringSubmatch(head(l.text)); item != nil && !l.code {
+			if m := commandItem().FindStringSubmatch(l.text[len(item[0]):]); m != nil {
 				commands = append(commands, m[1])
 			} else {
-				imp.Warn("%q under the validation commands is not one command, so it is not a check", clip(item[3]))
+				imp.Warn("%q under the validation commands is not one command, so it is not a check", clip(l.text[len(item[0]):]))
 			}
 		}
 	}

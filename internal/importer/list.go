@@ -1,9 +1,7 @@
 package importer
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"epicloop/internal/prose"
@@ -19,13 +17,14 @@ func readList(imp *Import, s *source) error {
 	if len(doc.boxes) == 0 && len(doc.stepHeadings()) > 0 {
 		return fmt.Errorf("%s: no tasks: it has no checkboxes\nhint: --format claude-plan takes its headings as the tasks", s.path)
 	}
+	bare := doc.bareWork()
+	if err := limitTasks(len(doc.boxes) + len(bare)); err != nil {
+		return fmt.Errorf("%s: %w", s.path, err)
+	}
 	imp.Plan.Title = doc.title()
 	phases := phaser{imp: imp, doc: doc}
 	var unnumbered []string
-	bare := doc.bareWork()
-	// Where parallel marks are used, a task without one is a wave by itself.
-	marks := slices.ContainsFunc(doc.boxes, func(b *box) bool { return strings.Contains(strings.ToUpper(b.title), "[P]") })
-	waves, parallel, group := 0, false, (*heading)(nil)
+	var waves waver
 	takeBare := func(before int) {
 		for ; len(bare) > 0 && bare[0].line < before; bare = bare[1:] {
 			imp.Warn("line %d: %q has no checkboxes, so it is one task", bare[0].line+1, clip(bare[0].text))
@@ -42,17 +41,7 @@ func readList(imp *Import, s *source) error {
 		if task.ID == "" && imp.Format == SpecKit {
 			unnumbered = append(unnumbered, fmt.Sprint(task.Line))
 		}
-		if n := len(imp.Plan.Tasks); n > 0 && imp.Plan.Tasks[n-1].Phase != task.Phase {
-			waves, parallel = 0, false
-		}
-		var marked bool
-		if task.Title, marked = cutParallel(task.Title); !marked || !parallel || box.under != group {
-			waves++
-		}
-		if marks {
-			task.Wave = fmt.Sprint(waves)
-		}
-		parallel, group = marked, box.under
+		waves.place(&task, box.under)
 		task.Depends = mentionedDepends(task.Title, task.ID)
 		task.Details = readLabels(&task, doc.body(box))
 		imp.Plan.Tasks = append(imp.Plan.Tasks, task)
@@ -61,9 +50,53 @@ func readList(imp *Import, s *source) error {
 	if len(unnumbered) > 0 {
 		imp.Warn("boxes without a task id were taken as tasks too (line %s)", prose.Few(unnumbered))
 	}
+	waves.dropUnmarked(imp.Plan.Tasks)
 	phases.dropLone()
-	imp.readSections(doc)
-	return nil
+	if imp.Format == Kiro {
+		awaitSubtasks(imp.Plan.Tasks)
+	}
+	return imp.readSections(doc)
+}
+
+// awaitSubtasks makes task 2 wait for 2.1 and 2.2, which Kiro often writes
+// beside it and not under it. Run first, it would be a title with no plan.
+func awaitSubtasks(tasks []roles.Task) {
+	parent := &roles.Task{}
+	for i, task := range tasks {
+		if !strings.HasPrefix(task.ID, parent.ID+".") {
+			parent = &tasks[i]
+		} else if parent.Status.Open() && task.Status.Open() {
+			parent.Depends = append(parent.Depends, task.ID)
+		}
+	}
+}
+
+// A waver turns parallel marks into waves. A task without one is a wave by itself.
+type waver struct {
+	wave           int
+	phase          string
+	group          *heading
+	parallel, used bool
+}
+
+// place takes the mark off the next task, which stands under a heading.
+func (w *waver) place(task *roles.Task, under *heading) {
+	if task.Phase != w.phase {
+		w.wave, w.parallel = 0, false
+	}
+	var marked bool
+	if task.Title, marked = cutParallel(task.Title); !marked || !w.parallel || under != w.group {
+		w.wave++
+	}
+	task.Wave = fmt.Sprint(w.wave)
+	w.phase, w.group, w.parallel, w.used = task.Phase, under, marked, w.used || marked
+}
+
+// dropUnmarked takes the waves back if no task had a mark.
+func (w *waver) dropUnmarked(tasks []roles.Task) {
+	for i := 0; i < len(tasks) && !w.used; i++ {
+		tasks[i].Wave = ""
+	}
 }
 
 // Boxes returns the top-level boxes of Markdown that nobody vouches for. Each
@@ -116,10 +149,10 @@ type phaser struct {
 func (p *phaser) of(under *heading) string {
 	var phase, named, milestone *heading
 	for h := under; h != nil; h = h.parent {
-		switch kind, _, _ := cutNumbering(h.text); {
-		case kind == "milestone":
+		switch {
+		case h.kind == "milestone":
 			milestone = h
-		case kind == "phase" || kind == "sprint":
+		case h.kind == "phase" || h.kind == "sprint":
 			named = h
 		case h == p.doc.top || milestone != nil:
 		case phase == nil || p.imp.Format == SpecKit:
@@ -140,7 +173,7 @@ func (p *phaser) of(under *heading) string {
 	if phase != p.current {
 		var id, title string
 		if milestone != nil {
-			_, id, title = cutNumbering(milestone.text)
+			id, title = milestone.number, milestone.title
 			if p.milestones == nil {
 				p.milestones = map[*heading]string{}
 			}
@@ -149,8 +182,7 @@ func (p *phaser) of(under *heading) string {
 			}
 			id = p.milestones[milestone]
 		}
-		_, _, phaseTitle := cutNumbering(phase.text)
-		p.current, p.id = phase, p.imp.addPhase(phaseTitle, id, title)
+		p.current, p.id = phase, p.imp.addPhase(phase.title, id, title)
 	}
 	return p.id
 }
@@ -161,54 +193,6 @@ func (p *phaser) dropLone() {
 		plan.Phases = nil
 		for i := range plan.Tasks {
 			plan.Tasks[i].Phase = ""
-		}
-	}
-}
-
-// readSections reads what a plan says about its tasks outside them.
-func (imp *Import) readSections(doc *outline) {
-	index := map[string]*roles.Task{}
-	for i := range slices.Backward(imp.Plan.Tasks) {
-		index[strings.ToLower(imp.Plan.Tasks[i].ID)] = &imp.Plan.Tasks[i]
-	}
-	read := 0 // the line after the last section that was read
-	for _, h := range doc.headings {
-		if h.line < read {
-			continue
-		}
-		switch title := strings.ToLower(strings.Trim(h.text, "*: ")); {
-		case title == "validation commands" || title == "verification commands":
-			imp.Plan.Settings.Verify = append(imp.Plan.Settings.Verify, imp.commands(doc.section(h))...)
-		case imp.Format == Kiro && title == "task dependency graph":
-			readWaves(doc.section(h), index)
-		case imp.Format == SpecKit && strings.HasPrefix(title, "dependencies"):
-			for _, line := range doc.section(h) {
-				for before, after := range statedOrder(line) {
-					if task := index[strings.ToLower(after)]; task != nil {
-						task.Depends = append(task.Depends, before)
-					}
-				}
-			}
-		default:
-			continue
-		}
-		read = h.end
-	}
-}
-
-// readWaves reads Kiro's graph. Waves that name only steps say nothing of tasks.
-func readWaves(section []line, index map[string]*roles.Task) {
-	for _, block := range codeBlocks(section) {
-		var graph struct{ Waves []struct{ Tasks texts } }
-		if json.Unmarshal([]byte(block.text), &graph) != nil {
-			continue // a drawing
-		}
-		for n, wave := range graph.Waves {
-			for _, id := range wave.Tasks {
-				if task := index[id]; task != nil {
-					task.Wave = fmt.Sprint(n + 1)
-				}
-			}
 		}
 	}
 }

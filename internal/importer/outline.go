@@ -11,10 +11,12 @@ import (
 	mdtext "github.com/yuin/goldmark/text"
 
 	"epicloop/epicstate/tracker"
+	"epicloop/internal/prose"
 )
 
 // An outline is what every Markdown format is read from. Lines count from 0.
 type outline struct {
+	path     string
 	lines    []line
 	starts   []int // each line's offset
 	headings []*heading
@@ -33,11 +35,12 @@ type line struct {
 type fence struct{ language, text string }
 
 type heading struct {
-	text             string
-	level            int
-	line, body, end  int // its section is lines [body, end)
-	parent           *heading
-	boxes, openSteps int // in its section
+	text                string
+	kind, number, title string // the parts of text
+	level               int
+	line, body, end     int // its section is lines [body, end)
+	parent              *heading
+	boxes, openSteps    int // in its section
 }
 
 type box struct {
@@ -52,9 +55,17 @@ type box struct {
 func (b *box) ticked() bool { return strings.ContainsRune("xXхХ×✓✔✅", b.mark) }
 
 var (
-	boxMark     = pattern(`^\[(?:\s*([xX])\s*|([^\]\pL\pN]|[хХ])?)\](\\?\*(?:\s|$))?(?:[\s\p{Zs}]+|$|([^(\[:]))`)
-	frontMatter = pattern(`\A---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*\n`)
+	boxMark    = pattern(`^\[(?:\s*([xX])\s*|([^\]\pL\pN]|[хХ])?)\](\\?\*(?:\s|$))?(?:[\s\p{Zs}]+|$|([^(\[:]))`)
+	frontStart = pattern(`\A---[ \t]*\n[\w-]+:`)
 )
+
+// frontMatter returns the settings that start text, with their rules.
+func frontMatter(text []byte) []byte {
+	if end := bytes.Index(text, []byte("\n---")); end >= 0 && frontStart().Match(text) {
+		return text[:end+len("\n---")]
+	}
+	return nil
+}
 
 // outline parses the source's blocks, once.
 func (s *source) outline() (*outline, error) {
@@ -63,10 +74,14 @@ func (s *source) outline() (*outline, error) {
 	}
 	// Pasted text has no-break spaces, and a bullet before one starts no item.
 	text := bytes.ReplaceAll(s.text, []byte("\u00a0"), []byte(" "))
-	if front := frontMatter().Find(text); front != nil { // its lists are not tasks
+	if front := frontMatter(text); front != nil { // its lists are not tasks
 		text = append(bytes.Repeat([]byte("\n"), bytes.Count(front, []byte("\n"))), text[len(front):]...)
 	}
-	o := &outline{}
+	n := bytes.Count(text, []byte("\n"))
+	if err := limitParts(n, "lines"); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.path, err)
+	}
+	o := &outline{path: s.path, lines: make([]line, 0, n+1), starts: make([]int, 0, n+1)}
 	offset := 0
 	for l := range strings.Lines(string(text)) {
 		o.lines, o.starts = append(o.lines, line{text: strings.TrimRight(l, "\n")}), append(o.starts, offset)
@@ -87,51 +102,12 @@ func (s *source) outline() (*outline, error) {
 		h.end = len(o.lines)
 	}
 	if len(o.headings) > 0 && o.headings[0].level == 1 {
-		if kind, number, _ := cutNumbering(o.headings[0].text); (kind == "" && number == "") || o.headings[0].end == len(o.lines) {
-			o.top = o.headings[0]
+		if first := o.headings[0]; first.number == "" || first.end == len(o.lines) {
+			o.top = first
 		}
 	}
 	s.doc = o
 	return o, nil
-}
-
-// limits stops the parser as soon as a limit is passed. Its time grows with
-// the square of the depth, and its memory with the number of items.
-type limits struct {
-	boxes, steps int
-	err          error
-}
-
-type limited struct {
-	parser.BlockParser
-	*limits
-}
-
-func (l limited) Open(parent ast.Node, reader mdtext.Reader, pc parser.Context) (ast.Node, parser.State) {
-	depth := 0
-	for n := parent; n != nil; n = n.Parent() {
-		if n.Kind() == ast.KindListItem || n.Kind() == ast.KindBlockquote {
-			depth++
-		}
-	}
-	if line, _ := reader.Position(); depth > tracker.MaxDepth && l.err == nil {
-		l.err = fmt.Errorf("line %d is nested over %d levels deep", line+1, tracker.MaxDepth)
-	}
-	if l.err != nil {
-		return nil, parser.NoChildren
-	}
-	rest, _ := reader.PeekLine()
-	node, state := l.BlockParser.Open(parent, reader, pc)
-	if node != nil && depth == 1 && parent.FirstChild() == nil && len(rest) > 2 && rest[0] == '[' && rest[2] == ']' {
-		l.boxes++
-		l.err = limitTasks(l.boxes)
-	} else if node != nil && node.Kind() == ast.KindHeading {
-		if kind, _, _ := cutNumbering(string(rest)); kind == "task" || kind == "step" {
-			l.steps++
-			l.err = limitTasks(l.steps)
-		}
-	}
-	return node, state
 }
 
 type walker struct {
@@ -172,7 +148,10 @@ func (w *walker) walk(parent ast.Node, end int, task *box) {
 }
 
 func (w *walker) heading(n *ast.Heading, next int) {
-	h := &heading{text: oneLine(string(n.Lines().Value(w.text))), level: n.Level, line: w.lineAt(n.Pos()), body: next}
+	// A long one is a paragraph with a rule under it.
+	text := oneLine(prose.ClipEnd(string(n.Lines().Value(w.text)), 500))
+	h := &heading{text: text, level: n.Level, line: w.lineAt(n.Pos()), body: next}
+	h.kind, h.number, h.title = cutNumbering(text)
 	for ; w.under != nil && w.under.level >= h.level; w.under = w.under.parent {
 		w.under.end = h.line
 	}
@@ -193,13 +172,13 @@ func (w *walker) item(n *ast.ListItem, end int, task *box) *box {
 	for i := range lines.Len() {
 		segment := lines.At(i)
 		part := strings.TrimSpace(string(segment.Value(w.text)))
-		if i > 0 && startsRemark().MatchString(part) {
+		if i > 0 && startsRemark().MatchString(head(part)) {
 			break
 		}
 		title = append(title, part)
 	}
 	b.title, b.body = strings.Join(title, " "), b.line+len(title)
-	m := boxMark().FindStringSubmatch(b.title)
+	m := boxMark().FindStringSubmatch(head(b.title))
 	if m == nil {
 		if list := n.Parent().(*ast.List); list.IsOrdered() && list.Parent().Kind() == ast.KindDocument {
 			w.numberedItems = append(w.numberedItems, b)
@@ -227,7 +206,7 @@ func (w *walker) item(n *ast.ListItem, end int, task *box) *box {
 	return b
 }
 
-var startsRemark = pattern(`^(?:[*_]*\pL[\pL ]{0,24}[*_]*[:：]|_\S)`)
+var startsRemark = pattern(`^(?:[*_]*\pL[\pL ]{0,24}[*_]*[:：]|_\S|[-*+] )`)
 
 func (o *outline) title() string {
 	if o.top == nil {
@@ -262,7 +241,7 @@ func dedent(lines []line) []line {
 
 // joinLines returns lines as text, without repeated blank lines or a closing rule.
 func joinLines(lines []line) string {
-	var kept []string
+	kept := make([]string, 0, len(lines))
 	for _, l := range lines {
 		if strings.TrimSpace(l.text) != "" || l.code {
 			kept = append(kept, l.text)

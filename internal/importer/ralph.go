@@ -14,6 +14,7 @@ import (
 func readRalph(imp *Import, s *source) error {
 	var prd struct {
 		Project, ProjectName, Name, Title     text
+		SnakeName                             text `json:"project_name"`
 		UserStories, Stories, Features, Tasks []record
 		Snake                                 []record `json:"user_stories"`
 	}
@@ -24,7 +25,7 @@ func readRalph(imp *Import, s *source) error {
 	if err := s.decode(into); err != nil {
 		return err
 	}
-	imp.Plan.Title = string(cmp.Or(prd.Title, prd.Project, prd.ProjectName, prd.Name))
+	imp.Plan.Title = string(cmp.Or(prd.Title, prd.Project, prd.ProjectName, prd.SnakeName, prd.Name))
 	stories := slices.Concat(prd.UserStories, prd.Snake, prd.Stories, prd.Features, prd.Tasks)
 	slices.SortStableFunc(stories, func(a, b record) int { return cmp.Compare(rank(a.Priority), rank(b.Priority)) })
 	for i := range stories {

@@ -26,15 +26,7 @@ func (s *source) recognise() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	most := func(matches func(title string) bool) bool {
-		n := 0
-		for _, b := range doc.boxes {
-			if matches(b.title) {
-				n++
-			}
-		}
-		return 2*n > len(doc.boxes)
-	}
+	most := func(matches func(title string) bool) bool { return 2*doc.countBoxes(matches) > len(doc.boxes) }
 	numbered := func(title string) bool { id, _ := cutID(title, false); return id != "" && id[0] <= '9' }
 	dotted := func(title string) bool {
 		id, _ := cutID(title, false)
@@ -43,9 +35,9 @@ func (s *source) recognise() (string, error) {
 	place, _ := filepath.Abs(s.path)
 	place = strings.ToLower(filepath.ToSlash(place))
 	switch {
-	case most(trackerLine().MatchString), settingLine().Match(frontMatter().Find(s.text)), strings.Contains(place, "/.epic-loop/epics/") && strings.HasSuffix(place, "/tracker.md"):
+	case most(trackerLine().MatchString), settingLine().Match(frontMatter(s.text)), strings.Contains(place, "/.epic-loop/epics/") && strings.HasSuffix(place, "/tracker.md"):
 		return Tracker, nil
-	case most(specKitID().MatchString):
+	case most(specKitID().MatchString), doc.hasSpecKitHeadings():
 		return SpecKit, nil
 	case 3*boxesIn(doc.numbered("task", "iteration")) > len(doc.boxes):
 		return Ralphex, nil

@@ -38,22 +38,33 @@ func (imp *Import) addPhase(title, milestone, milestoneTitle string) (id string)
 // that a tracker can hold the plan.
 func (imp *Import) Settle() error {
 	tasks := imp.Plan.Tasks
-	if err := limitTasks(len(tasks)); err != nil {
+	stated := 0
+	for _, task := range tasks {
+		stated += len(task.Depends)
+	}
+	if err := cmp.Or(limitTasks(len(tasks)), limitParts(stated, "dependencies")); err != nil {
 		return err
 	}
 	index := imp.settleIDs()
 	needs := make([][]int, len(tasks))
+	total := 0
 	for i := range tasks {
 		needs[i] = imp.resolve(&tasks[i], index)
+		if total += len(needs[i]); total > maxParts {
+			return limitParts(total, "dependencies")
+		}
+		slices.Sort(needs[i])
+		needs[i] = slices.Compact(needs[i])
 	}
 	imp.writeDepends(needs)
 	for i := range tasks {
 		task := &tasks[i]
-		if oneLine(task.Title+task.Details) == "" && len(task.Acceptance)+len(task.Verify) == 0 && task.Status.Open() {
+		task.Title, task.Details = oneLine(task.Title), plainLines(task.Details)
+		if task.Title+strings.TrimSpace(task.Details) == "" && len(task.Acceptance)+len(task.Verify) == 0 && task.Status.Open() {
 			task.Status = roles.Skipped
 			imp.Warn("task %s has no title and no plan, so it is skipped", task.ID)
 		}
-		task.Title, task.Details = cmp.Or(oneLine(task.Title), "Task "+task.ID), plainLines(task.Details)
+		task.Title = cmp.Or(task.Title, "Task "+task.ID)
 	}
 	imp.Plan.Title = oneLine(imp.Plan.Title)
 
@@ -67,13 +78,6 @@ func (imp *Import) Settle() error {
 		}
 	}
 	imp.Plan = t.Plan
-	return nil
-}
-
-func limitTasks(n int) error {
-	if n > tracker.MaxTasks {
-		return fmt.Errorf("the plan has more than %d tasks\nhint: split it into several epics", tracker.MaxTasks)
-	}
 	return nil
 }
 
@@ -124,7 +128,7 @@ func (imp *Import) settleIDs() map[string]int {
 	return index
 }
 
-// resolve returns the positions of the tasks that task depends on.
+// resolve returns the positions of the tasks that task depends on, up to the first past the limit.
 func (imp *Import) resolve(task *roles.Task, index map[string]int) []int {
 	find := func(id string) (int, bool) {
 		for { // step 3.2 stands for task 3
@@ -138,6 +142,9 @@ func (imp *Import) resolve(task *roles.Task, index map[string]int) []int {
 	}
 	var needs []int
 	for _, id := range task.Depends {
+		if len(needs) > maxParts {
+			break
+		}
 		first, ok := find(id)
 		last := first
 		if from, to, isSpan := strings.Cut(id, spanMark); !ok && isSpan {
@@ -158,8 +165,7 @@ func (imp *Import) resolve(task *roles.Task, index map[string]int) []int {
 			}
 		}
 	}
-	slices.Sort(needs)
-	return slices.Compact(needs)
+	return needs
 }
 
 // writeDepends writes the dependencies that close no cycle. It starts from the
