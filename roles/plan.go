@@ -61,27 +61,27 @@ type Phase struct {
 type Task struct {
 	ID        string // unique, and safe in a file name and a git ref
 	Title     string
-	Kind      string
+	Kind      string `json:",omitempty"`
 	Status    Status
-	Phase     string // a Phase's ID; empty outside any phase
-	Milestone string // a milestone's id; empty outside any milestone
+	Phase     string `json:",omitempty"` // a Phase's ID; empty outside any phase
+	Milestone string `json:",omitempty"` // a milestone's id; empty outside any milestone
 	Line      int    // in the tracker, from 1
-	Ticked    bool   // the box holds an x, whatever Status says
+	Ticked    bool   `json:",omitempty"` // the box holds an x, whatever Status says
 
-	Acceptance []string // one criterion each
-	Verify     []string // one shell command each
-	Depends    []string // ids, spelt as their tasks spell them
-	Surface    []string
-	Docs       []string
-	Wave       string
-	Model      string
-	Issue      string
-	Hold       string
-	TDD        *bool // nil leaves it to the epic's setting
+	Acceptance []string `json:",omitempty"` // one criterion each
+	Verify     []string `json:",omitempty"` // one shell command each
+	Depends    []string `json:",omitempty"` // ids, spelt as their tasks spell them
+	Surface    []string `json:",omitempty"`
+	Docs       []string `json:",omitempty"`
+	Wave       string   `json:",omitempty"`
+	Model      string   `json:",omitempty"`
+	Issue      string   `json:",omitempty"`
+	Hold       string   `json:",omitempty"`
+	TDD        *bool    `json:",omitempty"` // nil leaves it to the epic's setting
 
 	// Details is the rest of the item (steps, prose, other labels) as
 	// Markdown, with its common indent removed and LF line ends.
-	Details string
+	Details string `json:",omitempty"`
 }
 
 // Task returns the task with this id, or nil.

@@ -66,12 +66,16 @@ func (r Repo) Changes(from, to string, skip []string) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With no index, which git would read whole and has no use for here.
-	out, err := r.run(call{
-		args: append([]string{"diff-tree", "-r", "-z", "--no-renames", from, to}, excluding(skip)...),
-		env:  []string{"GIT_INDEX_FILE=" + filepath.Join(r.scratch(), "none")},
-	})
+	out, err := r.run(r.diffTree(skip, "-z", "--no-renames", from, to))
 	return parseRaw(out), err
+}
+
+// diffTree gives git no index, which it would read whole and has no use for.
+func (r Repo) diffTree(skip []string, args ...string) call {
+	return call{
+		args: slices.Concat([]string{"diff-tree", "-r"}, args, excluding(skip)),
+		env:  []string{"GIT_INDEX_FILE=" + filepath.Join(r.scratch(), "none")},
+	}
 }
 
 // parseRaw reads ":oldmode newmode oldid newid status", then the path.
@@ -94,7 +98,9 @@ func (r Repo) Patch(from, to string, skip []string, limit int) (patch []byte, wh
 		return nil, false, err
 	}
 	out := &firstBytes{room: limit}
-	_, err = r.run(call{args: append([]string{"diff-tree", "-r", "-p", "-M", "-U3", "--no-color", from, to}, excluding(skip)...), stdout: out})
+	c := r.diffTree(skip, "-p", "-M", "-U3", "--no-color", from, to)
+	c.stdout = out
+	_, err = r.run(c)
 	return out.kept.Bytes(), out.room >= 0, err
 }
 

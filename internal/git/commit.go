@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"epicloop/internal/ahead"
 )
 
 // A Commit describes a commit to make on the current branch.
@@ -64,15 +66,12 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 		}
 	}
 	defer x.Close()
-	parent, err := r.treeOrEmpty(c.Parent)
+	x.Prepare(c.Parent)
+	staged, err := x.staged()
 	if err != nil {
 		return err
 	}
-	staged, err := x.run(stagedCall(parent))
-	if err != nil {
-		return err
-	}
-	if err := x.set(corrections(parseRaw(staged), c.Changes)); err != nil {
+	if err := x.set(corrections(staged, c.Changes)); err != nil {
 		return err
 	}
 	// Exit code 1 is git's word that the folder is ignored.
@@ -84,7 +83,7 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 	case AllowEmpty:
 		args = append(args, "--allow-empty")
 	case SkipIfEmpty:
-		if _, err := x.run(call{args: []string{"diff-index", "--cached", "--quiet", parent, "--"}}); !saidNo(err) {
+		if staged, err := x.against(c.Parent); len(staged) == 0 {
 			return err
 		}
 	}
@@ -103,6 +102,14 @@ func (r Repo) Commit(ctx context.Context, c Commit) error {
 		return &HookError{Words: failure.Words}
 	}
 	return err
+}
+
+// Prepare starts what a commit on parent must first ask of the index, so that
+// the caller can do other work meanwhile.
+func (x *Index) Prepare(parent string) {
+	if x.staged == nil || x.stagedOn != parent {
+		x.stagedOn, x.staged = parent, ahead.Start(func() ([]Change, error) { return x.against(parent) })
+	}
 }
 
 // corrections returns what turns an index with the changes it has into one with

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,8 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
+
+	"epicloop/internal/ahead"
 )
 
 // An Index is a private index file, with which trees are built while the
@@ -17,7 +19,10 @@ import (
 type Index struct {
 	repo Repo
 	dir  string
-	tree string // what the index held when it was last written as a tree
+	tree string // stands for what the last scan left in the index; empty until it is known
+	// staged, if set, is how the index differs from the commit stagedOn.
+	staged   func() ([]Change, error)
+	stagedOn string
 }
 
 func (r Repo) scratch() string { return filepath.Join(r.Dir, "epicloop", ".scratch") }
@@ -89,32 +94,57 @@ func (x *Index) run(c call) (string, error) {
 // Snapshot writes the work tree as a tree, untracked files included. What the
 // skip globs match keeps the index's version; the drop paths are left out.
 func (x *Index) Snapshot(skip, drop []string) (tree string, err error) {
-	var hidden []string
-	var listing sync.WaitGroup
+	if err := x.scan(skip, drop); err != nil {
+		return "", err
+	}
+	return x.write()
+}
+
+// SnapshotSince is Snapshot, and also lists what differs from an earlier one, but
+// for the skip globs. If nothing does, it returns the earlier tree. Changed
+// says whether a difference is likely, which decides only how long this takes.
+func (x *Index) SnapshotSince(earlier string, changed bool, skip, drop []string) (tree string, changes []Change, err error) {
+	if err := x.scan(skip, drop); err != nil || x.tree == earlier {
+		return earlier, nil, err
+	}
+	compare := ahead.Start(func() ([]Change, error) { return x.against(earlier, skip...) })
+	if changed {
+		_, _ = x.write() // a failure shows below
+	}
+	if changes, err = compare(); err != nil {
+		return "", nil, err
+	}
+	if len(changes) == 0 {
+		x.tree = earlier
+	}
+	tree, err = x.write()
+	return tree, changes, err
+}
+
+// scan brings the index in line with the work tree.
+func (x *Index) scan(skip, drop []string) error {
+	x.staged = nil
+	listed := func() ([]string, error) { return nil, nil }
 	if x.tree == "" {
-		listing.Go(func() { hidden = x.repo.hidden() })
+		listed = ahead.Start(x.repo.hidden)
 	}
 	added, err := x.addAll(skip)
-	if listing.Wait(); err == nil && len(hidden) > 0 {
+	hidden, listErr := listed()
+	if err = cmp.Or(err, listErr); err == nil && len(hidden) > 0 {
 		for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
 			if _, err := x.run(call{args: []string{"update-index", "-z", flag, "--stdin"}, stdin: strings.Join(hidden, "\x00")}); err != nil {
-				return "", err
+				return err
 			}
 		}
 		added, err = x.addAll(skip)
 	}
-	if err != nil {
-		return "", err
+	if added != "" || len(drop) > 0 {
+		x.tree = ""
 	}
-	if added == "" && len(drop) == 0 && x.tree != "" {
-		return x.tree, nil
+	if err == nil && len(drop) > 0 {
+		_, err = x.run(call{args: []string{"update-index", "-z", "--force-remove", "--stdin"}, stdin: strings.Join(drop, "\x00")})
 	}
-	if len(drop) > 0 {
-		if _, err := x.run(call{args: []string{"update-index", "-z", "--force-remove", "--stdin"}, stdin: strings.Join(drop, "\x00")}); err != nil {
-			return "", err
-		}
-	}
-	return x.write()
+	return err
 }
 
 func (x *Index) addAll(skip []string) (added string, err error) {
@@ -131,8 +161,8 @@ func (x *Index) addAll(skip []string) (added string, err error) {
 
 // hidden lists the files on disk whose changes the user's index tells git to
 // overlook. The checks see those changes, so a snapshot must too.
-func (r Repo) hidden() []string {
-	out, _ := r.Run("ls-files", "-v", "-z")
+func (r Repo) hidden() ([]string, error) {
+	out, err := r.Run("ls-files", "-v", "-z")
 	var paths []string
 	for entry := range strings.SplitSeq(out, "\x00") {
 		tag, path, _ := strings.Cut(entry, " ")
@@ -142,7 +172,7 @@ func (r Repo) hidden() []string {
 			}
 		}
 	}
-	return paths
+	return paths, err
 }
 
 func excluding(globs []string) []string {
@@ -154,7 +184,10 @@ func excluding(globs []string) []string {
 }
 
 func (x *Index) write() (tree string, err error) {
-	x.tree, err = x.run(call{args: []string{"write-tree"}})
+	if x.tree == "" {
+		// Without --missing-ok, git looks up every file beside one that changed.
+		x.tree, err = x.run(call{args: []string{"write-tree", "--missing-ok"}})
+	}
 	return x.tree, err
 }
 

@@ -7,19 +7,26 @@ import (
 	"time"
 )
 
-func stagedCall(tree string) call {
-	return call{args: []string{"diff-index", "--cached", "-z", "--no-renames", tree, "--"}}
+// compare lists how an index differs from a tree or commit, but for the skip
+// globs. Run decides which index that is.
+func (r Repo) compare(run func(call) (string, error), tree string, skip []string) ([]Change, error) {
+	tree, err := r.treeOrEmpty(tree)
+	if err != nil {
+		return nil, err
+	}
+	out, err := run(call{args: append([]string{"diff-index", "--cached", "-z", "--no-renames", tree}, excluding(skip)...)})
+	return parseRaw(out), err
+}
+
+func (x *Index) against(tree string, skip ...string) ([]Change, error) {
+	return x.repo.compare(x.run, tree, skip)
 }
 
 // Staged returns the user's index's version of each path where that is not the commit's.
 func (r Repo) Staged(commit string) (map[string]File, error) {
-	tree, err := r.treeOrEmpty(commit)
-	if err != nil {
-		return nil, err
-	}
-	out, err := r.run(stagedCall(tree))
+	changes, err := r.compare(r.run, commit, nil)
 	staged := map[string]File{}
-	for _, change := range parseRaw(out) {
+	for _, change := range changes {
 		staged[change.Path] = change.New
 	}
 	return staged, err

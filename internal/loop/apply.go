@@ -41,6 +41,9 @@ type application struct {
 // exception is a task's commit that did not happen: then all is undone.
 func (s *Step) apply(journal *epicstate.Journal, state roles.State, decision roles.Decision, again bool) (roles.Event, error) {
 	a := &application{Step: s, Journal: journal, Decision: decision, state: state, again: again}
+	if a.accepted() && s.index != nil {
+		s.index.Prepare(s.Record.Checkout.Head.Commit)
+	}
 	if err := s.Epic.DropUnsaved(s.Record); err != nil {
 		return roles.Event{}, err
 	}

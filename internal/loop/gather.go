@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"epicloop/epicstate"
+	"epicloop/internal/ahead"
 	"epicloop/internal/gate"
 	"epicloop/roles"
 )
@@ -16,9 +16,9 @@ func (s *Step) gather(event *roles.Event, need *roles.Need) (err error) {
 	facts := &event.Facts
 	if len(need.Checks) > 0 {
 		// The diff is read meanwhile, and again only if a check changes the tree.
-		var reading sync.WaitGroup
+		reading := func() (gate.Diff, error) { return s.diff, nil }
 		if from, to := s.Record.Checkout.Base, s.Record.Checkout.Seen; need.Scan {
-			reading.Go(func() { _, _ = s.readDiff(from, to) })
+			reading = ahead.Start(func() (gate.Diff, error) { return s.readDiff(from, to) })
 		}
 		before := s.Record.Checkout.Seen
 		receipts, err := s.runChecks(need.Checks)
@@ -26,8 +26,7 @@ func (s *Step) gather(event *roles.Event, need *roles.Need) (err error) {
 		if err == nil && s.Record.Checkout.Seen != before && roles.FirstFailed(receipts) == nil {
 			receipts, err = s.runChecks(need.Checks)
 		}
-		reading.Wait()
-		if err != nil {
+		if _, _ = reading(); err != nil {
 			return err
 		}
 		facts.Checks, event.Tree = append(facts.Checks, receipts...), s.Record.Checkout.Seen

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	"epicloop/epicstate"
+	"epicloop/internal/ahead"
 	"epicloop/internal/git"
 	"epicloop/roles"
 )
@@ -14,17 +14,12 @@ import (
 // glance reads the head and snapshots the work tree. Meanwhile it does what the
 // step is sure to need next; a failure of that shows when it is needed.
 func (s *Step) glance() (head git.Head, tree string, err error) {
-	var others sync.WaitGroup
-	var headErr error
-	others.Go(func() { _ = s.parseTracker() })
-	others.Go(func() {
-		head, headErr = s.Epic.Head()
-		if state, c := &s.Record.State, &s.Record.Checkout; state.Work != nil && state.Role == roles.Techlead {
-			_, _ = s.changesBetween(c.Base, c.Seen)
-		}
-	})
+	readHead := ahead.Start(s.Epic.Head)
+	if state, c := &s.Record.State, &s.Record.Checkout; state.Work != nil && state.Role == roles.Techlead {
+		s.compareAhead(c.Base, c.Seen)
+	}
 	tree, err = s.snapshot()
-	others.Wait()
+	head, headErr := readHead()
 	return head, tree, cmp.Or(headErr, err)
 }
 
@@ -60,7 +55,15 @@ func (s *Step) snapshot() (string, error) {
 		}
 		s.index = index
 	}
-	return s.index.Snapshot(epicstate.BookGlobs(), s.Record.Checkout.NotWork())
+	state, c := &s.Record.State, &s.Record.Checkout
+	if c.Seen == "" {
+		return s.index.Snapshot(epicstate.BookGlobs(), c.NotWork())
+	}
+	tree, changes, err := s.index.SnapshotSince(c.Seen, state.Role == roles.Engineer, epicstate.BookGlobs(), c.NotWork())
+	if err == nil {
+		s.changes.put(c.Seen, tree, func() ([]git.Change, error) { return changes, nil })
+	}
+	return tree, err
 }
 
 // dropIndex forgets the step's index, once the user's own has moved on.
@@ -71,22 +74,32 @@ func (s *Step) dropIndex() {
 	}
 }
 
+// comparisons are those that a step has made or begun, by their two trees.
+type comparisons map[[2]string]func() ([]git.Change, error)
+
+func (c *comparisons) put(from, to string, result func() ([]git.Change, error)) {
+	if *c == nil {
+		*c = comparisons{}
+	}
+	(*c)[[2]string{from, to}] = result
+}
+
 // changesBetween lists the work, not the books, that differs between two trees.
 // The caller must not change the result.
 func (s *Step) changesBetween(from, to string) ([]git.Change, error) {
-	key := [2]string{from, to}
-	if changes, ok := s.changes[key]; ok {
-		return changes, nil
-	}
-	changes, err := s.Epic.Changes(from, to, epicstate.BookGlobs())
+	s.compareAhead(from, to)
+	changes, err := s.changes[[2]string{from, to}]()
 	if err != nil {
-		return nil, err
+		s.changes.put(from, to, nil)
 	}
-	if s.changes == nil {
-		s.changes = map[[2]string][]git.Change{}
+	return changes, err
+}
+
+// compareAhead starts changesBetween, unless the step has done so before.
+func (s *Step) compareAhead(from, to string) {
+	if repo := s.Epic.Repo; s.changes[[2]string{from, to}] == nil {
+		s.changes.put(from, to, ahead.Start(func() ([]git.Change, error) { return repo.Changes(from, to, epicstate.BookGlobs()) }))
 	}
-	s.changes[key] = changes
-	return changes, nil
 }
 
 // rebase takes the tree as it is for the start of the next task.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/epicstate/tracker"
+	"epicloop/internal/ahead"
 	"epicloop/internal/gate"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/git"
@@ -41,14 +41,14 @@ type Step struct {
 	// caveats are what a person should doubt about the run that has ended.
 	caveats []string
 
-	tracker    *tracker.Tracker // nil if it does not parse
-	trackerSrc []byte
-	broken     string
+	parse
+	// parsing, if set, is a parse that began while the record was loaded.
+	parsing func() (parse, error)
 	// offTree is true if the work tree is not the run's to change: git fails, or
 	// another branch is checked out.
 	offTree bool
 	index   *git.Index
-	changes map[[2]string][]git.Change
+	changes comparisons
 	diff    gate.Diff
 }
 
@@ -81,6 +81,7 @@ func Begin(ctx context.Context, epic epicstate.Epic) (*Step, error) {
 
 func beginLocked(ctx context.Context, epic epicstate.Epic, unlock func()) (*Step, error) {
 	s := &Step{Epic: epic, ctx: ctx, unlock: unlock}
+	s.parsing = ahead.Start(func() (parse, error) { return parse{}.renewed(epic) })
 	err := s.load()
 	if err == nil {
 		limit := s.Record.State.Terms.Settings.WithDefaults(0).Limits.CheckMinutes

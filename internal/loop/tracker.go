@@ -12,27 +12,38 @@ import (
 	"epicloop/roles"
 )
 
-// parseTracker parses the tracker, unless it is as the step last parsed it.
-func (s *Step) parseTracker() error {
-	src, err := s.Epic.ReadTracker()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if s.tracker == nil || !bytes.Equal(src, s.trackerSrc) {
-		s.tracker, s.trackerSrc, s.broken = nil, src, ""
-		if err != nil {
-			s.broken = s.Epic.Rel(epicstate.TrackerFile) + " is missing"
-		} else if s.tracker, err = tracker.Parse(s.Epic.Rel(epicstate.TrackerFile), src); err != nil {
-			s.broken = err.Error()
+// A parse is the tracker as it was read at one time.
+type parse struct {
+	tracker    *tracker.Tracker // nil if it does not parse
+	trackerSrc []byte
+	broken     string // why not
+}
+
+// renewed reads the tracker, and parses it unless it is as it was.
+func (p parse) renewed(epic epicstate.Epic) (parse, error) {
+	src, err := epic.ReadTracker()
+	switch name := epic.Rel(epicstate.TrackerFile); {
+	case errors.Is(err, fs.ErrNotExist):
+		return parse{broken: name + " is missing"}, nil
+	case err != nil:
+		return p, err
+	case p.tracker == nil || !bytes.Equal(src, p.trackerSrc):
+		p = parse{trackerSrc: src}
+		if p.tracker, err = tracker.Parse(name, src); err != nil {
+			p.broken = err.Error()
 		}
 	}
-	return nil
+	return p, nil
 }
 
 // readTracker gives the event the plan, unless the ledger has it already.
-func (s *Step) readTracker(event *roles.Event) error {
+func (s *Step) readTracker(event *roles.Event) (err error) {
 	state := &s.Record.State
-	if err := s.parseTracker(); err != nil {
+	if s.parsing != nil {
+		s.parse, _ = s.parsing() // a failure shows below
+		s.parsing = nil
+	}
+	if s.parse, err = s.parse.renewed(s.Epic); err != nil {
 		return err
 	}
 	event.Plan, event.Broken = nil, s.broken
