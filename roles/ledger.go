@@ -131,9 +131,12 @@ func (m *machine) readPlan() {
 	if plan == nil {
 		return
 	}
-	m.HighestID = max(m.HighestID, m.event.HighestID)
-	for _, task := range plan.Tasks {
-		m.HighestID = max(m.HighestID, TaskNumber(task.ID))
+	// Between runs no id is stamped, so the plan's may be provisional.
+	if m.Open || m.event.Kind == Start {
+		m.HighestID = max(m.HighestID, m.event.HighestID)
+		for _, task := range plan.Tasks {
+			m.HighestID = max(m.HighestID, TaskNumber(task.ID))
+		}
 	}
 	if m.Frozen() {
 		m.reconcile(plan)
