@@ -201,7 +201,7 @@ func (m *machine) reviewOnly() {
 		return
 	}
 	m.Role = ""
-	wayOn := "work them off with --mode implementation"
+	wayOn := "work them off: epicloop bind --mode implementation, or epicloop run"
 	if ids := m.Review.Round.FollowUps; len(ids) > 0 {
 		m.end(Partial, Ending{Cause: ReviewFindings, Reason: "the review added follow-up tasks: " + prose.Few(ids), WayOn: wayOn})
 		return

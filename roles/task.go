@@ -204,7 +204,7 @@ func (m *machine) dropWork() bool {
 		m.setAside(e)
 	case !e.Status.Open():
 		e.Saved = true
-		m.close(e.Status, "it was removed or put off in the tracker")
+		m.close(e.Status, cmp.Or(e.Hold, "it was removed or put off in the tracker"))
 	default:
 		return false
 	}

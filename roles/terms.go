@@ -211,7 +211,7 @@ func (m *machine) noteDrift(plan *Plan, drift []string) {
 		drift = append(drift, "The settings were edited.")
 	}
 	if fresh := without(drift, m.Drift); len(fresh) > 0 {
-		m.log("Frozen terms edited", prose.Few(fresh)+" The frozen ones still hold; a person adopts the edits with: epicloop approve")
+		m.log("Frozen terms edited", prose.Join(fresh, " ", 5)+" The frozen ones still hold; a person adopts the edits with: epicloop approve")
 	}
 	m.Drift = drift
 }

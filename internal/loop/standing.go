@@ -69,7 +69,10 @@ func (a *application) writeStandingOffTree() error {
 func (s *Step) endingNotice() string {
 	const most = 12
 	state := &s.Record.State
-	lines := []string{fmt.Sprintf("%s: %s: %s.", s.Epic.Slug, state.Standing, strings.TrimSuffix(state.Ending.Reason, "."))}
+	lines := []string{fmt.Sprintf("%s: %s: %s", s.Epic.Slug, state.Standing, state.Ending.Reason)}
+	if !strings.HasSuffix(lines[0], ".") && !strings.HasSuffix(lines[0], "?") {
+		lines[0] += "."
+	}
 	if red := roles.FirstFailed(state.Checks); red != nil && red.Tail != "" && state.Ending.Cause == roles.RedBaseline {
 		lines = append(lines, prose.ClipStart(red.Tail, 600))
 	}
