@@ -31,6 +31,8 @@ type Prompt struct {
 	Ready     []Task // the preferred one first
 	MoreReady int
 	Drafted   bool // the first of Ready was built in a wave, and needs no brief
+	// Later lists the other unfinished tasks, when no task is under review or a phase has ended.
+	Later string
 
 	Phase    string // the title of one that has just ended
 	Handoffs string

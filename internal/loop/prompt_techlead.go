@@ -44,6 +44,10 @@ func (s *Step) fillTechlead(d *draft) error {
 		}
 	}
 	w := state.Work
+	if w == nil || d.Phase != "" {
+		d.Later = showLater(state, ready[:len(d.Ready)])
+		d.flex(&d.Later, s.Epic.Rel(epicstate.TrackerFile))
+	}
 	if w == nil {
 		if len(ready) == 0 {
 			d.fillChecks(only(state.Checks, roles.Receipt.Failed))
@@ -68,6 +72,24 @@ func (s *Step) fillTechlead(d *draft) error {
 	diff, err := s.readDiff(c.Base, w.Tree)
 	d.fillDiff(diff, "", fmt.Sprintf("git diff %.12s %.12s", c.Base, w.Tree))
 	return err
+}
+
+// showLater names the unfinished tasks that are neither in hand nor shown as
+// ready, so that a brief can leave their work to them.
+func showLater(state *roles.State, shown []*roles.Entry) string {
+	var lines []string
+	for i := range state.Tasks {
+		e := &state.Tasks[i]
+		if e.Status.Closed() || slices.Contains(shown, e) || state.Work != nil && state.Work.Task == e.ID {
+			continue
+		}
+		line := e.ID + " " + prose.ClipEnd(e.Title, 100)
+		if e.Status.Waiting() {
+			line += " (waits for the user)"
+		}
+		lines = append(lines, line)
+	}
+	return prose.Join(lines, "\n", 12)
 }
 
 func showHandoffs(list []*epicstate.Handoff) string {
