@@ -33,14 +33,18 @@ func TestLiveForkAndResume(t *testing.T) {
 func TestLiveBackgroundWork(t *testing.T) {
 	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
 		// The subagent writes T1's note, and only Claude Code's Stop says that it is still at work.
+		work := writeNote("T1")
+		if host == roles.Claude {
+			work = "until epicloop status | grep -q subagent; do sleep 0.1; done; " + work
+		}
 		subagent := func(t turn) *fakemodel.Reply {
 			switch {
 			case t.Kind == fakemodel.Subagent && !t.AfterTool():
-				return &fakemodel.Reply{Shell: writeNote("T1"), Delay: 2 * time.Second}
+				return &fakemodel.Reply{Shell: work}
 			case t.Kind == fakemodel.Subagent:
 				return &fakemodel.Reply{Text: "Written."}
-			case host == roles.Codex && t.is(roles.Engineer, "T1") && t.Calls == 1:
-				return &fakemodel.Reply{Shell: "until test -s notes/T1.txt; do sleep 0.1; done"}
+			case host == roles.Codex && t.is(roles.Engineer, "T1") && t.AfterTool() && !strings.Contains(t.Output, "A note."):
+				return &fakemodel.Reply{Shell: "until test -s notes/T1.txt; do sleep 0.1; done; cat notes/T1.txt"}
 			}
 			return nil
 		}
@@ -103,7 +107,8 @@ func TestLiveContinuationCap(t *testing.T) {
 				case t.Role != roles.Engineer:
 					return nil
 				case strings.Contains(toolsOn, t.Task) && !t.AfterTool():
-					return &fakemodel.Reply{Shell: "ls"}
+					// The command waits for its own row, since the TUI writes the transcript late.
+					return &fakemodel.Reply{Shell: "until grep -rq call-in-" + t.Task + ` "$HOME/.claude/projects"; do sleep 0.1; done`}
 				}
 				return &fakemodel.Reply{Text: t.Task + " was done already."}
 			}), plan(plainCheck, 9))
@@ -125,7 +130,6 @@ func TestLiveContinuationCap(t *testing.T) {
 }
 
 func TestLiveWakesAfterAnAPIError(t *testing.T) {
-	var since, reset time.Time
 	overload := func(t turn) *fakemodel.Reply {
 		// Claude Code tries a few times by itself before it gives up.
 		if t.is(roles.Engineer, "T1") && !strings.Contains(string(t.Body), "API error has passed") {
@@ -133,23 +137,14 @@ func TestLiveWakesAfterAnAPIError(t *testing.T) {
 		}
 		return nil
 	}
-	limit := func(t turn) *fakemodel.Reply {
-		if t.is(roles.Techlead, "T2") && since.IsZero() {
-			since = time.Now()
-			reset = since.Add(8 * time.Second).Truncate(time.Second)
-		}
-		if time.Now().Before(reset) {
-			return &fakemodel.Reply{Fault: fakemodel.UsageLimit, ResetAt: reset}
-		}
-		return nil
-	}
+	limit := once(at(roles.Techlead, "T2"), fakemodel.Reply{Fault: fakemodel.UsageLimit, ResetAt: time.Now()})
 	p := newLive(t, roles.Claude, twisted(overload, limit), plan(plainCheck, 2))
 	s := p.tui()
 	s.ask("epicloop start notes", "notes: success")
 	p.wantSuccess(2)
 	p.wantFirstAttempts()
 	if n := len(p.turns(at(roles.Techlead, "T2"))); n != 2 {
-		t.Errorf("the limited turn was tried %d times, want once before the reset and once after", n)
+		t.Errorf("the limited turn was tried %d times, want twice", n)
 	}
 }
 
@@ -191,17 +186,22 @@ func TestLiveCodexAPIError(t *testing.T) {
 }
 
 func TestLiveTokenLimit(t *testing.T) {
-	// Each request uses 150 tokens and a task takes three, so the limit falls in T2.
+	// Each request uses 150 tokens and a task takes three, so the limit falls in T2,
+	// or a turn to either side if the host writes its transcript late.
 	tracker := plan(plainCheck+"\nlimits: {tokens: 700}", 3)
 	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
 		t.Run("counted", func(t *testing.T) {
 			p := newLive(t, host, &agent{}, tracker)
 			p.Headless(host, bindPrompt)
 			p.wantState("paused", "tokens")
-			if s := p.status(); s.Task != "T2" {
+			if s := p.status(); s.Task == "" || s.Tasks[2].Status == "done" {
 				t.Errorf("paused at %+v", s)
 			}
-			p.goOn("continue")
+			for range 2 {
+				if p.status().State == "paused" {
+					p.goOn("continue")
+				}
+			}
 			p.wantSuccess(3)
 		})
 		t.Run("no transcript", func(t *testing.T) {

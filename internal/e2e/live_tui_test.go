@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -88,6 +89,28 @@ func (s tui) idle() {
 	s.p.Eventually("the turn to end", func() bool { return s.shown("esc to interrupt") == 0 })
 }
 
+// escape interrupts the agent. Keys that follow before the host has read Esc
+// would count as pressed with Alt.
+func (s tui) escape() {
+	s.p.t.Helper()
+	s.Press("Escape")
+	s.sees(map[roles.Host]string{roles.Claude: "Interrupted", roles.Codex: "Conversation interrupted"}[s.p.host])
+	s.idle()
+}
+
+// escapeCheck interrupts the slow check, and lets it pass from then on.
+func (s tui) escapeCheck() {
+	p := s.p
+	p.t.Helper()
+	p.awaitCheck()
+	s.Press("Escape")
+	p.Eventually("the check to be ended", func() bool {
+		return p.Run("flock", "-n", p.temp("checking"), "true").Code == 0
+	})
+	s.idle()
+	p.Must("rm", p.temp("slow"))
+}
+
 func TestLiveSteering(t *testing.T) {
 	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
 		first, second := &hold{task: "T1"}, &hold{task: "T2"}
@@ -128,16 +151,20 @@ func TestLiveSteering(t *testing.T) {
 }
 
 // slowCheck waits, once T2's note is there, for as long as the file $TMPDIR/slow is.
+// Meanwhile it holds a lock on $TMPDIR/checking.
 const slowCheck = `verify: sh slow.sh`
 
 const slowScript = `test -e notes/T2.txt || exit 0
-touch "$TMPDIR/checking"
+exec 9>"$TMPDIR/lock"; flock 9; mv "$TMPDIR/lock" "$TMPDIR/checking"
 while test -e "$TMPDIR/slow"; do sleep 0.1; done
 `
 
 func (p *project) temp(name string) string { return filepath.Join(p.Home, "..", "tmp", name) }
 
 func (p *project) slowDown() {
+	if _, err := exec.LookPath("flock"); err != nil {
+		p.t.Skip("needs flock")
+	}
 	p.Write("slow.sh", slowScript)
 	p.Write(p.temp("slow"), "")
 	p.Commit("Add a check")
@@ -157,20 +184,20 @@ func TestLiveEscape(t *testing.T) {
 		s.Type("epicloop start notes")
 
 		p.busy(first)
-		s.Press("Escape")
-		s.idle()
-		// Claude Code tells no hook of Esc: the next prompt does.
-		s.ask("Wait a moment", "the user interrupted")
+		s.escape()
+		// Claude Code tells no hook of Esc, and Codex may not leave its hook the
+		// time to finish. The next prompt makes up for both.
+		s.Type("Wait a moment")
 		p.heard("Wait a moment")
+		if host == roles.Claude {
+			s.sees("the user interrupted")
+		}
 		s.idle()
 		p.wantState("paused", "interrupted")
 		first.released.Store(true)
 		s.Type("continue")
 
-		p.awaitCheck()
-		s.Press("Escape")
-		s.idle()
-		p.Must("rm", p.temp("slow"))
+		s.escapeCheck()
 		s.ask("continue", "notes: success")
 		p.wantSuccess(3)
 	})
@@ -184,6 +211,11 @@ func TestLiveTypingDuringACheck(t *testing.T) {
 		s.Type("epicloop start notes")
 		p.awaitCheck()
 		s.ask("epicloop pause --now", "epicloop pause --now")
+		if host == roles.Claude { // Codex holds the line until the check ends
+			p.Eventually("the pause to be posted", func() bool {
+				return strings.Contains(p.Must("epicloop", "status", "--json"), `"pausing":true`)
+			})
+		}
 		p.Must("rm", p.temp("slow"))
 		s.sees("notes: paused")
 		s.idle()
@@ -200,8 +232,7 @@ func TestLiveClear(t *testing.T) {
 		s := p.tui()
 		s.Type("epicloop start notes")
 		p.busy(first)
-		s.Press("Escape")
-		s.idle()
+		s.escape()
 		s.Type("/clear")
 		p.Eventually("an empty screen", func() bool { return s.shown("You are the") == 0 })
 		first.released.Store(true)
