@@ -82,8 +82,11 @@ func (p place) reuses() bool { return p.source != "" && !p.stay }
 // agreesWith fails if the tracker where the command was given has open tasks that
 // the place's own lacks. The run would succeed without ever having seen them.
 func (p place) agreesWith(here epicstate.Epic) error {
+	if !p.reuses() && p.from.Root == here.Root {
+		return nil
+	}
 	mine, err := here.Tracker()
-	if err != nil || !p.reuses() && p.from.Root == here.Root {
+	if err != nil {
 		return nil //nolint:nilerr // Only a tracker that can be read can disagree.
 	}
 	src, _ := p.from.ReadTracker()

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"epicloop/epicstate"
-	"epicloop/epicstate/tracker"
-	"epicloop/internal/gate"
 	"epicloop/internal/github"
 	"epicloop/internal/loop"
 	"epicloop/internal/publish"
@@ -65,69 +64,36 @@ func (l *Launch) enter(p place) (epicstate.Epic, error) {
 	return p.enter(l.screen.Println)
 }
 
-// A forecast is what a start would come to.
-type forecast struct {
-	state   roles.State
-	plan    *roles.Plan
-	notices []string
-}
-
-// foresee asks the machine whether it would start with a tracker, or with the
-// epic's own if that is nil. It changes nothing, and settles the host.
-func (l *Launch) foresee(epic epicstate.Epic, trackerSrc []byte) (forecast, error) {
-	record, err := epic.Load()
-	if err != nil {
-		return forecast{}, err
+// preview asks what a start would come to with a tracker, or with the epic's own
+// if that is nil. It settles the host, and warns of what will not do as it seems.
+func (l *Launch) preview(epic epicstate.Epic, trackerSrc []byte) (loop.Forecast, error) {
+	if err := l.chooseHost(epic); err != nil {
+		return loop.Forecast{}, err
 	}
-	if err := l.chooseHost(record.Driver.Host); err != nil {
-		return forecast{}, err
-	}
-	t, err := epic.Tracker()
-	if trackerSrc != nil {
-		t, err = tracker.Parse(epic.Rel(epicstate.TrackerFile), trackerSrc)
-	}
-	if err != nil && !record.State.Open {
-		return forecast{}, err
-	}
-	event := roles.Event{Kind: roles.Start, Options: l.Request.Options}
-	event.Options.Usual = gate.UsualCommand(epic.Root)
-	plan := &roles.Plan{Settings: record.State.Terms.Settings}
+	request := l.Request
+	request.Takeover = request.Takeover || l.DryRun
+	f, err := loop.Preview(epic, epicstate.Driver{Headless: true}, request, trackerSrc)
 	if err == nil {
-		if _, err := t.StampIDs(max(record.State.HighestID, epic.HighestHandoff())); err != nil {
-			return forecast{}, err
-		}
-		plan, event.Plan = &t.Plan, &t.Plan
+		l.warn(f)
 	}
-	state, decision := roles.Next(record.State, event)
-	if decision.Refusal != "" {
-		return forecast{}, errors.New(decision.Refusal)
-	}
-	asked, frozen := l.Request.Options, state.Terms.Options
-	if asked.NoTDD && !frozen.NoTDD || slices.ContainsFunc(asked.Skip, func(name string) bool { return !slices.Contains(frozen.Skip, name) }) {
-		l.screen.Println("Warning: --no-tdd and the --skip flags count only when a run opens, and this one is open. To close it: epicloop unbind")
-	}
-	return forecast{state, plan, decision.Notices}, loop.Templates(epic.Project).Check()
+	return f, err
 }
 
 // vet finds what would keep the run from starting, or from being published.
 func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte) error {
-	f, err := l.foresee(epic, trackerSrc)
+	f, err := l.preview(epic, trackerSrc)
 	if err != nil {
 		return err
 	}
-	for _, host := range l.Cast.Hosts(f.plan) {
+	for _, host := range l.Cast.Hosts(&f.Plan) {
 		if !installed(host) {
 			return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", host)
 		}
 	}
-	if err := loop.RequireIdentity(epic); err != nil {
-		return err
-	}
-	l.warn(f)
 	if !l.Publish || l.Issue != "" {
 		return nil
 	}
-	home, err := publish.Home(epic.Repo, f.plan.Settings)
+	home, err := publish.Home(epic.Repo, f.Plan.Settings)
 	if err == nil {
 		err = github.Check(ctx, home.Host)
 	}
@@ -138,21 +104,30 @@ func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte
 }
 
 // warn names the limits and flags that will not do what they seem to.
-func (l *Launch) warn(f forecast) {
-	if limits := f.state.Terms.Settings.Limits; limits.USD+limits.TaskUSD > 0 && slices.Contains(l.Cast.Hosts(f.plan), roles.Codex) {
+func (l *Launch) warn(f loop.Forecast) {
+	asked, frozen := l.Request.Options, f.State.Terms.Options
+	if asked.NoTDD && !frozen.NoTDD || slices.ContainsFunc(asked.Skip, func(name string) bool { return !slices.Contains(frozen.Skip, name) }) {
+		l.screen.Println("Warning: --no-tdd and the --skip flags count only when a run opens, and this one is open. To close it: epicloop unbind")
+	}
+	if limits := f.State.Terms.Settings.Limits; limits.USD+limits.TaskUSD > 0 && slices.Contains(l.Cast.Hosts(&f.Plan), roles.Codex) {
 		l.screen.Println("Warning: Codex reports no cost, so its turns count against no usd limit. limits.tokens bounds them.")
 	}
-	if terms := f.state.Terms; l.Jobs > 1 && !terms.Options.NoTDD && (terms.Settings.TDD || terms.Options.Feature) {
+	if terms := f.State.Terms; l.Jobs > 1 && !terms.Options.NoTDD && (terms.Settings.TDD || terms.Options.Feature) {
 		l.screen.Println("Warning: a task that is built tests first joins no wave. --no-tdd lets --jobs take effect.")
 	}
 }
 
 // chooseHost fills in --host from the epic's last driver, or the only one installed.
-func (l *Launch) chooseHost(last roles.Host) error {
-	switch host := &l.Cast.Default.Host; {
-	case *host != "":
-	case last != "":
-		*host = last
+func (l *Launch) chooseHost(epic epicstate.Epic) error {
+	host := &l.Cast.Default.Host
+	if *host != "" {
+		return nil
+	}
+	switch record, err := epic.Load(); {
+	case err != nil:
+		return err
+	case record.Driver.Host != "":
+		*host = record.Driver.Host
 	case installed(roles.Claude) == installed(roles.Codex):
 		return UsageError("run needs to know the host\nhint: pass --host claude or --host codex")
 	case installed(roles.Claude):
@@ -184,21 +159,14 @@ func (l *Launch) dryRun(p place, src source) error {
 		}
 		trackerSrc = files[epicstate.TrackerFile]
 	}
-	f, err := l.foresee(epic, trackerSrc)
+	f, err := l.preview(epic, trackerSrc)
 	if err != nil {
 		return err
 	}
-	lines := slices.Concat([]string{p.String()}, f.notices, l.Describe(&f.state))
-	if f.state.Frozen() {
-		lines = append(lines, f.state.Terms.Describe()...)
-	}
+	lines := slices.Concat([]string{p.String()}, f.Notices, l.Describe(&f.State))
 	if l.Publish {
 		lines = append(lines, "Each task would be pushed to origin, and there would be one pull request.")
 	}
-	for _, line := range lines {
-		l.screen.Println(line)
-	}
-	l.warn(f)
-	l.screen.Println("This was a dry run, and nothing was changed.")
+	l.screen.Println(strings.Join(append(lines, "This was a dry run, and nothing was changed."), "\n"))
 	return nil
 }

@@ -124,9 +124,10 @@ func (l *Launch) filesFor(epic epicstate.Epic, src source) (files map[string][]b
 		return nil, err
 	}
 	// A fresh clone of an epic that came from a spec goes on as one.
-	spec, _ := epic.Read(epicstate.SpecFile)
-	if t, err := epic.Tracker(); err == nil && spec != nil && len(t.Plan.Tasks) == 0 && options.Mode == roles.ImplementationMode {
-		options.Feature, options.FromSpec = true, true
+	if spec, _ := epic.Read(epicstate.SpecFile); spec != nil && options.Mode == roles.ImplementationMode {
+		if t, err := epic.Tracker(); err == nil && len(t.Plan.Tasks) == 0 {
+			options.Feature, options.FromSpec = true, true
+		}
 	}
 	return nil, nil
 }

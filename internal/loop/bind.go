@@ -47,15 +47,15 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 		err = s.Start(epic, driver, request)
 	}
 	if forbidden(err) {
-		_, out, err := Preview(epic, driver, request)
+		forecast, err := Preview(epic, driver, request, nil)
 		if err != nil {
-			return out, err
+			return Outcome{}, err
 		}
 		binding.Request = &request
 		if err := binding.Save(); err != nil {
 			return Outcome{}, fmt.Errorf("%w\nhint: ask the user to type this as a prompt: epicloop start %s", err, epic.Slug)
 		}
-		return out, nil
+		return forecast.Outcome, nil
 	}
 	if err == nil {
 		err = binding.Save()

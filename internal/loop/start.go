@@ -94,47 +94,47 @@ func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request ep
 	if err := s.templates().Check(); err != nil {
 		return err
 	}
-	if request.Options.Mode == roles.PlanningMode {
-		return nil
-	}
-	return RequireIdentity(s.Epic)
-}
-
-// RequireIdentity refuses an epic whose tasks git would not commit.
-func RequireIdentity(epic epicstate.Epic) error {
-	if epic.Identity() != nil {
+	if request.Options.Mode != roles.PlanningMode && s.Epic.Identity() != nil {
 		return Refusal("git does not know who you are, so no task could be committed\nhint: set user.name and user.email with \"git config\"")
 	}
 	return nil
 }
 
-// Preview returns what a start would decide, and changes nothing.
-func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Request) (roles.State, Outcome, error) {
-	record, err := epic.Load()
-	if err != nil {
-		return roles.State{}, Outcome{}, err
-	}
-	s := &Step{Epic: epic, Record: record}
-	if record.State.Open {
-		s.Epic = epic.Follow(record)
+// A Forecast is what a start would come to.
+type Forecast struct {
+	Outcome
+	State roles.State
+	Plan  roles.Plan // with no tasks if the tracker does not parse
+}
+
+// Preview returns what a start would decide, and changes nothing. A draft that is
+// not nil stands in for the epic's tracker.
+func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Request, draft []byte) (Forecast, error) {
+	s := &Step{Epic: epic, parse: parse{draft: draft}}
+	if err := s.load(); err != nil {
+		return Forecast{}, err
 	}
 	if err := s.mayDrive(epic, driver, request); err != nil {
-		return roles.State{}, Outcome{}, err
+		return Forecast{}, err
 	}
 	event := s.startEvent(request.Options)
-	if err := s.readTracker(&event); err != nil {
-		return roles.State{}, Outcome{}, err
+	err := s.readTracker(&event)
+	if err != nil {
+		return Forecast{}, err
 	}
-	state, decision := roles.Next(record.State, event)
+	state, decision := roles.Next(s.Record.State, event)
 	if decision.Refusal != "" {
-		return state, Outcome{}, Refusal(decision.Refusal)
+		return Forecast{}, Refusal(decision.Refusal)
 	}
-	out := Outcome{Notices: decision.Notices}
+	f := Forecast{Outcome: Outcome{Notices: decision.Notices}, State: state}
+	if s.tracker != nil {
+		f.Plan = s.tracker.Plan
+	}
 	if state.Mode == roles.PlanningMode {
-		record.State = state
-		out.Prompt, _, err = s.build()
+		s.Record.State = state
+		f.Prompt, _, err = s.build()
 	} else if state.Frozen() {
-		out.Notices = slices.Concat(out.Notices, state.Terms.Describe())
+		f.Notices, f.Plan.Settings = slices.Concat(f.Notices, state.Terms.Describe()), state.Terms.Settings
 	}
-	return state, out, err
+	return f, err
 }

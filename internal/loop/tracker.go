@@ -17,18 +17,22 @@ type parse struct {
 	tracker    *tracker.Tracker // nil if it does not parse
 	trackerSrc []byte
 	broken     string // why not
+	draft      []byte // in a preview, what to read in place of the file
 }
 
 // renewed reads the tracker, and parses it unless it is as it was.
 func (p parse) renewed(epic epicstate.Epic) (parse, error) {
 	src, err := epic.ReadTracker()
+	if p.draft != nil {
+		src, err = p.draft, nil
+	}
 	switch name := epic.Rel(epicstate.TrackerFile); {
 	case errors.Is(err, fs.ErrNotExist):
 		return parse{broken: name + " is missing"}, nil
 	case err != nil:
 		return p, err
 	case p.tracker == nil || !bytes.Equal(src, p.trackerSrc):
-		p = parse{trackerSrc: src}
+		p = parse{trackerSrc: src, draft: p.draft}
 		if p.tracker, err = tracker.Parse(name, src); err != nil {
 			p.broken = err.Error()
 		}
