@@ -71,10 +71,12 @@ func (r Repo) Changes(from, to string, skip []string) ([]Change, error) {
 }
 
 // diffTree gives git no index, which it would read whole and has no use for.
+// Nor does it see the work tree, where a .gitattributes could call any file binary.
 func (r Repo) diffTree(skip []string, args ...string) call {
 	return call{
 		args: slices.Concat([]string{"diff-tree", "-r"}, args, excluding(skip)),
-		env:  []string{"GIT_INDEX_FILE=" + filepath.Join(r.scratch(), "none")},
+		env:  []string{"GIT_DIR=" + r.Dir, "GIT_INDEX_FILE=" + filepath.Join(r.scratch(), "none")},
+		dir:  r.Dir,
 	}
 }
 

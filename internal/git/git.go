@@ -68,6 +68,7 @@ type call struct {
 	ctx    context.Context
 	args   []string
 	env    []string
+	dir    string // if not the root
 	stdin  string
 	stdout io.Writer // if set, it gets the output
 	hooks  bool
@@ -88,7 +89,7 @@ func (r Repo) run(c call) (string, error) {
 	cmd := proc.Shielded(c.ctx, "git", append(args, c.args...)...)
 	var stdout bytes.Buffer
 	stderr := proc.NewTail(16 << 10)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = r.Root, &stdout, stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(c.dir, r.Root), &stdout, stderr
 	cmd.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.env)
 	if c.stdout != nil {
 		cmd.Stdout = c.stdout
