@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -94,7 +95,7 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 		if r.screen.Show(t.label, ""); ctx.Err() != nil {
 			return ctx.Err()
 		}
-		drafted.Text = err.Error()
+		drafted.Text = strings.TrimSpace(err.Error())
 		return r.feed(ctx, drafted, epicstate.Spend{})
 	}
 	// After the setup, whose files are not the task's work.
@@ -105,11 +106,12 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 	}
 	t.request.Dir = scratch.Root // EpicDir stays: it holds what did not fit in the prompt
 	p, playErr := r.play(ctx, t)
-	changed, err := r.saveLane(scratch.Repo, t.task, before, record.Checkout.NotWork())
+	changes, err := r.saveLane(scratch.Repo, t.task, before, record.Checkout.NotWork())
 	if err != nil {
 		return fmt.Errorf("the work on %s could not be saved, and stays in %s: %w", t.task, scratch.Root, err)
 	}
 	scratch.Remove()
+	changed := len(changes) > 0
 	if playErr != nil {
 		if changed {
 			r.tellSaved(t.task)
@@ -119,6 +121,9 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 	event := p.event(t)
 	if event.Kind == roles.Stop && len(p.Denied) > 0 && !changed {
 		event.Kind, event.Ending = roles.Retried, denial(p.Denied)
+	}
+	if i := slices.IndexFunc(changes, func(c git.Change) bool { return c.New.IsSubmodule() }); i >= 0 && event.Kind == roles.Stop {
+		event.Kind, event.Text = roles.Stalled, changes[i].Path+" is a repository of its own, whose files cannot be brought over"
 	}
 	drafted.Guardrail, drafted.Failed = event.Guardrail, event.Kind != roles.Stop
 	if drafted.Text = event.Text; event.Kind == roles.Retried {
@@ -136,21 +141,24 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 }
 
 // saveLane keeps a worktree's changes since the tree before under the task's
-// next ref, and reports whether there were any.
-func (r *Runner) saveLane(lane git.Repo, task, before string, drop []string) (changed bool, err error) {
+// next ref, and returns them.
+func (r *Runner) saveLane(lane git.Repo, task, before string, drop []string) ([]git.Change, error) {
 	after, err := lane.Snapshot(epicstate.BookGlobs(), drop)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	head, err := lane.Head()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	ref, err := loop.NextRef(r.epic, task)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	return after != before, r.epic.SaveWork(ref, head.Commit, before, after, "Work on "+ref)
+	if err := r.epic.SaveWork(ref, head.Commit, before, after, "Work on "+ref); err != nil {
+		return nil, err
+	}
+	return lane.Changes(before, after, nil)
 }
 
 // salvage saves and removes the worktrees that a killed run left behind.
