@@ -60,6 +60,9 @@ func New(options Options, screen *runner.Screen) *Launch {
 // Run returns how the epic stands at the end. A dry run is a Success, and a run
 // that lost its epic to another driver is Paused.
 func (l *Launch) Run(ctx context.Context) (roles.Standing, error) {
+	if err := l.checkResult(); err != nil {
+		return "", err
+	}
 	project, err := epicstate.FindProject(".")
 	if err != nil {
 		return "", l.failEarly(err)

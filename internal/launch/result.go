@@ -2,7 +2,11 @@ package launch
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"epicloop/epicstate"
@@ -17,6 +21,35 @@ type earlyError struct {
 }
 
 func (e earlyError) Unwrap() error { return e.error }
+
+// checkResult refuses a result file that would replace something else, or that
+// cannot be written.
+func (l *Launch) checkResult() error {
+	if l.Result == "" {
+		return nil
+	}
+	if info, err := os.Stat(l.Result); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isResult(l.Result)) {
+		return fmt.Errorf("--result %s exists, and is not the result of a run\nhint: name another file", l.Result)
+	}
+	if l.DryRun {
+		return nil
+	}
+	// It is replaced by a rename, so what counts is its folder.
+	dir := filepath.Dir(l.Result)
+	_ = os.MkdirAll(dir, 0o755) // a failure shows below
+	probe, err := os.CreateTemp(dir, ".result")
+	if err != nil {
+		return fmt.Errorf("--result %s cannot be written: %w", l.Result, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+func isResult(path string) bool {
+	var result report.Result
+	content, _ := os.ReadFile(path)
+	_ = json.Unmarshal(content, &result) // other fields may be another version's
+	return result.Schema == report.ResultSchema
+}
 
 // failEarly records a failure from before the run, if a result file was named.
 // The usual one is left alone: it may be another run's.

@@ -10,10 +10,13 @@ import (
 	"epicloop/roles"
 )
 
+// ResultSchema names the shape of a Result.
+const ResultSchema = "implement-auto-output-v1"
+
 func newResult(slug string, now time.Time) Result {
 	unheard := func(reviewer string) ReviewCheck { return ReviewCheck{Reviewer: reviewer, Findings: []roles.Remark{}} }
 	return Result{
-		Schema: "implement-auto-output-v1", Version: 1, Timestamp: now.UTC().Truncate(time.Second),
+		Schema: ResultSchema, Version: 1, Timestamp: now.UTC().Truncate(time.Second),
 		Feature: ResultFeature{Slug: slug},
 		Phases:  ResultPhases{Completed: []string{}, Failed: []string{}, Skipped: []string{}, SkipReasons: map[string]string{}},
 		Plan:    ResultPlan{Components: []Component{}},

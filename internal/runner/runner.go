@@ -109,7 +109,7 @@ func (r *Runner) tellEnding() {
 		r.screen.Println(fmt.Sprintf("%s: %s: %s.\nTo go on: %s", r.epic.Slug, state.Standing, state.Ending.Reason, state.Ending.WayOn))
 	}
 	if wayOn := state.Ending.WayOn; state.Open && strings.Contains(wayOn, "epicloop ") && !strings.Contains(wayOn, "epicloop run") {
-		r.screen.Println("After that: epicloop run --slug " + r.epic.Slug)
+		r.screen.Println("After that: epicloop run --slug " + r.epic.Slug + " (with the flags that you gave this time)")
 	}
 }
 
