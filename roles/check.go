@@ -126,36 +126,44 @@ func (s *State) DoneChecks(test func(*Entry) bool) []Check {
 	return list.add(EpicCheck, s.Terms.Settings.Verify...).checks
 }
 
+// Receipts gives each check the latest known receipt of its command, or says
+// that it may not run. The checks that have neither are missing.
+func (t *Terms) Receipts(checks []Check, known []Receipt, unasked bool) (receipts []Receipt, missing []Check) {
+	latest := map[string]Receipt{}
+	for _, r := range known {
+		latest[r.Command] = r
+	}
+	approved := setOf(t.Approved)
+	for _, c := range checks {
+		r, ok := latest[c.Command]
+		if c.Source != CoverageCheck && !unasked && !approved[c.Command] {
+			r, ok = Receipt{Result: NotRun}, true
+		}
+		if r.Check = c; ok {
+			receipts = append(receipts, r)
+		} else {
+			missing = append(missing, c)
+		}
+	}
+	return receipts, missing
+}
+
 // check returns a receipt for each check on the event's tree. If some must be
 // run first, it asks for them and returns false.
 func (m *machine) check(checks []Check) ([]Receipt, bool) {
-	known := map[string]Receipt{}
-	for _, r := range slices.Concat(m.proven, m.event.Facts.Checks) {
-		known[r.Command] = r
-	}
-	approved := setOf(m.Terms.Approved)
-	var receipts []Receipt
-	var missing []Check
-	for _, c := range checks {
-		r, ok := known[c.Command]
-		switch {
-		case c.Source != CoverageCheck && !m.event.Unasked && !approved[c.Command]:
-			r = Receipt{Result: NotRun}
-		case !ok:
-			missing = append(missing, c)
-		}
-		r.Check = c
-		if r.Result == Passed && slices.Contains(m.RedVerify, c.Command) {
-			m.RedVerify = without(m.RedVerify, []string{c.Command})
-			if m.Work != nil {
-				m.Work.Greened = plus(m.Work.Greened, c.Command)
-			}
-		}
-		r.Excused = c.Source == EpicCheck && slices.Contains(m.RedVerify, c.Command)
-		receipts = append(receipts, r)
-	}
+	receipts, missing := m.Terms.Receipts(checks, slices.Concat(m.proven, m.event.Facts.Checks), m.event.Unasked)
 	if len(missing) > 0 {
 		m.out.Need = &Need{Checks: missing}
+		return nil, false
 	}
-	return receipts, len(missing) == 0
+	for i, r := range receipts {
+		if r.Result == Passed && slices.Contains(m.RedVerify, r.Command) {
+			m.RedVerify = without(m.RedVerify, []string{r.Command})
+			if m.Work != nil {
+				m.Work.Greened = plus(m.Work.Greened, r.Command)
+			}
+		}
+		receipts[i].Excused = r.Source == EpicCheck && slices.Contains(m.RedVerify, r.Command)
+	}
+	return receipts, true
 }

@@ -338,3 +338,27 @@ func TestSavedWorkMerges(t *testing.T) {
 		t.Errorf("a conflict gave clean: %v, %v", clean, err)
 	}
 }
+
+func TestSnapshotSince(t *testing.T) {
+	for _, likely := range []bool{false, true} {
+		f := newFixture(t, files{"a": "1", "books/log": "1"})
+		earlier := f.snapshot()
+		x, err := f.CopyIndex()
+		f.must(err)
+		defer x.Close()
+		since := func() (string, []string) {
+			tree, changes, err := x.SnapshotSince(earlier, likely, []string{"books/*"}, nil)
+			f.must(err)
+			return tree, Paths(changes)
+		}
+		f.write(files{"books/log": "2"})
+		if tree, paths := since(); tree != earlier || len(paths) > 0 {
+			t.Errorf("only a skipped file changed, and got %s with %q", tree, paths)
+		}
+		f.write(files{"b": "new"})
+		f.remove("a")
+		if tree, paths := since(); tree != f.snapshot() || !slices.Equal(paths, []string{"a", "b"}) {
+			t.Errorf("a and b changed, and got %s with %q", tree, paths)
+		}
+	}
+}

@@ -26,12 +26,18 @@ func (s *Step) byAgent(kind roles.Kind, head git.Head, changes []git.Change) ([]
 		changes = only(changes, func(change git.Change) bool { return !theirs[change.Path] })
 	}
 	if quiet := gate.ModTime(s.Record.Driver.Transcript); !ended && quiet != 0 {
-		changes = only(changes, func(change git.Change) bool { return s.written(change.Path) < quiet+int64(time.Minute) })
+		changes = s.writtenBefore(quiet+int64(time.Minute), changes)
 	}
 	return changes, nil
 }
 
 func (s *Step) written(file string) int64 { return gate.ModTime(filepath.Join(s.Epic.Root, file)) }
+
+// writtenBefore keeps the changes whose files are gone or older than a time,
+// which is in nanoseconds.
+func (s *Step) writtenBefore(when int64, changes []git.Change) []git.Change {
+	return only(changes, func(change git.Change) bool { return s.written(change.Path) < when })
+}
 
 // keepPrivate returns a snapshot without the files, such as .env, that were there
 // and ignored before the turn, and that only its edit of .gitignore has exposed.
@@ -42,9 +48,7 @@ func (s *Step) keepPrivate(tree string) (string, error) {
 	if err != nil || len(rules) == 0 {
 		return tree, err
 	}
-	older := only(changes, func(change git.Change) bool {
-		return !change.Old.Exists() && s.written(change.Path) < s.Record.SentAt.UnixNano()
-	})
+	older := s.writtenBefore(s.Record.SentAt.UnixNano(), only(changes, func(change git.Change) bool { return !change.Old.Exists() }))
 	exposed, err := s.Epic.IgnoredBy(git.Reversed(rules), git.Paths(older))
 	if err != nil || len(exposed) == 0 {
 		return tree, err

@@ -19,7 +19,7 @@ func Sandboxed(record *epicstate.Record) bool {
 }
 
 // unasked reports whether a command may run though nobody approved it.
-func (s *Step) unasked() bool { return s.Record.Driver.Unasked || Sandboxed(s.Record) }
+func unasked(record *epicstate.Record) bool { return record.Driver.Unasked || Sandboxed(record) }
 
 // Checker returns what runs the epic's checks in a work tree, under the run's
 // terms. Name goes into the names of the logs.

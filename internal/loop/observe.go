@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"epicloop/epicstate"
 	"epicloop/internal/git"
@@ -14,7 +15,7 @@ import (
 // observe gives an event the facts that cost little: the tracker and the tree.
 func (s *Step) observe(event *roles.Event) error {
 	state := &s.Record.State
-	event.Unasked = s.unasked()
+	event.Unasked = unasked(s.Record)
 	s.offTree = false
 	switch kind := event.Kind; {
 	case kind == roles.Typed || kind == roles.NoteAct:
@@ -90,7 +91,11 @@ func (s *Step) observeTree(event *roles.Event) error {
 		if agents, err = s.byAgent(event.Kind, head, changes); err != nil {
 			return err
 		}
+	} else if !c.Unseen.IsZero() && state.Work != nil {
+		// The engineer's turn ended while the tree could not be read. What was written later is a person's.
+		s.touch(s.writtenBefore(c.Unseen.UnixNano(), changes))
 	}
+	c.Unseen = time.Time{}
 	if head.Commit != c.Head.Commit {
 		if err := s.headMoved(event, head, changes, agentsTurn); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"epicloop/epicstate"
 	"epicloop/internal/git"
@@ -81,27 +80,4 @@ func (s *Step) abandon() error {
 	*s.Record, s.stuck, s.out = epicstate.Record{Version: epicstate.Version}, nil, Outcome{}
 	s.notice("The unfinished step and the run's state were set aside. Look at git status and the tracker: the next start reads both afresh.")
 	return nil
-}
-
-// catchUp gives the engineer what it changed in a turn that ended while the work
-// tree could not be read. A file that was written later is a person's.
-func (s *Step) catchUp() {
-	c := &s.Record.Checkout
-	if c.Unseen.IsZero() {
-		return
-	}
-	if head, err := s.Epic.Head(); err != nil || head.Branch != c.Head.Branch {
-		return
-	}
-	seen := c.Seen
-	changes, err := s.look()
-	if c.Seen = seen; err != nil {
-		return
-	}
-	if s.Record.State.Work != nil {
-		s.touch(only(changes, func(change git.Change) bool {
-			return s.written(change.Path) < c.Unseen.UnixNano()
-		}))
-	}
-	c.Unseen = time.Time{}
 }

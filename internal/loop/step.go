@@ -182,7 +182,6 @@ func (s *Step) feed(event roles.Event, spend epicstate.Spend) error {
 
 // decide fills the event with facts until the machine needs no more.
 func (s *Step) decide(event *roles.Event) (roles.State, roles.Decision, error) {
-	s.catchUp()
 	before := s.Record.Checkout
 	if err := s.observe(event); err != nil {
 		return roles.State{}, roles.Decision{}, err

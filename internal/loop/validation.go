@@ -97,21 +97,10 @@ func (v validation) make() epicstate.Validation {
 	result := epicstate.Validation{TargetID: v.phase, Checks: []roles.Receipt{}}
 	covers := func(e *roles.Entry) bool { return isDone(e) && (e.Phase == v.phase || v.phase == epicstate.WholeEpic) }
 	checks := state.DoneChecks(covers)
-	var missing []roles.Check
-	for _, check := range checks {
-		i := slices.IndexFunc(v.known, func(r roles.Receipt) bool { return r.Command == check.Command })
-		switch {
-		case i >= 0:
-			result.Checks = append(result.Checks, v.known[i])
-		case state.Terms.MayRun(check.Command, v.record.Driver.Unasked || Sandboxed(v.record)):
-			missing = append(missing, check)
-		default:
-			result.Checks = append(result.Checks, roles.Receipt{Check: check, Result: roles.NotRun})
-		}
-	}
+	receipts, missing := state.Terms.Receipts(checks, v.known, unasked(v.record))
+	result.Checks = append(result.Checks, receipts...)
 	var runErr error
 	if len(missing) > 0 {
-		var receipts []roles.Receipt
 		receipts, runErr = v.run(missing)
 		result.Checks = append(result.Checks, receipts...)
 	}
