@@ -111,7 +111,7 @@ func (c *Client) send(ctx context.Context, host, method, path string, in, out an
 	// colour, pagers and traces out of the output.
 	env = append(slices.Clip(env), "GH_HOST="+host, "GH_FORCE_TTY=", "CLICOLOR_FORCE=0",
 		"GH_DEBUG=0", "GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1")
-	cmd.Env, cmd.WaitDelay = env, time.Second
+	cmd.Env, cmd.WaitDelay = env, 15*time.Second // a busy machine may be slow to pass on the last output
 	stdout, err := cmd.Output()
 
 	resource, _, _ := strings.Cut(path, "?")

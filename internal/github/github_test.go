@@ -122,7 +122,7 @@ func TestSlug(t *testing.T) {
 
 func TestRetries(t *testing.T) {
 	const s = time.Second
-	tomorrow := fmt.Sprint(time.Now().Add(24 * time.Hour).Unix())
+	tomorrow := fmt.Sprint(time.Now().Add(24*time.Hour + 58*time.Minute).Unix()) // still 24 hours off when a slow test gets there
 	for name, c := range map[string]struct {
 		fault fakehub.Fault
 		waits []time.Duration

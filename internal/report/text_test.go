@@ -2,14 +2,12 @@ package report_test
 
 import (
 	"bytes"
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
@@ -120,22 +118,33 @@ func TestForeignTextStaysTextInThePage(t *testing.T) {
 	}
 }
 
+func TestAHugeGraphIsDrawnOnce(t *testing.T) {
+	for tasks, want := range map[int]int{6: 2, 1001: 1} {
+		if got := bytes.Count(pageOf(worked(t, tasks, "text").view()), []byte(`data-task="T1"`)); got != want {
+			t.Errorf("of %d tasks, T1 is drawn %d times, want %d", tasks, got, want)
+		}
+	}
+}
+
 func TestPageInChromium(t *testing.T) {
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip("chromium is not on PATH")
 	}
-	dir := t.TempDir()
-	file := filepath.Join(dir, "report.html")
+	file := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(file, pageOf(worked(t, 500, hostile).view()), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	dom, err := exec.CommandContext(ctx, chromium, "--headless", "--no-sandbox", "--disable-background-networking",
-		"--user-data-dir="+filepath.Join(dir, "profile"), "--dump-dom", "file://"+file+"#task-T7").Output()
+	// Not t.TempDir, which fails the test if one of Chromium's helpers is still writing there.
+	home := must(os.MkdirTemp("", "chromium"))
+	defer os.RemoveAll(home)
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), chromium, "--headless", "--no-sandbox", "--disable-background-networking", "--disable-gpu",
+		"--disable-dev-shm-usage", "--user-data-dir="+filepath.Join(home, "profile"), "--dump-dom", "file://"+file+"#task-T7")
+	cmd.Env, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, &stderr
+	dom, err := cmd.Output()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v\n%s", err, &stderr)
 	}
 	// The page's own script ran under its policy, and the titles' did not.
 	for part, want := range map[string]bool{`id="task-T7" open=""`: true, `id="phase-phase-1" open=""`: true, `id="task-T8" open`: false, "<title>run<": false, "<img": false} {

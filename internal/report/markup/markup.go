@@ -29,9 +29,9 @@ type Doc struct {
 	markdown bool
 }
 
-// HTML returns an empty page. A value may stand in text or in a quoted
-// attribute that is not a URL, a style or a handler.
-func HTML() *Doc { return &Doc{} }
+// HTML returns an empty page with room for size bytes. A value may stand in text
+// or in a quoted attribute that is not a URL, a style or a handler.
+func HTML(size int) *Doc { return &Doc{out: *bytes.NewBuffer(make([]byte, 0, size))} }
 
 // Markdown returns an empty document of GitHub's Markdown. A value becomes one
 // line that holds no markup, link, mention or reference to an issue.
@@ -78,12 +78,24 @@ func (d *Doc) Bytes() []byte { return d.out.Bytes() }
 
 func (d *Doc) escape(text string, code bool) string {
 	switch {
+	case !d.markdown && inert(text):
+		return text
 	case !d.markdown:
 		return html.EscapeString(display.Clean(text))
 	case code:
 		return codeSpan(display.Line(text))
 	}
 	return inline(display.Line(text))
+}
+
+// inert reports whether text is printable ASCII that HTML takes as it is, as most values are.
+func inert(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '<' || c == '>' || c == '&' || c == '"' || c == '\'' {
+			return false
+		}
+	}
+	return true
 }
 
 // GitHub finds mentions, references and bare links after it has read the

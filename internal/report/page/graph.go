@@ -20,6 +20,9 @@ type grid struct {
 // mostRows is how tall a column grows before the next one is begun.
 const mostRows = 10
 
+// mostDrawnTwice is how many tasks get a second drawing for phones. With more, a phone scrolls sideways.
+const mostDrawnTwice = 1000
+
 // A layout is where each task and each phase's name goes.
 type layout struct {
 	grid
@@ -49,7 +52,12 @@ func (p *page) graph() {
 		narrow = grid{"narrow", 4, 62, 26, 22, 6, 28, false}
 	}
 	layers := p.layers()
-	for _, g := range []grid{wide, narrow} {
+	grids := []grid{wide, narrow}
+	if len(p.Tasks) > mostDrawnTwice {
+		wide.class = "only"
+		grids = []grid{wide}
+	}
+	for _, g := range grids {
 		p.draw(p.place(g, layers))
 	}
 	p.Put("</div></section>\n")

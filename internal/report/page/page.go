@@ -23,6 +23,9 @@ var assets embed.FS
 // mostListed is how long a list may be before its rest is folded away.
 const mostListed = 8
 
+// bytesPerTask is a usual task's share of the page.
+const bytesPerTask = 1200
+
 // A page is a report that is being written.
 type page struct {
 	*markup.Doc
@@ -33,7 +36,7 @@ type page struct {
 
 // Render returns the page. A live one reloads itself every few seconds.
 func Render(v *report.View, cost *report.Cost, live bool) ([]byte, error) {
-	p := &page{Doc: markup.HTML(), View: v, cost: cost, tasks: make(map[string]*report.Task, len(v.Tasks))}
+	p := &page{Doc: markup.HTML(bytesPerTask * len(v.Tasks)), View: v, cost: cost, tasks: make(map[string]*report.Task, len(v.Tasks))}
 	for i := range v.Tasks {
 		p.tasks[v.Tasks[i].ID] = &v.Tasks[i]
 	}
@@ -56,7 +59,7 @@ func Render(v *report.View, cost *report.Cost, live bool) ([]byte, error) {
 	p.contents(len(spans) > 0)
 	// The graph is much of a large page, and is drawn while the rest is written.
 	rest := *p
-	rest.Doc = markup.HTML()
+	rest.Doc = markup.HTML(bytesPerTask * len(v.Tasks))
 	var drawing sync.WaitGroup
 	drawing.Go(p.graph)
 	rest.timeline(spans)
