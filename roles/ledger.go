@@ -257,7 +257,8 @@ func (m *machine) reconcile(plan *Plan) {
 // gives it another status. While a run goes on, any edit may be an agent's. The
 // run then holds the task itself, as it does for a question.
 func (m *machine) keepBack(e *Entry, status Status) bool {
-	agents := m.Live() && m.event.Kind != ApproveAct
+	// After trouble with git, the last turn's edits have not been read yet.
+	agents := (m.Live() || m.Ending.Cause == GitTrouble) && m.event.Kind != ApproveAct
 	if !e.Status.Waiting() || status.Waiting() {
 		return agents && e.Aside && !status.Closed()
 	}
