@@ -93,6 +93,8 @@ func findCommand(name string) (command, error) {
 		name = "help"
 	case "--version":
 		name = "version"
+	case "start":
+		return command{}, usagef("\"epicloop start\" is typed as a prompt, in Claude Code or Codex\nhint: in a shell, use \"epicloop bind\" or \"epicloop run\"")
 	}
 	var names []string
 	for _, cmd := range commands() {

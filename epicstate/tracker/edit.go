@@ -142,7 +142,7 @@ func relabel(old, lineEnd, label, value string) (text string, task roles.Task, o
 func blanked(fields []field, matches func(field) bool) []field {
 	for i, f := range fields {
 		if matches(f) {
-			fields[i] = field{name: "Hold", start: f.start, end: f.end}
+			fields[i] = field{name: "Wave", start: f.start, end: f.end}
 		}
 	}
 	return fields

@@ -1,13 +1,11 @@
 package tracker
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"epicloop/epicstate/internal/markdown"
-	"epicloop/internal/spell"
 	"epicloop/roles"
 )
 
@@ -109,12 +107,14 @@ func (it *item) task(r *report) roles.Task {
 		task.Title = markdown.Flatten(h.title + "\n" + it.wrapped)
 	}
 	h.warn(r, task.Line)
+	h.warnOfLabelInTitle(r, task.Line)
 	var details strings.Builder
 	at := it.textEnd
 	for _, f := range it.fields {
 		f.warnOfSwallowedLabel(r)
 		if f.name == "" {
 			f.warnOfNearMiss(r)
+			f.warnOfStatus(r, task.Status)
 			continue
 		}
 		details.WriteString(it.src[at:f.start])
@@ -124,38 +124,6 @@ func (it *item) task(r *report) roles.Task {
 	details.WriteString(it.src[at:it.block.End])
 	task.Details = unescapeLabels(dedent(details.String()))
 	return task
-}
-
-// warnOfSwallowedLabel warns of a label that Markdown takes for a wrapped line of the bullet above it.
-func (f field) warnOfSwallowedLabel(r *report) {
-	number := f.line
-	for at, line := range markdown.Lines(f.text) {
-		if at == 0 {
-			continue
-		}
-		number++
-		if label, _, _ := markdown.CutLabel(line); labelName(label) != "" {
-			r.warn(number, fmt.Sprintf("%q is read as more of %q", label, f.label), `start it with "- "`)
-		}
-	}
-}
-
-// warnOfNearMiss warns of a label that was probably meant as one that gates the task.
-func (f field) warnOfNearMiss(r *report) {
-	meant := ""
-	switch lower := strings.ToLower(f.label); lower {
-	case "verification", "verify with", "check":
-		meant = "Verify"
-	case "dependencies", "dependency", "blocked by":
-		meant = "Depends"
-	default:
-		if len(r.warnings) < maxProblems && len(lower) <= len("Acceptance")+2 && strings.IndexByte("avds", lower[0]) >= 0 {
-			meant = spell.Nearest(lower, []string{"Acceptance", "Verify", "Depends", "Surface"})
-		}
-	}
-	if meant != "" {
-		r.warn(f.line, fmt.Sprintf("the label %q is only a note", f.label), fmt.Sprintf("did you mean %q?", meant))
-	}
 }
 
 // dedent returns clean text without its common indent and its outer blanks.

@@ -21,6 +21,8 @@ func labelName(label string) string {
 		return "Depends"
 	case strings.EqualFold(label, "acceptance criteria"):
 		return "Acceptance"
+	case strings.EqualFold(label, "on hold"), strings.EqualFold(label, "on-hold"):
+		return "Hold"
 	}
 	return ""
 }
@@ -84,6 +86,9 @@ func (f field) read(src string, task *roles.Task, r *report) {
 		}
 	}
 	if len(texts) == 0 {
+		if f.name == "Hold" {
+			r.warn(f.line, "an empty Hold holds nothing", "say why the task waits, or delete the line")
+		}
 		return
 	}
 	switch text := strings.Join(texts, "; "); f.name {

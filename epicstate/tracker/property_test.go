@@ -53,7 +53,7 @@ func checkTextStaysText(t *testing.T, text string) {
 	plan := func(task roles.Task, title string) roles.Plan {
 		return roles.Plan{
 			Title:    title,
-			Settings: roles.Settings{Until: []string{"a " + markdown.Clean(text) + " z"}},
+			Settings: roles.Settings{Until: []string{"a " + markdown.Flatten(text) + " z"}},
 			Phases:   []roles.Phase{{ID: "phase-1", Title: title, Milestone: "M1", MilestoneTitle: title}},
 			Tasks:    []roles.Task{task, {ID: "T2", Title: "last", Status: roles.Todo}},
 		}

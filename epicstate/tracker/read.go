@@ -46,6 +46,9 @@ func (p *reader) read() {
 	p.sections = []*section{{end: front.body}}
 	for i, b := range blocks {
 		here := p.sections[len(p.sections)-1]
+		if len(p.tasks) == 0 {
+			p.noteSetting(p.src, b, i > 0 && blocks[i-1].Kind == markdown.Rule)
+		}
 		switch {
 		case b.Kind == markdown.Heading:
 			p.readHeading(b)

@@ -161,6 +161,8 @@ func (d *decoder) decode(path string, node *yaml.Node, into any) {
 			command := ""
 			if d.decode(path, entry, &command); strings.HasPrefix(command, "-") {
 				wrong("a command or a list of commands", quoteHint) // YAML reads [ -f x ] as a list
+			} else if strings.Contains(command, "\n") { // of which a shell would judge only the last line
+				*into = append(*into, blockCommands(command)...)
 			} else if command != "" {
 				*into = append(*into, command)
 			}

@@ -8,6 +8,8 @@ import (
 // scriptInfo marks a fenced block that is one command, exactly as written.
 const scriptInfo = "sh script"
 
+const stopOnError = "set -e\n"
+
 // commands returns the commands of a Verify value, and a code span that it took for prose.
 func (v value) commands() (commands []string, prose string) {
 	switch {
@@ -18,22 +20,27 @@ func (v value) commands() (commands []string, prose string) {
 	case !v.code:
 		return sentenceCommands(v.text)
 	}
+	return blockCommands(v.text), ""
+}
+
+// blockCommands makes commands of lines of shell, so that any line can fail.
+func blockCommands(text string) (commands []string) {
 	var lines []string
-	transcript := strings.HasPrefix(v.text, "$ ")
-	for line := range strings.Lines(strings.ReplaceAll(v.text, "\\\n", "")) {
+	transcript := strings.HasPrefix(text, "$ ")
+	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
 		if command, prompted := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "$ "); prompted || !transcript {
 			lines = append(lines, command)
 		}
 	}
 	if len(lines) > 1 && slices.ContainsFunc(lines, shapesScript) {
-		return []string{dedent("set -e\n" + strings.Join(lines, "\n"))}, ""
+		return []string{dedent(stopOnError + strings.TrimPrefix(strings.Join(lines, "\n"), stopOnError))}
 	}
 	for _, line := range lines {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			commands = append(commands, line)
 		}
 	}
-	return commands, ""
+	return commands
 }
 
 // shapesScript reports whether a line of shell bears on the lines after it.
