@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"sync"
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
@@ -29,8 +28,6 @@ type application struct {
 	summary *phaseSummary
 	owed    roles.Kind
 	notices []string
-	// refreshing is git's index being refreshed while the commit is read back.
-	refreshing sync.WaitGroup
 }
 
 // apply carries a decision out and saves the record. It returns the event that

@@ -31,7 +31,6 @@ func (a *application) commitTask() (moved bool, err error) {
 		return false, &undoneError{&git.Error{Command: "commit", Words: "the branch changed while the checks ran"}}
 	}
 	undisturbed := head == c.Head && !a.again
-	defer a.refreshing.Wait()
 	made, err := a.landed(head)
 	indexFollowed := false
 	if err == nil && made == nil {
@@ -41,7 +40,7 @@ func (a *application) commitTask() (moved bool, err error) {
 		return false, err
 	}
 	committed, err := a.Epic.Changes(made.Parent, made.Commit, nil)
-	if a.refreshing.Wait(); err != nil {
+	if err != nil {
 		return false, err
 	}
 	a.dropIndex()
@@ -56,8 +55,11 @@ func (a *application) commitTask() (moved bool, err error) {
 	if !indexFollowed {
 		behind = slices.Concat(committed, a.work)
 	}
-	if err := a.Epic.SyncIndex(git.Paths(behind)); err != nil {
-		return false, err
+	if len(behind) > 0 {
+		a.refreshing.Wait()
+		if err := a.Epic.SyncIndex(git.Paths(behind)); err != nil {
+			return false, err
+		}
 	}
 	a.commit, c.Head.Commit = made.Commit, made.Commit
 	a.notices = append(a.notices, fmt.Sprintf("%s is done: %s (%.7s)", made.Task, a.Closed.Summary, a.commit))
@@ -115,7 +117,8 @@ func (a *application) makeCommit(head git.Head) (made *git.TaskCommit, indexFoll
 	commit.Index, a.index = a.index, nil
 	failure := a.Epic.Commit(ctx, commit)
 	if failure == nil {
-		a.refreshing.Go(func() { a.Epic.Refresh(commit) })
+		repo := a.Epic.Repo
+		a.refreshing.Go(func() { repo.Refresh(commit) })
 	}
 	after, err := a.Epic.Head()
 	if err != nil {

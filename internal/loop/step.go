@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"epicloop/epicstate"
@@ -50,6 +51,9 @@ type Step struct {
 	index   *git.Index
 	changes comparisons
 	diff    gate.Diff
+	// refreshing is the user's index being refreshed after a commit, while the
+	// step goes on. Wait for it before that index is written again.
+	refreshing sync.WaitGroup
 }
 
 // An Outcome is what a driver must pass on after a step.
@@ -112,6 +116,7 @@ func (s *Step) load() (err error) {
 
 // Close lets go of the lock. It may be called again.
 func (s *Step) Close() {
+	s.refreshing.Wait()
 	s.dropIndex()
 	if s.unlock != nil {
 		s.unlock()
@@ -182,6 +187,7 @@ func (s *Step) feed(event roles.Event, spend epicstate.Spend) error {
 
 // decide fills the event with facts until the machine needs no more.
 func (s *Step) decide(event *roles.Event) (roles.State, roles.Decision, error) {
+	s.refreshing.Wait()
 	before := s.Record.Checkout
 	if err := s.observe(event); err != nil {
 		return roles.State{}, roles.Decision{}, err
