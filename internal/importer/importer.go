@@ -86,7 +86,9 @@ func Read(path, format string) (*Import, error) {
 		return nil, fmt.Errorf("unknown format %q\nhint: %s", format, hint)
 	}
 	s, err := load(path)
-	if err == nil && name == "" {
+	if err == nil && len(bytes.TrimSpace(s.text)) == 0 {
+		err = fmt.Errorf("%s: no tasks: the file is empty", path)
+	} else if err == nil && name == "" {
 		name, err = s.recognise()
 	}
 	if err != nil {
@@ -99,6 +101,11 @@ func Read(path, format string) (*Import, error) {
 	}
 	if len(imp.Plan.Tasks) == 0 {
 		return nil, s.noTasks(name)
+	}
+	if s.doc != nil && name != Tracker {
+		if lines := s.doc.strays(); len(lines) > 0 {
+			imp.Warn("boxes that lack a bullet, are indented too far or follow an unclosed code fence are not tasks (line %s)", prose.Few(lines))
+		}
 	}
 	imp.Keep(filepath.Base(path), s.raw)
 	imp.keepBeside(path, f.docs)
@@ -160,8 +167,6 @@ var (
 func (s *source) noTasks(format string) error {
 	cause := "it has no checkboxes, numbered steps or headings such as \"Step 1\"\nhint: write each task as \"- [ ] title\""
 	switch {
-	case len(bytes.TrimSpace(s.text)) == 0:
-		cause = "the file is empty"
 	case format == Ralph || format == TaskMaster || format == TaskForge:
 		cause = "read as " + format + ", its list of tasks is empty or missing"
 	case format == Ralphex:

@@ -112,6 +112,8 @@ func TestWhatCountsAsATask(t *testing.T) {
 		{"# Plan\n## 1. Why\n## 2. Implementation\n### 2.1 A\n### 2.2 B\n", "", "2.1 A;2.2 B;"},
 		{`{"a": {"tasks": [{"id": 1, "title": "A"}]}, "B": {"tasks": [{"id": 1, "title": "B"}]}}`, "taskmaster:B", "1 B;"},
 		{`[{"description": "A", "steps": ["b"], "passes": false}]`, "", "T1 A;"},
+		{"-[ ] a\n-[x] b\n<details>\n- [ ] c\n\n</details>\n", "", "T1 a;T2 b;T3 c;"},
+		{"1. [ ] a\n  - [ ] step\n10. [ ] b\n  - [ ] step\n", "", "T1 a;T2 b;"},
 		{"1. a\n2. b\n", "", "T1 a;T2 b;"},
 		{"# Cache\n1. a\n## Risks\n1. b\n", "", "T1 a;"},
 		{"# План\n## Риск 1: x\n## Фаза 1: A\n## Шаг 2. B\n", "", "1 A;2 B;"},
@@ -159,8 +161,16 @@ func TestStepsOfATaskAreNotValidationCommands(t *testing.T) {
 	}
 }
 
+func TestBoxesThatAreNotReadAreNamed(t *testing.T) {
+	const content = "- [ ] a\n\n[ ] b\n• [x] c\n# d\n    - [ ] e\n\n```\n- [ ] example\n```\n<!--\n- [ ] old\n-->\n```\n- [ ] f\n"
+	if got := describe(read(t, write(t, t.TempDir(), "plan", content), "")); !strings.Contains(got, "are not tasks (line 3, 4, 6, 15)") {
+		t.Error(got)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ name, content, format, want string }{
+		{"a.json", "", "", "the file is empty"},
 		{"a.md", " \n", "", "the file is empty"},
 		{"a.md", "# Notes\nprose\n", "", "it has no checkboxes"},
 		{"a.md", "```\n- [ ] a\n```\n", "", "checkboxes are in code"},

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 
@@ -35,6 +36,7 @@ type limits struct {
 	err                     error
 }
 
+// A limited parser keeps to the limits, and reads lists as a tracker does.
 type limited struct {
 	parser.BlockParser
 	*limits
@@ -54,9 +56,17 @@ func (l limited) Open(parent ast.Node, reader mdtext.Reader, pc parser.Context) 
 		return nil, parser.NoChildren
 	}
 	rest, _ := reader.PeekLine()
+	text := bytes.TrimLeft(rest, " ")
+	if bytes.HasPrefix(text, []byte("<")) && !bytes.HasPrefix(text, []byte("<!--")) && bytes.Equal(l.Trigger(), []byte("<")) {
+		return nil, parser.NoChildren // tags such as <details> hide nothing
+	}
 	node, state := l.BlockParser.Open(parent, reader, pc)
 	if node == nil {
 		return nil, state
+	}
+	if item, ok := node.(*ast.ListItem); ok {
+		// CommonMark asks for three columns under "1.", where people often give two.
+		item.Offset = min(item.Offset, len(rest)-len(text)+2)
 	}
 	l.blocks++
 	if depth == 1 && parent.FirstChild() == nil && len(rest) > 2 && rest[0] == '[' && rest[2] == ']' {

@@ -156,7 +156,7 @@ func (imp *Import) resolve(task *roles.Task, index map[string]int) []int {
 		}
 		switch {
 		case !ok:
-			imp.Warn("task %s depends on %q, which is not in the plan; that dependency was dropped", task.ID, clip(id))
+			imp.Warn("task %s depends on %q, which is no id in the source; that dependency was dropped", task.ID, clip(id))
 		case last < first || last-first >= maxSpan:
 			imp.Warn("task %s depends on %q, which is not a run of up to %d tasks; that dependency was dropped", task.ID, clip(id), maxSpan)
 		default:
