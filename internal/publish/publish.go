@@ -23,6 +23,8 @@ import (
 
 const remote = "origin"
 
+var errNoRemote = errors.New("the repository has no remote named origin\nhint: add it with \"git remote add origin URL\"")
+
 // A Publisher publishes one epic.
 type Publisher struct {
 	AutoMerge bool
@@ -58,7 +60,7 @@ func NewClient(tell func(string)) *github.Client {
 func Origin(repo git.Repo) (github.Repo, error) {
 	url, err := repo.Run("config", "remote."+remote+".url")
 	if err != nil {
-		return github.Repo{}, errors.New("the repository has no remote named origin\nhint: add it with \"git remote add origin URL\"")
+		return github.Repo{}, errNoRemote
 	}
 	return github.RepoOf(url)
 }
@@ -174,6 +176,9 @@ func (p *Publisher) push(ctx context.Context, v *report.View) (branch, commit st
 	defer cancel()
 	// A checkout in CI does not know the default branch, so ask the remote.
 	if p.remoteHead == "" {
+		if _, err := Origin(repo); errors.Is(err, errNoRemote) {
+			return "", "", err
+		}
 		out, err := repo.RunHooked(ctx, "ls-remote", "--symref", remote, "HEAD")
 		if err != nil {
 			return "", "", err

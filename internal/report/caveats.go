@@ -216,13 +216,13 @@ func (v *View) Changes() []epicstate.FileChange {
 	return changes
 }
 
-// TestsAdded counts the tests that the done tasks added.
+// TestsAdded counts the tests that the done tasks added, less those that they removed, down to none.
 func (v *View) TestsAdded() int {
 	n := 0
 	for t := range v.With(roles.Done) {
 		n += t.Evidence().TestsAdded
 	}
-	return n
+	return max(n, 0)
 }
 
 // Spent gives a usage in a few words, without the figures that are not known.

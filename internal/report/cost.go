@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	"epicloop/epicstate"
 	"epicloop/hook/transcript"
@@ -53,11 +55,16 @@ const (
 
 func (r *CostRow) add(more CostRow) {
 	r.Turns += more.Turns
-	r.Seconds += more.Seconds
-	r.Tokens, r.USD = sum(r.Tokens, more.Tokens), sum(r.USD, more.USD)
+	r.Seconds = tidy(r.Seconds + more.Seconds)
+	if r.Tokens, r.USD = sum(r.Tokens, more.Tokens), sum(r.USD, more.USD); r.USD != nil {
+		r.USD = new(tidy(*r.USD))
+	}
 	r.UnpricedTurns += more.UnpricedTurns
 	r.Estimated = r.Estimated || more.Estimated
 }
+
+// tidy keeps a sum such as 0.1 + 0.2 from reading 0.30000000000000004.
+func tidy(sum float64) float64 { return math.Round(sum*1e9) / 1e9 }
 
 func sum[T int64 | float64](a, b *T) *T {
 	if a == nil || b == nil {
@@ -178,6 +185,24 @@ func (v *View) Cost(prices config.Prices) (*Cost, error) {
 	c.Tasks, c.Roles, c.Models, c.Phases = orEmpty(byTask.rows), orEmpty(byRole.rows), orEmpty(byModel.rows), orEmpty(byPhase.rows)
 	c.Unpriced = orEmpty(slices.Sorted(maps.Keys(unpriced)))
 	return c, err
+}
+
+// costGap says so if the money in Used is that of only some turns. It is silent
+// while the epic runs, since it reads all the telemetry.
+func (v *View) costGap() string {
+	if v.Used.USD == 0 || v.State == roles.Running {
+		return ""
+	}
+	turns := 0
+	_ = v.Epic.ReadTelemetry(func(e epicstate.Event) { // cost names telemetry that cannot be read
+		if e.Event == epicstate.TurnEnded && e.CostUSD == nil && !e.T.Before(v.Record.Started.Truncate(time.Second)) {
+			turns++
+		}
+	})
+	if turns == 0 {
+		return ""
+	}
+	return "The cost leaves out " + roles.Count(turns, "turn") + " for which the host reported none."
 }
 
 func turnCost(e epicstate.Event, price config.Price) CostRow {

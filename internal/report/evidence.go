@@ -137,6 +137,9 @@ func (v *View) explain(t *Task, evidence epicstate.Handoff) {
 	default:
 		t.Note = cmp.Or(evidence.Summary, t.Note)
 	}
+	if v.Record.Started.IsZero() { // a clone has neither
+		need.Log, need.Saved = "", ""
+	}
 	if need.Kind != "" {
 		need.Text = t.Note
 		v.Needs = append(v.Needs, need)

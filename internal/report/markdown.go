@@ -86,7 +86,7 @@ func (v *View) Markdown() string {
 	})
 	v.putRecord(p)
 	if spent := Spent(v.Used); spent != "" {
-		p.Put("\nWritten by epicloop from the epic's records. Used: %s.\n", spent)
+		p.Put("\nWritten by epicloop from the epic's records. Used: %s\n", strings.TrimSpace(spent+". "+v.costGap()))
 	}
 	return string(p.Bytes())
 }

@@ -76,6 +76,9 @@ func (v *View) Result() Result {
 	for _, line := range slices.Concat(v.Doubts(), v.Problems) {
 		r.warn("code", line)
 	}
+	if note := v.costGap(); note != "" {
+		r.warn("finish", note)
+	}
 	return r
 }
 
@@ -164,7 +167,7 @@ func (v *View) fillComponents(r *Result) {
 		}
 		switch t.Status {
 		case roles.Done:
-			c.Status, c.Verified, c.TestsAdded = OutcomeSuccess, t.Verified, h.TestsAdded
+			c.Status, c.Verified, c.TestsAdded = OutcomeSuccess, t.Verified, max(h.TestsAdded, 0)
 			scan.add(t.ID, h)
 		case roles.Failed:
 			c.Status = OutcomeFailed
@@ -204,7 +207,7 @@ func (v *View) fillMetrics(m *ResultMetrics) {
 	}
 	*m = ResultMetrics{
 		FilesCreated: count["created"], FilesModified: count["modified"], FilesDeleted: count["deleted"], TestsAdded: v.TestsAdded(),
-		Turns: v.Used.Turns, Seconds: v.Used.Seconds, Tokens: unlessZero(v.Used.Tokens), CostUSD: unlessZero(v.Used.USD),
+		Turns: v.Used.Turns, Seconds: tidy(v.Used.Seconds), Tokens: unlessZero(v.Used.Tokens), CostUSD: unlessZero(tidy(v.Used.USD)),
 	}
 }
 

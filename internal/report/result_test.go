@@ -2,7 +2,9 @@ package report_test
 
 import (
 	"bytes"
+	"strings"
 	"testing"
+	"time"
 
 	"epicloop/epicstate"
 	"epicloop/internal/report"
@@ -44,6 +46,34 @@ func TestResultOfASuccess(t *testing.T) {
 		`"errors":[]`, `code review: low: a long name`, `does not exist: gone.go`, `"publish":null`)
 	result.SetPublish(report.Publish{PushError: "refused"})
 	wantText(t, asJSON(t, result), `"failed":["publish"]`, `"pushed":false,"push_error":"refused","pr_url":null`)
+}
+
+func TestACostThatLeavesTurnsOutSaysSo(t *testing.T) {
+	f, usd := finished(t), 0.1
+	f.Started, f.State.Used.USD = noon, usd+usd+usd
+	f.must(f.AppendTelemetry([]epicstate.Event{
+		{T: noon.Add(-time.Hour), Event: epicstate.TurnEnded}, // of an earlier run
+		{T: noon, Event: epicstate.TurnEnded, Spend: epicstate.Spend{CostUSD: &usd}},
+		{T: noon, Event: epicstate.TurnEnded},
+	}))
+	wantText(t, asJSON(t, f.view().Result()), `"cost_usd":0.3}`, "The cost leaves out 1 turn ")
+	wantText(t, f.view().Markdown(), "The cost leaves out 1 turn ")
+}
+
+func TestTestsAddedIsNeverNegative(t *testing.T) {
+	f := finished(t)
+	f.handoff(epicstate.Handoff{TaskID: "T1", Status: roles.Done, TestsAdded: -1})
+	if result := asJSON(t, f.view().Result()); strings.Contains(result, `"tests_added":-`) {
+		t.Error(result)
+	}
+}
+
+func TestACloneNamesNoLogOrSavedWork(t *testing.T) {
+	f := newFixture(t, "- [ ] Status: failed | T1 · One\n")
+	f.handoff(epicstate.Handoff{TaskID: "T1", Status: roles.Failed, SavedRef: "ref", Checks: []roles.Receipt{{Result: roles.Red, Log: "file"}}})
+	wantText(t, asJSON(t, f.view().Needs), `"log":"","saved":""`)
+	f.Started = noon
+	wantText(t, asJSON(t, f.view().Needs), `"log":"file","saved":"ref"`)
 }
 
 func TestResultOfEachEnding(t *testing.T) {

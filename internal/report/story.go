@@ -75,7 +75,7 @@ func endEntry(done, failed bool, commit, summary string) Entry {
 	case failed:
 		return Entry{Kind: epicstate.TaskEnded, Headline: "failed: " + summary, Bad: true}
 	}
-	return Entry{Kind: epicstate.TaskEnded, Headline: "put down: " + summary}
+	return Entry{Kind: epicstate.TaskEnded, Headline: "left unfinished: " + summary}
 }
 
 // A narrator turns events into entries. It keeps the techlead's latest brief,
