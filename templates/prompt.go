@@ -31,10 +31,9 @@ type Prompt struct {
 	Ready     []Task // the preferred one first
 	MoreReady int
 	Drafted   bool // the first of Ready was built in a wave, and needs no brief
-	// Later lists the other unfinished tasks, when no task is under review or a phase has ended.
-	Later string
 
 	Phase    string // the title of one that has just ended
+	Remains  string // the tasks that are not closed by then
 	Handoffs string
 	Docs     []Doc
 	Guides   string

@@ -23,6 +23,8 @@ func (s *Step) fillTechlead(d *draft) error {
 	if state.Refresh != "" {
 		d.Phase, d.Handoffs = s.phaseTitle(state.Refresh), showHandoffs(handoffs(s.Epic, state, inPhase(state.Refresh)))
 		d.flexEnd(&d.Handoffs, s.Epic.Rel("handoffs"))
+		d.Remains = showRemains(state)
+		d.flex(&d.Remains, s.Epic.Rel(epicstate.TrackerFile))
 	}
 	ready := state.Ready()
 	d.Ready = make([]templates.Task, min(len(ready), 3))
@@ -44,10 +46,6 @@ func (s *Step) fillTechlead(d *draft) error {
 		}
 	}
 	w := state.Work
-	if w == nil || d.Phase != "" {
-		d.Later = showLater(state, ready[:len(d.Ready)])
-		d.flex(&d.Later, s.Epic.Rel(epicstate.TrackerFile))
-	}
 	if w == nil {
 		if len(ready) == 0 {
 			d.fillChecks(only(state.Checks, roles.Receipt.Failed))
@@ -74,22 +72,10 @@ func (s *Step) fillTechlead(d *draft) error {
 	return err
 }
 
-// showLater names the unfinished tasks that are neither in hand nor shown as
-// ready, so that a brief can leave their work to them.
-func showLater(state *roles.State, shown []*roles.Entry) string {
-	var lines []string
-	for i := range state.Tasks {
-		e := &state.Tasks[i]
-		if e.Status.Closed() || slices.Contains(shown, e) || state.Work != nil && state.Work.Task == e.ID {
-			continue
-		}
-		line := e.ID + " " + prose.ClipEnd(e.Title, 100)
-		if e.Status.Waiting() {
-			line += " (waits for the user)"
-		}
-		lines = append(lines, line)
-	}
-	return prose.Join(lines, "\n", 12)
+// showRemains names the tasks that are not closed.
+func showRemains(state *roles.State) string {
+	open := only(state.Tasks, func(e roles.Entry) bool { return !e.Status.Closed() })
+	return prose.Join(texts(open, func(e roles.Entry) string { return e.ID + " " + prose.ClipEnd(e.Title, 100) }), "\n", 12)
 }
 
 func showHandoffs(list []*epicstate.Handoff) string {
