@@ -178,6 +178,13 @@ func TestSpec(t *testing.T) {
 			w.want("techlead")
 			w.equal(w.Spec.Validation.Skipped, "--skip-plan-validation")
 		}},
+		{rule: "the planner cannot switch the checks off", tasks: "T1", unstarted: true, play: func(w *world) {
+			w.explore("a.go", PlanReviewer)
+			w.plan.Settings = Settings{NoVerify: true}
+			w.reply()
+			w.want("planner")
+			w.holds(w.Objection, "needs a command in verify:")
+		}},
 		{rule: "a plan that breaks during its validation goes back to the planner", tasks: "T1", unstarted: true, play: func(w *world) {
 			w.explore("a.go")
 			w.reply()

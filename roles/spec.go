@@ -90,6 +90,9 @@ func (m *machine) planFault() string {
 		trial := machine{State: m.clone()}
 		fault = trial.freeze(m.event.Plan)
 	}
+	if fault == "" && m.event.Plan.Settings.NoVerify && !m.Terms.Written.NoVerify && m.Terms.Options.Verify == nil {
+		fault = `the plan needs a command in verify:, since only a person may choose "none"`
+	}
 	if fault == "" && len(m.ids(func(e *Entry) bool { return e.Status.Closed() })) > 0 {
 		fault = "every task of a new plan must be open: leave the boxes empty"
 	}
