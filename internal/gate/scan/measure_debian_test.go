@@ -33,6 +33,9 @@ func TestDebian(t *testing.T) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(tally)) {
 		t.Logf("%5d %s", tally[key], key)
+		if strings.Contains(key, " plant ") && !strings.HasSuffix(key, "caught") && tally[key+": caught"]*10 < tally[key]*8 {
+			t.Errorf("%s: under 80%% are caught", key)
+		}
 	}
 }
 

@@ -104,7 +104,7 @@ func (p project) fetch(version string) {
 		p.run("", tmp, "tar", "xzf", strings.TrimSpace(archive))
 		module.Dir = filepath.Join(tmp, "package")
 	case "debian":
-		p.run("", tmp, "apt-get", "source", "-qq", "--download-only", "--only-source", p.name+"="+version)
+		p.run("", tmp, "apt-get", "source", "-qq", "--download-only", "--tar-only", "--only-source", p.name+"="+version)
 		p.run("", tmp, "sh", "-c", "rm -f *.asc && mkdir package && tar -xf *.orig.tar.* -C package --strip-components=1")
 		module.Dir = filepath.Join(tmp, "package")
 	default:
