@@ -62,7 +62,9 @@ func prove(c *console, proof *verify.Proof, dryRun, asJSON bool) error {
 		err := proof.Run(ctx, func(task, command string) {
 			fmt.Fprintln(c.err, strings.TrimSpace("Checking "+task)+":", display.Line(command))
 		})
-		if err != nil {
+		if ctx.Err() != nil {
+			return fmt.Errorf("interrupted, so %s is not proved", proof.Slug)
+		} else if err != nil {
 			return err
 		}
 		summary = proof.Describe()

@@ -72,11 +72,17 @@ func (p *Proof) Describe() string {
 			fmt.Fprintf(&b, "%s: %s\n", group.name, strings.Join(group.ids, ", "))
 		}
 	}
-	verdict := "is not proved"
-	if p.Proved {
-		verdict = "is proved"
+	passed := fmt.Sprintf("the checks of %d of %s passed", len(byResult[roles.Passed]), roles.Count(len(p.Tasks), "done task"))
+	switch {
+	case p.Proved:
+		fmt.Fprintf(&b, "%s is proved: %s.\n", p.Slug, passed)
+	case len(byResult[roles.Passed]) < len(p.Tasks):
+		fmt.Fprintf(&b, "%s is not proved: %s.\n", p.Slug, passed)
+	case len(p.Until) > 0 && resultOf(p.Until) != roles.Passed:
+		fmt.Fprintf(&b, "%s is not proved: its final checks did not pass.\n", p.Slug)
+	default:
+		fmt.Fprintf(&b, "%s is not proved: the checks pass, but not every task has a receipt. --allow-no-receipt accepts that.\n", p.Slug)
 	}
-	fmt.Fprintf(&b, "%s %s: the checks of %d of %s passed.\n", p.Slug, verdict, len(byResult[roles.Passed]), roles.Count(len(p.Tasks), "done task"))
 	return b.String()
 }
 

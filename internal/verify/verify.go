@@ -123,7 +123,9 @@ func (p *Proof) planTask(v *report.View, task *report.Task) Task {
 		t.Checks = pending(t.Checks, roles.EpicCheck, v.Settings.Verify)
 	}
 	if p.Each && t.Commit == "" {
-		t.Problem = "this branch has no commit for it; in a shallow clone, fetch the whole history"
+		if t.Problem = "this branch has no commit for it"; task.Handoff != nil {
+			t.Problem += "; in a shallow clone, fetch the whole history"
+		}
 	}
 	return t
 }
