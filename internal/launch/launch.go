@@ -105,7 +105,8 @@ func (l *Launch) drive(ctx context.Context, epic epicstate.Epic) (*epicstate.Rec
 
 func (l *Launch) repeats(epic epicstate.Epic, record *epicstate.Record) bool {
 	options := l.Request.Options
-	if record.State.Standing != roles.Success || record.Owed != "" || !options.Feature || options.Verify != nil {
+	otherChecks := options.Verify != nil && !slices.Equal(options.Verify, record.State.Terms.Options.Verify)
+	if record.State.Standing != roles.Success || record.Owed != "" || !options.Feature || otherChecks {
 		return false
 	}
 	changes, err := epic.Run("status", "--porcelain", "--untracked-files=no")

@@ -135,6 +135,13 @@ func (p place) String() string {
 // enter moves there, and returns the epic in its new place, where it may not exist.
 func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 	epic := p.from
+	if !p.stay {
+		// Older versions of git would reset the branch under the other worktree.
+		other, _ := epic.Run("for-each-ref", "--format=%(worktreepath)", "refs/heads/"+p.branch)
+		if _, err := os.Stat(other); err == nil && other != epic.Root {
+			return epic, fmt.Errorf("%s is checked out in the worktree %s\nhint: run from there", p.branch, other)
+		}
+	}
 	if p.stash {
 		before := epic.Resolve("refs/stash")
 		args := []string{"stash", "push", "--include-untracked", "--message", "before epicloop ran " + epic.Slug, "--", ".", ":(exclude)" + epicstate.Folder}
@@ -159,11 +166,11 @@ func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 		start = []string{p.source}
 	}
 	if p.worktree == "" {
-		_, err := epic.Run(append([]string{"switch", "--quiet", "--no-track", "--force-create", p.branch}, start...)...)
-		if err == nil {
-			tell(p.String())
+		if _, err := epic.Run(append([]string{"switch", "--quiet", "--no-track", "--force-create", p.branch}, start...)...); err != nil {
+			return epic, fmt.Errorf("%w\nhint: the run needs the branch %s; a new run can also stay on any branch but the default", err, p.branch)
 		}
-		return epic, err
+		tell(p.String())
+		return epic, nil
 	}
 	if _, err := os.Lstat(p.worktree); errors.Is(err, fs.ErrNotExist) {
 		_, _ = epic.Run("worktree", "remove", "--force", p.worktree) // git's memory of one that was deleted by hand

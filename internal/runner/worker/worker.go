@@ -207,7 +207,7 @@ func supervise(ctx context.Context, r Request, group *proc.Group, out *output) (
 		case <-ctx.Done():
 			return Cancelled, "cancelled"
 		case <-timeout:
-			return TimedOut, fmt.Sprintf("still working after %s", r.Timeout)
+			return TimedOut, fmt.Sprintf("still working after %s", r.Timeout.Round(time.Second))
 		case <-idle:
 			return Idle, fmt.Sprintf("silent for %s", r.Idle)
 		}
