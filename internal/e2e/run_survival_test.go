@@ -136,7 +136,7 @@ func TestRunTakesOverFromHookAndBack(t *testing.T) {
 		p.wantText(p.run(1), "--takeover")
 
 		run := p.inBackground(p.runCommand("--takeover"))
-		p.awaitTurns(roles.Engineer, "T2", 1)
+		p.awaitEngineer("T2")
 		run.awaitText("may still be at work")
 		p.release()
 		first.awaitExit(0) // its Stop moves nothing
@@ -209,7 +209,7 @@ func TestRunHungWorker(t *testing.T) {
 		p := newProject(t, host, twisted(whenever(func(t turn) bool { return t.Model == "silent" }, fakemodel.Reply{Hang: true})), plan(plainCheck, 1))
 		// Only turns that are meant to hang are given little time.
 		run := p.inBackground(p.runCommand("--role", "engineer=silent"))
-		p.awaitTurns(roles.Engineer, "", 1)
+		p.awaitEngineer("")
 		run.crash()
 		p.wantText(p.run(5, "--role", "engineer=silent", "--idle-timeout", "2s"), "hung")
 		p.wantResult("", "stalled")

@@ -103,9 +103,9 @@ func (p *project) wantTurns(role roles.Role, task string, n int) {
 	}
 }
 
-func (p *project) awaitTurns(role roles.Role, task string, n int) {
+func (p *project) awaitEngineer(task string) {
 	p.t.Helper()
-	p.Eventually("a turn of the "+string(role), func() bool { return len(p.turnsOf(role, task)) >= n })
+	p.Eventually("a turn of the engineer", func() bool { return len(p.turnsOf(roles.Engineer, task)) > 0 })
 }
 
 // wantResult reads the result file, which must have this status and exit_reason.
@@ -294,7 +294,7 @@ func TestRunOnTerminal(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, host roles.Host) {
 		p := newProject(t, host, twisted(whenever(at(roles.Engineer, "T2"), fakemodel.Reply{Hang: true})), plan(plainCheck, 3))
 		screen := p.Terminal("epicloop", "run")
-		p.awaitTurns(roles.Engineer, "T2", 1)
+		p.awaitEngineer("T2")
 		screen.WaitFor("T2 engineer")
 		screen.WaitFor("1 of 3")
 		t.Log(screen.Text())

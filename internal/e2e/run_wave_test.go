@@ -48,7 +48,7 @@ func TestRunKilledInAWave(t *testing.T) {
 		midTurn := func(t turn) bool { return t.is(roles.Engineer, "T1") && t.AfterTool() }
 		p := newProject(t, host, twisted(once(midTurn, fakemodel.Reply{Hang: true}), once(at(roles.Engineer, "T3"), fakemodel.Reply{Hang: true})), oneWave(3))
 		run := p.inBackground(p.runCommand("--jobs", "2"))
-		p.awaitTurns(roles.Engineer, "T3", 1) // so T2 is drafted
+		p.awaitEngineer("T3") // so T2 is drafted
 		p.Eventually("T1's note", func() bool { return len(p.turns(midTurn)) > 0 })
 		run.crash()
 		p.awaitNoProcess()

@@ -47,7 +47,7 @@ func (s *Step) readTracker(event *roles.Event) (err error) {
 		s.parse, _ = s.parsing() // a failure shows below
 		s.parsing = nil
 	}
-	if s.parse, err = s.parse.renewed(s.Epic); err != nil {
+	if s.parse, err = s.renewed(s.Epic); err != nil {
 		return err
 	}
 	event.Plan, event.Broken = nil, s.broken
