@@ -50,7 +50,7 @@ func run(dir, only string) (err error) {
 		}
 	}()
 	binary := filepath.Join(dir, "epicloop")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "epicloop/cmd/epicloop")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w -funcalign=16", "-o", binary, "epicloop/cmd/epicloop")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build epicloop: %w\n%s", err, out)
