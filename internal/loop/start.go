@@ -77,6 +77,9 @@ func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request ep
 	if slices.ContainsFunc(request.Options.Verify, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 		return Refusal("--verify needs a command, for an empty one would always pass\nhint: --verify none runs without proof")
 	}
+	if slices.ContainsFunc(request.Options.Verify, func(command string) bool { return strings.Contains(strings.TrimSpace(command), "\n") }) {
+		return Refusal("--verify takes one line, for of several only the last could fail\nhint: give --verify once for each command")
+	}
 	gone := old.Headless && (driver.Headless || !s.Epic.Held(epicstate.RunnerLock))
 	if old.ID != "" && old.ID != driver.ID && state.Open && !gone && !request.Takeover {
 		who := "session " + old.ID
