@@ -105,10 +105,6 @@ func (e Epic) inside(name string) (string, error) { return e.resolve(e.Rel(name)
 // The hook writes with the user's rights, and a sandboxed agent can make links.
 func (p Project) resolve(name string) (string, error) {
 	file := filepath.Join(p.Root, filepath.FromSlash(name))
-	root, err := filepath.EvalSymlinks(p.Root)
-	if err != nil {
-		return "", err
-	}
 	for above := range ancestors(file) {
 		resolved, err := filepath.EvalSymlinks(above)
 		if err != nil {
@@ -116,6 +112,12 @@ func (p Project) resolve(name string) (string, error) {
 				break // it leads to nothing yet, and writing would create that
 			}
 			continue
+		}
+		root := p.Root
+		if resolved != above || len(above) < len(root) { // a link, or the root is gone
+			if root, err = filepath.EvalSymlinks(root); err != nil {
+				return "", err
+			}
 		}
 		rest, _ := filepath.Rel(above, file)
 		target := filepath.Join(resolved, rest)

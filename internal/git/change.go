@@ -70,6 +70,22 @@ func (r Repo) Changes(from, to string, skip []string) ([]Change, error) {
 	return parseRaw(out), err
 }
 
+// HeadSince returns the head's commit, and all that differs from an earlier one.
+// That takes one call of git if the earlier one is its only parent.
+func (r Repo) HeadSince(earlier string) (commit string, changes []Change, err error) {
+	out, err := r.run(r.diffTree(nil, "-z", "--no-renames", "--always", "--parents", "HEAD"))
+	if err != nil {
+		return "", nil, err
+	}
+	header, raw, _ := strings.Cut(out, "\x00")
+	commit, parents, _ := strings.Cut(header, " ")
+	if parents == earlier && earlier != "" {
+		return commit, parseRaw(raw), nil
+	}
+	changes, err = r.Changes(earlier, commit, nil)
+	return commit, changes, err
+}
+
 // diffTree gives git no index, which it would read whole and has no use for.
 // Nor does it see the work tree, where a .gitattributes could call any file binary.
 func (r Repo) diffTree(skip []string, args ...string) call {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"epicloop/internal/proc"
@@ -77,6 +78,15 @@ type call struct {
 	lasting bool
 }
 
+// program is looked up once, since a step runs it many times. If it is not found,
+// each run says so.
+var program = sync.OnceValue(func() string {
+	if path, err := exec.LookPath("git"); err == nil {
+		return path
+	}
+	return "git"
+})
+
 func (r Repo) run(c call) (string, error) {
 	args := []string{"-c", "core.quotePath=false", "-c", "maintenance.auto=false"}
 	if !c.hooks {
@@ -86,7 +96,7 @@ func (r Repo) run(c call) (string, error) {
 		c.ctx = context.Background()
 	}
 	// Shielded, because a git that is killed leaves its lock behind.
-	cmd := proc.Shielded(c.ctx, "git", append(args, c.args...)...)
+	cmd := proc.Shielded(c.ctx, program(), append(args, c.args...)...)
 	var stdout bytes.Buffer
 	stderr := proc.NewTail(16 << 10)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(c.dir, r.Root), &stdout, stderr

@@ -362,3 +362,21 @@ func TestSnapshotSince(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadSince(t *testing.T) {
+	f := newFixture(t, nil)
+	earlier := map[string][]string{"": nil}
+	for _, name := range []string{"a", "b", "c"} {
+		f.write(files{name: name})
+		f.git("add", "--all")
+		f.git("commit", "--quiet", "--message", name)
+		for commit := range earlier {
+			earlier[commit] = append(earlier[commit], name)
+			head, changes, err := f.HeadSince(commit)
+			if f.must(err); head != f.Resolve("HEAD") || !slices.Equal(Paths(changes), earlier[commit]) {
+				t.Errorf("since %q: %s with %q, want %q", commit, head, Paths(changes), earlier[commit])
+			}
+		}
+		earlier[f.Resolve("HEAD")] = nil
+	}
+}

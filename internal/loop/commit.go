@@ -16,6 +16,13 @@ type undoneError struct{ error }
 
 func (e *undoneError) Unwrap() error { return e.error }
 
+// A madeCommit is a task's commit as git has it.
+type madeCommit struct {
+	id            string
+	changes       []git.Change
+	indexFollowed bool // the user's index is known to have followed
+}
+
 // commitTask makes the task's one commit, unless a step that crashed made it.
 // It reports whether a commit hook changed the work on its way in.
 func (a *application) commitTask() (moved bool, err error) {
@@ -32,17 +39,13 @@ func (a *application) commitTask() (moved bool, err error) {
 	}
 	undisturbed := head == c.Head && !a.again
 	made, err := a.landed(head)
-	indexFollowed := false
 	if err == nil && made == nil {
-		made, indexFollowed, err = a.makeCommit(head)
+		made, err = a.makeCommit(head)
 	}
 	if err != nil {
 		return false, err
 	}
-	committed, err := a.Epic.Changes(made.Parent, made.Commit, nil)
-	if err != nil {
-		return false, err
-	}
+	committed := made.changes
 	a.dropIndex()
 	checked := map[string]git.File{}
 	for _, change := range a.work {
@@ -52,7 +55,7 @@ func (a *application) commitTask() (moved bool, err error) {
 		return !strings.HasPrefix(change.Path, a.Epic.Rel()+"/") && checked[change.Path] != change.New
 	})
 	behind := byHook
-	if !indexFollowed {
+	if !made.indexFollowed {
 		behind = slices.Concat(committed, a.work)
 	}
 	if len(behind) > 0 {
@@ -61,8 +64,8 @@ func (a *application) commitTask() (moved bool, err error) {
 			return false, err
 		}
 	}
-	a.commit, c.Head.Commit = made.Commit, made.Commit
-	a.notices = append(a.notices, fmt.Sprintf("%s is done: %s (%.7s)", made.Task, a.Closed.Summary, a.commit))
+	a.commit, c.Head.Commit = made.id, made.id
+	a.notices = append(a.notices, fmt.Sprintf("%s is done: %s (%.7s)", a.Closed.Work.Task, a.Closed.Summary, a.commit))
 	if mixed := a.mixed(); len(mixed) > 0 {
 		a.notices = append(a.notices, "Committed whole, with your uncommitted changes: "+showPaths(mixed)+".")
 	}
@@ -83,7 +86,7 @@ func (a *application) commitTask() (moved bool, err error) {
 
 // landed returns the task's commit, if it is among those that lead from the last
 // head that the run saw to this one.
-func (a *application) landed(head git.Head) (*git.TaskCommit, error) {
+func (a *application) landed(head git.Head) (*madeCommit, error) {
 	last, revisions := a.Record.Checkout.Head.Commit, head.Commit
 	if last == head.Commit || head.Commit == "" {
 		return nil, nil
@@ -94,14 +97,15 @@ func (a *application) landed(head git.Head) (*git.TaskCommit, error) {
 	commits, err := a.Epic.TaskCommits(a.Epic.Slug, revisions)
 	for _, commit := range commits {
 		if commit.Task == a.Closed.Work.Task {
-			return &commit, err
+			changes, err := a.Epic.Changes(commit.Parent, commit.Commit, nil)
+			return &madeCommit{id: commit.Commit, changes: changes}, err
 		}
 	}
 	return nil, err
 }
 
 // makeCommit commits the task on top of head.
-func (a *application) makeCommit(head git.Head) (made *git.TaskCommit, indexFollowed bool, err error) {
+func (a *application) makeCommit(head git.Head) (made *madeCommit, err error) {
 	c := &a.Record.Checkout
 	commit := git.Commit{Parent: head.Commit, Changes: a.work, Folder: a.Epic.Rel(), Message: a.taskMessage(), Hooks: !Sandboxed(a.Record)}
 	if c.Ignored || head != c.Head {
@@ -109,7 +113,7 @@ func (a *application) makeCommit(head git.Head) (made *git.TaskCommit, indexFoll
 	}
 	if a.again && head != c.Head {
 		if commit.Changes, err = a.sparing(head, a.work); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 	}
 	ctx, cancel := context.WithTimeout(a.ctx, Minutes(a.state.Terms.Settings.Limits.CheckMinutes))
@@ -119,22 +123,22 @@ func (a *application) makeCommit(head git.Head) (made *git.TaskCommit, indexFoll
 	if failure == nil {
 		repo := a.Epic.Repo
 		a.refreshing.Go(func() { repo.Refresh(commit) })
+		made = &madeCommit{indexFollowed: true}
+		made.id, made.changes, err = repo.HeadSince(head.Commit)
+		return made, err
 	}
 	after, err := a.Epic.Head()
 	if err != nil {
-		return nil, false, err
-	}
-	if failure == nil {
-		return &git.TaskCommit{Task: a.Closed.Work.Task, Commit: after.Commit, Parent: head.Commit}, true, nil
+		return nil, err
 	}
 	// Git can fail after it has committed, as when a post-commit hook hangs.
 	if made, err = a.landed(after); made != nil || err != nil {
-		return made, false, err
+		return made, err
 	}
 	if a.ctx.Err() != nil {
-		return nil, false, a.ctx.Err()
+		return nil, a.ctx.Err()
 	}
-	return nil, false, &undoneError{failure}
+	return nil, &undoneError{failure}
 }
 
 // sparing leaves out the changes to files that were committed after the decision

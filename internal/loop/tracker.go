@@ -125,7 +125,7 @@ func (a *application) writeTracker() error {
 		return nil
 	}
 	a.trackerSrc = t.Bytes()
-	return a.Epic.Edit(epicstate.TrackerFile, func([]byte) []byte { return a.trackerSrc })
+	return a.Epic.Write(epicstate.TrackerFile, a.trackerSrc)
 }
 
 func (s *Step) title() string {
