@@ -4,8 +4,6 @@ package verify
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 
 	"epicloop/epicstate"
@@ -155,6 +153,7 @@ func (p *Proof) Run(ctx context.Context, started func(task, command string)) err
 	for _, command := range p.Commands {
 		mayRun[command] = true
 	}
+	sweep(ctx, p.epic)
 	run := p.onWorkTree
 	if p.Each {
 		run = p.atEachCommit
@@ -189,12 +188,17 @@ func (p *Proof) onWorkTree(ctx context.Context, mayRun map[string]bool, started 
 }
 
 func (p *Proof) atEachCommit(ctx context.Context, mayRun map[string]bool, started func(task, command string)) error {
+	name, unlock, err := claimScratch(p.epic)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	for i := range p.Tasks {
 		t := &p.Tasks[i]
 		if t.Commit == "" || !slices.ContainsFunc(t.Checks, func(r roles.Receipt) bool { return mayRun[r.Command] }) {
 			continue
 		}
-		scratch, err := loop.NewScratch(ctx, p.epic, p.record, fmt.Sprint("verify-", os.Getpid()), t.Commit)
+		scratch, err := loop.NewScratch(ctx, p.epic, p.record, name, t.Commit)
 		if err == nil {
 			scratch.Checker.OnStart = func(command string) { started(t.ID, command) }
 			var known map[string]roles.Receipt
