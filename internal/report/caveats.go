@@ -224,30 +224,3 @@ func (v *View) TestsAdded() int {
 	}
 	return max(n, 0)
 }
-
-// Spent gives a usage in a few words, without the figures that are not known.
-func Spent(u roles.Usage) string {
-	var parts []string
-	if u.Turns > 0 {
-		parts = append(parts, roles.Count(u.Turns, "turn"))
-	}
-	if u.Seconds > 0 {
-		parts = append(parts, display.Seconds(u.Seconds))
-	}
-	if u.Tokens > 0 {
-		parts = append(parts, display.Tokens(u.Tokens)+" tokens")
-	}
-	if u.USD > 0 {
-		parts = append(parts, display.USD(u.USD))
-	}
-	return few(parts, ", ")
-}
-
-// ProgressLine is a bar with the counts, time and cost: "███░░░ 3 of 6 done · 8 turns, 4m 2s".
-func ProgressLine(p Progress, used roles.Usage) string {
-	line := display.Bar(p.Done, p.Total, 20) + " " + p.String()
-	if spent := Spent(used); spent != "" {
-		line += " · " + spent
-	}
-	return line
-}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"epicloop/epicstate"
 	"epicloop/hook/transcript"
@@ -109,7 +108,7 @@ func (c *Cost) Notes() []string {
 		notes = append(notes, "≈ is worked out from your prices; other amounts are as the host reported them.")
 	}
 	if c.Total.USD != nil && c.Total.UnpricedTurns > 0 {
-		notes = append(notes, "+ leaves out "+roles.Count(c.Total.UnpricedTurns, "turn")+" of unknown cost.")
+		notes = append(notes, leftOut(c.Total.UnpricedTurns))
 	}
 	if len(c.Unpriced) > 0 {
 		notes = append(notes, "No price covers the tokens of "+few(c.Unpriced, ", ")+": set prices in your config.yaml.")
@@ -185,24 +184,6 @@ func (v *View) Cost(prices config.Prices) (*Cost, error) {
 	c.Tasks, c.Roles, c.Models, c.Phases = orEmpty(byTask.rows), orEmpty(byRole.rows), orEmpty(byModel.rows), orEmpty(byPhase.rows)
 	c.Unpriced = orEmpty(slices.Sorted(maps.Keys(unpriced)))
 	return c, err
-}
-
-// costGap says so if the money in Used is that of only some turns. It is silent
-// while the epic runs, since it reads all the telemetry.
-func (v *View) costGap() string {
-	if v.Used.USD == 0 || v.State == roles.Running {
-		return ""
-	}
-	turns := 0
-	_ = v.Epic.ReadTelemetry(func(e epicstate.Event) { // cost names telemetry that cannot be read
-		if e.Event == epicstate.TurnEnded && e.CostUSD == nil && !e.T.Before(v.Record.Started.Truncate(time.Second)) {
-			turns++
-		}
-	})
-	if turns == 0 {
-		return ""
-	}
-	return "The cost leaves out " + roles.Count(turns, "turn") + " for which the host reported none."
 }
 
 func turnCost(e epicstate.Event, price config.Price) CostRow {

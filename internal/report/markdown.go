@@ -85,8 +85,8 @@ func (v *View) Markdown() string {
 		p.Put("| %s | %s | %s | %.7s | %s |\n", t.ID, p.short(t.Title), display.Fit(t.Word(), 30), v.Commit(&t), strings.TrimPrefix(fmt.Sprint(t.Attempts), "0"))
 	})
 	v.putRecord(p)
-	if spent := Spent(v.Used); spent != "" {
-		p.Put("\nWritten by epicloop from the epic's records. Used: %s\n", strings.TrimSpace(spent+". "+v.costGap()))
+	if spent := v.Spent(); spent != "" {
+		p.Put("\nWritten by epicloop from the epic's records. Used: %s\n", spent)
 	}
 	return string(p.Bytes())
 }

@@ -76,8 +76,10 @@ func (v *View) Result() Result {
 	for _, line := range slices.Concat(v.Doubts(), v.Problems) {
 		r.warn("code", line)
 	}
-	if note := v.costGap(); note != "" {
-		r.warn("finish", note)
+	if v.State != roles.Running { // it is written after every step, and this reads all the telemetry
+		if unpriced := v.costGap(); unpriced > 0 {
+			r.warn("finish", leftOut(unpriced))
+		}
 	}
 	return r
 }

@@ -58,6 +58,8 @@ func TestACostThatLeavesTurnsOutSaysSo(t *testing.T) {
 	}))
 	wantText(t, asJSON(t, f.view().Result()), `"cost_usd":0.3}`, "The cost leaves out 1 turn ")
 	wantText(t, f.view().Markdown(), "The cost leaves out 1 turn ")
+	f.State.Standing = roles.Running
+	wantText(t, f.view().Spent(), "$0.30+. The cost leaves out 1 turn ")
 }
 
 func TestTestsAddedIsNeverNegative(t *testing.T) {
