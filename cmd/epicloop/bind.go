@@ -25,7 +25,7 @@ turn ends, and the checks and limits that are printed stay frozen for the whole 
 		example: "epicloop bind --slug login --mode implementation\nepicloop bind --slug login --mode planning",
 		setup: func(flags *pflag.FlagSet) action {
 			slug := slugFlag(flags)
-			mode := flags.String("mode", string(roles.ImplementationMode), "planning, implementation or review")
+			mode := flags.String("mode", string(roles.ImplementationMode), "the `mode`: planning, implementation or review")
 			session := flags.String("session", "", "the session's `id`, if this shell is not the agent's")
 			request := startFlags(flags)
 			return func(c *console, _ []string) error {

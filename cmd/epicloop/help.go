@@ -56,7 +56,17 @@ func (cmd command) printHelp(w io.Writer) {
 		fmt.Fprintf(w, "\n%s\n", cmd.about)
 	}
 	if flags.HasFlags() {
+		flags.VisitAll(func(flag *pflag.Flag) {
+			if flag.Value.Type() == "bool" {
+				flag.Value = bareSwitch{flag.Value}
+			}
+		})
 		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(100))
 	}
 	fmt.Fprintf(w, "\nExample:\n  %s\n", strings.ReplaceAll(cmd.example, "\n", "\n  "))
 }
+
+// A bareSwitch is a bool flag that pflag lists as --json, and not as --json[=true|false].
+type bareSwitch struct{ pflag.Value }
+
+func (bareSwitch) Type() string { return "boolfunc" }

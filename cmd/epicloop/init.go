@@ -17,7 +17,7 @@ func initCommand() command {
 		example: `epicloop init --slug login --title "Sign-in with passwords"`,
 		setup: func(flags *pflag.FlagSet) action {
 			slug := flags.String("slug", "", "the epic's `name`: lower-case letters, digits and hyphens")
-			title := flags.String("title", "", "the epic's title")
+			title := flags.String("title", "", "the epic's `title`")
 			return func(c *console, _ []string) error {
 				epic, err := newEpic(*slug)
 				if err != nil {

@@ -27,7 +27,7 @@ func reportCommand() command {
 		setup: func(flags *pflag.FlagSet) action {
 			slug, asJSON := slugFlag(flags), jsonFlag(flags)
 			output := flags.String("output", "", "write to this `file`; - is standard output")
-			format := flags.String("format", "html", "html or markdown")
+			format := flags.String("format", "html", "the `format`: html or markdown")
 			watch := flags.Bool("watch", false, "keep the file current until Ctrl+C; an open page reloads itself")
 			return func(c *console, _ []string) error {
 				switch {

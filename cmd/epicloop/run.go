@@ -48,8 +48,8 @@ It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is 
 
 func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 	flags.StringVar(&f.Slug, "slug", "", "the epic's `name`; optional when there is one epic")
-	flags.StringVar(&f.host, "host", "", "claude or codex; optional when only one is installed, or the epic has run before")
-	flags.StringVar(&f.mode, "mode", string(roles.ImplementationMode), "implementation or review")
+	flags.StringVar(&f.host, "host", "", "the `host`, claude or codex; optional when only one is installed, or the epic has run before")
+	flags.StringVar(&f.mode, "mode", string(roles.ImplementationMode), "the `mode`: implementation or review")
 	flags.IntVar(&f.Jobs, "jobs", 1, "how many engineers of a wave work at once")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "print the branch, order, waves, commands and limits, and change nothing")
 	flags.StringVar(&f.Result, "result", "", "the result `file`; the default is result.json in the epic's .runtime")
@@ -66,7 +66,7 @@ func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 	flags.DurationVar(&f.Idle, "idle-timeout", 0, "the longest silence of an agent; the default is limits.idle-minutes")
 
 	flags.StringVar(&f.Spec, "spec", "", "explore, plan, build, review and document the feature in this `file`")
-	flags.StringVar(&f.Plan, "plan", "", "the same from the plan in this `file`, in any format that import reads")
+	flags.StringVar(&f.Plan, "plan", "", "build, review and document the plan in this `file`, in any format that import reads")
 	flags.StringVar(&f.Format, "format", "", "the `format` of --plan, if it is not recognised")
 	flags.BoolVar(&request.Options.NoTDD, "no-tdd", false, "do not ask for failing tests first")
 	f.skips = map[string]*bool{
