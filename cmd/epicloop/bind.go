@@ -11,7 +11,6 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/loop"
-	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
 
@@ -37,15 +36,6 @@ turn ends, and the checks and limits that are printed stay frozen for the whole 
 			}
 		},
 	}
-}
-
-// startFlags declares the flags that bind and run share.
-func startFlags(flags *pflag.FlagSet) *epicstate.Request {
-	request := &epicstate.Request{}
-	flags.StringArrayVar(&request.Options.Verify, "verify", nil, "the epic's check for this run: a `command`, or none")
-	flags.BoolVar(&request.Options.AllowRed, "allow-red", false, "start though the epic's check fails already")
-	flags.BoolVar(&request.Takeover, "takeover", false, "take the epic from the session or run that drives it")
-	return request
 }
 
 var errWorker = errors.New("a check or a headless agent cannot start an epic")
@@ -128,10 +118,4 @@ func printStartLine(c *console, project epicstate.Project, slug string, request 
 	}
 	fmt.Fprintf(c.out, "Nothing is bound yet, for this shell does not name one session.\nType this as a prompt in Claude Code or Codex:\n\n  %s\n", line)
 	return nil
-}
-
-func printNotices(c *console, notices []string) {
-	for _, notice := range notices {
-		fmt.Fprintln(c.out, display.Clean(notice))
-	}
 }

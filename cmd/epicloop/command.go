@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"io"
 
 	"github.com/spf13/pflag"
@@ -116,10 +115,4 @@ func (cmd command) flagSet() (*pflag.FlagSet, action) {
 	flags.SetOutput(io.Discard)
 	flags.SortFlags = false
 	return flags, cmd.setup(flags)
-}
-
-func printJSON[T any](c *console, value T) error {
-	enc := json.NewEncoder(c.out)
-	enc.SetEscapeHTML(false)
-	return enc.Encode(value)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"epicloop/epicstate"
 	"epicloop/roles"
 )
 
@@ -30,3 +31,14 @@ func hostsFlag(flags *pflag.FlagSet, otherwise string) *[]roles.Host {
 	})
 	return hosts
 }
+
+// startFlags declares the flags that bind and run share.
+func startFlags(flags *pflag.FlagSet) *epicstate.Request {
+	request := &epicstate.Request{}
+	flags.StringArrayVar(&request.Options.Verify, "verify", nil, "the epic's check for this run: a `command`, or none")
+	flags.BoolVar(&request.Options.AllowRed, "allow-red", false, "start though the epic's check fails already")
+	flags.BoolVar(&request.Takeover, "takeover", false, "take the epic from the session or run that drives it")
+	return request
+}
+
+const autoMergeHelp = "squash-merge the pull request if the epic succeeded, at the commit that was checked"

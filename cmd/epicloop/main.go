@@ -5,7 +5,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -78,10 +77,4 @@ func (e usageError) Error() string { return string(e) }
 
 func usagef(format string, args ...any) error {
 	return usageError(fmt.Sprintf(format, args...))
-}
-
-// A console is where a command reads and writes.
-type console struct {
-	in       io.Reader
-	out, err io.Writer
 }

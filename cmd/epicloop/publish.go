@@ -54,8 +54,6 @@ func publishCommand() command {
 	}
 }
 
-const autoMergeHelp = "squash-merge the pull request if the epic succeeded, at the commit that was checked"
-
 func publishError(err error) error {
 	if err == nil {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // handleSignals returns a context that ends on SIGTERM, SIGHUP or a second
@@ -32,4 +33,22 @@ func handleSignals(pause func() bool) (context.Context, func()) {
 		}
 	}()
 	return ctx, func() { signal.Stop(signals); cancel() }
+}
+
+// repeat calls tick about once a second until the user ends it. A slow tick is
+// called less often, so that watching a huge epic leaves the processor to its checks.
+func repeat(once bool, tick func(context.Context) error) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	for {
+		began := time.Now()
+		if err := tick(ctx); err != nil || once {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(min(max(time.Second, 5*time.Since(began)), 10*time.Second)):
+		}
+	}
 }

@@ -66,13 +66,3 @@ func printOpenRuns(c *console) error {
 	}
 	return err
 }
-
-// show prints a value as JSON, or else as draw has it.
-func show[T any](c *console, asJSON bool, value T, draw func(*terminal.Screen)) error {
-	if asJSON {
-		return printJSON(c, value)
-	}
-	screen := terminal.For(c.out)
-	draw(screen)
-	return screen.Flush(c.out)
-}

@@ -14,8 +14,8 @@ import (
 
 const personsAct = "This is a person's act. While a run is open it is refused in an agent's shell: use a terminal\nof your own, or type the command as a prompt in the bound session."
 
-// steering completes a command that feeds one act to the machine. Fill declares
-// the command's own flags, and returns what puts its arguments into the event.
+// steering completes a command that feeds one act to the machine. Fill, if not
+// nil, declares the command's own flags on the event.
 func steering(cmd command, fill func(*pflag.FlagSet, *roles.Event)) command {
 	if cmd.group == "" {
 		cmd.group = groupSteering

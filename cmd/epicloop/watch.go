@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -40,24 +37,6 @@ func watchCommand() command {
 				return repeat(*once, w.tick)
 			}
 		},
-	}
-}
-
-// repeat calls tick about once a second until the user ends it. A slow tick is
-// called less often, so that watching a huge epic leaves the processor to its checks.
-func repeat(once bool, tick func(context.Context) error) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	for {
-		began := time.Now()
-		if err := tick(ctx); err != nil || once {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(min(max(time.Second, 5*time.Since(began)), 10*time.Second)):
-		}
 	}
 }
 

@@ -136,26 +136,15 @@ func (p place) String() string {
 func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 	epic := p.from
 	if !p.stay {
-		// Older versions of git would reset the branch under the other worktree.
+		// Git before 2.44 would reset the branch under the other worktree.
 		other, _ := epic.Run("for-each-ref", "--format=%(worktreepath)", "refs/heads/"+p.branch)
 		if _, err := os.Stat(other); err == nil && other != epic.Root {
 			return epic, fmt.Errorf("%s is checked out in the worktree %s\nhint: run from there", p.branch, other)
 		}
 	}
 	if p.stash {
-		before := epic.Resolve("refs/stash")
-		args := []string{"stash", "push", "--include-untracked", "--message", "before epicloop ran " + epic.Slug, "--", ".", ":(exclude)" + epicstate.Folder}
-		for _, file := range p.keep {
-			abs, _ := filepath.Abs(file)
-			if rel, err := filepath.Rel(epic.Root, abs); file != "" && err == nil && filepath.IsLocal(rel) {
-				args = append(args, ":(exclude,literal)"+filepath.ToSlash(rel))
-			}
-		}
-		if _, err := epic.Run(args...); err != nil {
+		if err := p.stashChanges(tell); err != nil {
 			return epic, err
-		}
-		if epic.Resolve("refs/stash") != before {
-			tell("Your uncommitted changes were stashed. To have them back: git stash pop")
 		}
 	}
 	if p.stay {
@@ -197,6 +186,23 @@ func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 		return moved, err
 	}
 	return moved, moved.Checkout(files)
+}
+
+// stashChanges stashes all that is uncommitted but the epics and the files to keep.
+func (p place) stashChanges(tell func(string)) error {
+	epic := p.from
+	before := epic.Resolve("refs/stash")
+	args := []string{"stash", "push", "--include-untracked", "--message", "before epicloop ran " + epic.Slug, "--", ".", ":(exclude)" + epicstate.Folder}
+	for _, file := range p.keep {
+		if path, inside := within(epic.Root, file); inside {
+			args = append(args, ":(exclude,literal)"+path)
+		}
+	}
+	_, err := epic.Run(args...)
+	if err == nil && epic.Resolve("refs/stash") != before {
+		tell("Your uncommitted changes were stashed. To have them back: git stash pop")
+	}
+	return err
 }
 
 // removeWorktree deletes the run's own worktree if all in it is committed. Its

@@ -75,6 +75,14 @@ func (t *Task) Evidence() epicstate.Handoff {
 // Unverified reports whether the task is done with no passing check on record.
 func (t *Task) Unverified() bool { return t.Status == roles.Done && !t.Verified }
 
+// Word is the task's status, which says so if the task is done without proof.
+func (t *Task) Word() string {
+	if t.Unverified() {
+		return "done, unverified"
+	}
+	return string(t.Status)
+}
+
 func (v *View) weighEvidence() {
 	var pace roles.Usage
 	timed := 0

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"slices"
 	"time"
 
 	"epicloop/epicstate"
@@ -59,16 +58,4 @@ func (v *View) listing() Listing {
 		l.Updated = known(last[len(last)-1].CompletedAt)
 	}
 	return l
-}
-
-// closed returns the handoffs of the done tasks, oldest first.
-func (v *View) closed() []*epicstate.Handoff {
-	var done []*epicstate.Handoff
-	for t := range v.With(roles.Done) {
-		if t.Handoff != nil && t.Handoff.Status == roles.Done {
-			done = append(done, t.Handoff)
-		}
-	}
-	slices.SortStableFunc(done, func(a, b *epicstate.Handoff) int { return a.CompletedAt.Compare(b.CompletedAt) })
-	return done
 }

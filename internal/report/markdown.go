@@ -1,11 +1,9 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
-	"epicloop/epicstate"
 	"epicloop/internal/report/display"
 	"epicloop/internal/report/markup"
 	"epicloop/roles"
@@ -91,24 +89,6 @@ func (v *View) Markdown() string {
 	return string(p.Bytes())
 }
 
-// Word is the task's status, which says so if the task is done without proof.
-func (t *Task) Word() string {
-	if t.Unverified() {
-		return "done, unverified"
-	}
-	return string(t.Status)
-}
-
-func (v *View) left() []*Task {
-	var left []*Task
-	for i := range v.Tasks {
-		if v.Tasks[i].Status != roles.Done {
-			left = append(left, &v.Tasks[i])
-		}
-	}
-	return left
-}
-
 func (v *View) putProof(p sheet) {
 	section(p, "Waivers", v.Waivers, func(w Waiver) {
 		p.Put("- **%s** %s. Waived: %s\n", w.Task, p.short(Describe(w.Finding)), p.short(w.Waived))
@@ -136,64 +116,4 @@ func OpinionLine(o roles.Opinion) string {
 		return fmt.Sprintf("%s review: skipped (%s)", o.Reviewer, o.Skipped)
 	}
 	return fmt.Sprintf("%s review: %s", o.Reviewer, o.Verdict)
-}
-
-// Summary says in one line what the epic is about.
-func (v *View) Summary() string {
-	return display.Line(cmp.Or(v.Record.State.Spec.Summary, v.Epic.Goal()))
-}
-
-// Feature returns the feature document. It holds no commit id, time or cost,
-// so the same work gives the same bytes before and after its last commit.
-func (v *View) Feature() []byte {
-	p := sheet{Doc: markup.Markdown()}
-	spec, changes := v.Record.State.Spec, v.Changes()
-	p.Put("# %s\n\n## Summary\n\n", v.Title)
-	if summary := v.Summary(); summary != "" {
-		p.Put("%s\n\n", summary)
-	}
-	p.Put("- Tasks: %s\n- Files changed: %d\n- Tests added: %d\n", v.Progress, len(changes), v.TestsAdded())
-	if spec.Complexity != "" {
-		p.Put("- Complexity: %s\n", spec.Complexity)
-	}
-	if content, _ := v.Epic.Read(epicstate.SpecFile); content != nil {
-		p.Put("- Spec: [" + epicstate.SpecFile + "](" + epicstate.SpecFile + ")\n")
-	}
-	section(p, "What is left", v.left(), func(t *Task) { p.Put("- **%s** %s (%s)\n", t.ID, t.Title, t.Status) })
-	v.putProof(p)
-	if v.Progress.Done > 0 {
-		p.Put("\n## What was built\n")
-	}
-	for t := range v.With(roles.Done) {
-		putBuilt(p, t)
-	}
-	v.putRecord(p)
-	section(p, "Files", changes, func(c epicstate.FileChange) { p.Put("- %s: %s\n", markup.Code(c.Path), c.Change) })
-	return p.Bytes()
-}
-
-func putBuilt(p sheet, t *Task) {
-	h := t.Evidence()
-	p.Put("\n### %s: %s\n\n", t.ID, t.Title)
-	if h.Summary != "" && h.Summary != t.Title {
-		p.Put("%s\n\n", h.Summary)
-	}
-	for _, criterion := range t.Acceptance {
-		p.Put("- Acceptance: %s\n", criterion)
-	}
-	for _, r := range h.Checks {
-		p.Put("- Check %s: %s\n", markup.Code(r.Command), r.Result)
-	}
-	if len(h.Red) > 0 {
-		p.Put("- Its tests were seen to fail before the code was written\n")
-	}
-	if t.Unverified() {
-		p.Put("- Unverified: no passing check is on record\n")
-	}
-	for _, c := range h.WhatChanged {
-		p.Put("- File %s: %s\n", markup.Code(c.Path), c.Change)
-	}
-	for _, hint := range h.Hints {
-		p.Put("- Note: %s\n", hint)
-	}
 }

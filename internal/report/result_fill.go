@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"time"
 
@@ -53,8 +52,7 @@ func (r *Result) SetPublish(p Publish) {
 	}
 }
 
-// Result returns the result file's content. Feature.SpecSource is the epic's
-// copy of the spec, which a caller that knows the original may replace.
+// Result returns the result file's content.
 func (v *View) Result() Result {
 	r, state := newResult(v.Slug, v.Now), &v.Record.State
 	r.Status = map[roles.Standing]Text{roles.Success: OutcomeSuccess, roles.Partial: OutcomePartial, roles.Failure: OutcomeFailed}[v.State]
@@ -86,14 +84,6 @@ func (v *View) Result() Result {
 
 func (r *Result) warn(phase, message string) {
 	r.Warnings = append(r.Warnings, ResultWarning{phase, message})
-}
-
-// File returns the path from the root of a file of the epic's folder, or "" if there is none.
-func (v *View) File(name string) string {
-	if _, err := os.Stat(v.Epic.Path(name)); err != nil {
-		return ""
-	}
-	return v.Epic.Rel(name)
 }
 
 // skips maps the phases that this run leaves out to the reason.

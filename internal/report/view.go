@@ -310,22 +310,3 @@ func (v *View) groupPhases(plan *roles.Plan) {
 		}
 	}
 }
-
-// Commit returns the commit that accepted a done task, or "" if the branch has
-// none. The first call asks git.
-func (v *View) Commit(t *Task) string {
-	if v.commits == nil {
-		v.commits = map[string]git.TaskCommit{}
-		if v.Epic.Common != "" {
-			// A branch with no commit yet is an error to git, and no commits to us.
-			commits, _ := v.Epic.TaskCommits(v.Slug, "HEAD")
-			for i := len(commits) - 1; i >= 0; i-- {
-				v.commits[commits[i].Task] = commits[i]
-			}
-		}
-	}
-	if t.Status != roles.Done {
-		return ""
-	}
-	return v.commits[t.ID].Commit
-}
