@@ -11,6 +11,7 @@ import (
 	"epicloop/hook"
 	"epicloop/internal/github"
 	"epicloop/internal/loop"
+	"epicloop/internal/report"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -45,9 +46,7 @@ func checkEpic(epic epicstate.Epic) []hook.Check {
 	if err != nil {
 		return []hook.Check{failedCheck(name, err)}
 	}
-	if record.State.Open || !epic.Exists() {
-		epic = epic.Follow(record)
-	}
+	epic = report.Locate(epic, record)
 	t, err := epic.Tracker()
 	if err != nil {
 		return []hook.Check{failedCheck(name, err)}

@@ -14,8 +14,8 @@ func findEpic(slug string) (epicstate.Epic, error) {
 	if err != nil {
 		return epic, err
 	}
-	if record, err := epic.Load(); err == nil && (record.State.Open || !epic.Exists() || record.Driver.Headless) {
-		epic = epic.Follow(record)
+	if record, err := epic.Load(); err == nil {
+		epic = report.Locate(epic, record)
 	}
 	return epic, nil
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/publish"
-	"epicloop/internal/report"
 	"epicloop/internal/report/display"
 )
 
@@ -25,14 +23,10 @@ func publishCommand() command {
 			slug, asJSON := slugFlag(flags), jsonFlag(flags)
 			autoMerge := flags.Bool("auto-merge", false, autoMergeHelp)
 			return func(c *console, _ []string) error {
-				epic, err := findEpic(*slug)
+				view, err := findView(*slug)
 				if err == nil {
-					err = epic.RequireGit()
+					err = view.Epic.RequireGit()
 				}
-				if err != nil {
-					return err
-				}
-				view, err := report.Open(epic, time.Now())
 				if err != nil {
 					return err
 				}

@@ -3,12 +3,10 @@ package main
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"epicloop/epicstate"
-	"epicloop/internal/report"
 	"epicloop/internal/report/display"
 	"epicloop/internal/verify"
 )
@@ -29,14 +27,10 @@ It exits 1 if a check fails or is not run, or if a done task has no receipt.`,
 			flags.BoolVar(&options.AllowNoReceipt, "allow-no-receipt", false, "accept tasks that were done without epicloop, if their checks pass")
 			dryRun := flags.Bool("dry-run", false, "list the commands, and run none")
 			return func(c *console, _ []string) error {
-				epic, err := findEpic(*slug)
+				view, err := findView(*slug)
 				if err == nil && options.Each {
-					err = epic.RequireGit()
+					err = view.Epic.RequireGit()
 				}
-				if err != nil {
-					return err
-				}
-				view, err := report.Open(epic, time.Now())
 				if err != nil {
 					return err
 				}

@@ -165,7 +165,7 @@ func pairs(node *yaml.Node, visit func(key, value *yaml.Node) error) error {
 		node = node.Alias
 	}
 	if node.Kind != yaml.MappingNode && node.ShortTag() != "!!null" {
-		return fmt.Errorf("%d: \"key: value\" pairs are expected here\nhint: docs/reports.md shows the file's form", node.Line)
+		return fmt.Errorf("%d: \"key: value\" pairs are expected here\nhint: a line looks like \"notify-seconds: 5\", and a price like \"my-model: {input: 3, output: 15}\"", node.Line)
 	}
 	seen := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {

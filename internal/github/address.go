@@ -22,11 +22,6 @@ type Repo struct {
 // String returns "owner/name".
 func (r Repo) String() string { return r.Owner + "/" + r.Name }
 
-// Same reports whether both name one repository. GitHub ignores letter case.
-func (r Repo) Same(other Repo) bool {
-	return strings.EqualFold(r.Host+"/"+r.String(), other.Host+"/"+other.String())
-}
-
 func (r Repo) path() string { return "repos/" + r.String() }
 
 var repoPattern = sync.OnceValue(func() *regexp.Regexp {

@@ -1,17 +1,19 @@
 package github
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/textproto"
 	"net/url"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -73,7 +75,7 @@ func list[T any](ctx context.Context, c *Client, host, path string, query url.Va
 	next := strings.TrimPrefix(query.Encode()+"&per_page=100", "&")
 	for range maxPages {
 		var page []T
-		var head header
+		var head textproto.MIMEHeader
 		err := c.retry(ctx, func() (err error) {
 			head, err = c.send(ctx, host, "GET", path+"?"+next, nil, &page)
 			return err
@@ -82,7 +84,7 @@ func list[T any](ctx context.Context, c *Client, host, path string, query url.Va
 			return nil, err
 		}
 		all = append(all, page...)
-		if next = head.nextQuery(); next == "" {
+		if next = nextQuery(head); next == "" {
 			return all, nil
 		}
 	}
@@ -90,7 +92,7 @@ func list[T any](ctx context.Context, c *Client, host, path string, query url.Va
 }
 
 // send makes one call, and never repeats it.
-func (c *Client) send(ctx context.Context, host, method, path string, in, out any) (header, error) {
+func (c *Client) send(ctx context.Context, host, method, path string, in, out any) (textproto.MIMEHeader, error) {
 	timeout := cmp.Or(c.Timeout, time.Minute)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -143,25 +145,19 @@ func (c *Client) send(ctx context.Context, host, method, path string, in, out an
 	return nil, failure
 }
 
-// A header holds a reply's fields by their lower-case names.
-type header map[string]string
-
-// splitReply reads what "gh api --include" prints.
-func splitReply(reply []byte) (status int, head header, body []byte) {
-	top, body, _ := bytes.Cut(reply, []byte("\r\n\r\n"))
-	head = header{}
-	for line := range strings.Lines(string(top)) {
-		if words := strings.Fields(line); len(words) > 1 && strings.HasPrefix(line, "HTTP/") {
-			status, _ = strconv.Atoi(words[1])
-		} else if name, value, ok := strings.Cut(line, ":"); ok {
-			head[strings.ToLower(name)] = strings.TrimSpace(value)
-		}
-	}
+// splitReply reads what "gh api --include" prints. Of a reply that was cut
+// short it returns what there is.
+func splitReply(reply []byte) (status int, head textproto.MIMEHeader, body []byte) {
+	r := bufio.NewReader(bytes.NewReader(reply))
+	first, _ := r.ReadString('\n')
+	_, _ = fmt.Sscan(first, new(string), &status) // HTTP/2.0 200 OK
+	head, _ = textproto.NewReader(r).ReadMIMEHeader()
+	body, _ = io.ReadAll(r)
 	return status, head, body
 }
 
-func (h header) nextQuery() string {
-	for link := range strings.SplitSeq(h["link"], "<") {
+func nextQuery(head textproto.MIMEHeader) string {
+	for link := range strings.SplitSeq(head.Get("Link"), "<") {
 		if target, rel, _ := strings.Cut(link, ">"); strings.Contains(rel, `rel="next"`) {
 			if u, err := url.Parse(target); err == nil {
 				// Encoding again hides ":owner" and "{repo}", which gh would fill in.

@@ -155,9 +155,9 @@ func TestPlanWithoutDrafts(t *testing.T) {
 	})
 	want := login
 	want.Draft, want.Title, want.Body = true, strings.Repeat("é", 300), strings.Repeat("한", 70_000)
-	for _, created := range []bool{true, false} {
+	for range 2 {
 		pr, err := w.EnsurePullRequest(t.Context(), want)
-		if err != nil || pr.Number != 4 || pr.Draft || pr.Warning == "" || pr.Created != created {
+		if err != nil || pr.Number != 4 || pr.Draft || pr.Warning == "" {
 			t.Errorf("got %+v, %v", pr, err)
 		}
 	}

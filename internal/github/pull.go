@@ -35,7 +35,6 @@ type PR struct {
 	Commit  string // its head; if it is merged, later pushes are not in it
 	Draft   bool
 	Merged  bool
-	Created bool   // by this call
 	Warning string // why it is not the draft that was asked for
 }
 
@@ -86,14 +85,12 @@ func (c *Client) ensure(ctx context.Context, want PullRequest) (pr PR, err error
 		if found, err = c.findPull(ctx, want); err != nil || found != nil {
 			return err
 		}
-		pr.Created = true
 		found, err = c.createPull(ctx, want)
 		if want.Draft && says(err, "draft pull requests are not supported") {
 			want.Draft, pr.Warning = false, "this repository has no draft pull requests, so the pull request is an ordinary one"
 			found, err = c.createPull(ctx, want)
 		}
 		if says(err, "already exists") { // someone was faster
-			pr.Created = false
 			if other, _ := c.findPull(ctx, want); other != nil {
 				found, err = other, nil
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/textproto"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ type callError struct {
 	host, call string
 	status     int // zero if no whole reply came
 	message    string
-	head       header
+	head       textproto.MIMEHeader
 }
 
 func (e *callError) Error() string {
@@ -44,7 +45,7 @@ func (e *callError) Error() string {
 // delay returns how long to wait before the next try, or false if trying
 // again cannot help.
 func (e *callError) delay(try int) (time.Duration, bool) {
-	after, err := strconv.ParseUint(e.head["retry-after"], 10, 31)
+	after, err := strconv.ParseUint(e.head.Get("retry-after"), 10, 31)
 	told := err == nil
 	limited := e.status == 429 || (e.status == 403 && told) ||
 		((e.status == 403 || e.status == 200) && says(e, "rate limit"))
@@ -53,11 +54,11 @@ func (e *callError) delay(try int) (time.Duration, bool) {
 	if !limited && !raced && e.status != 0 && e.status < 500 {
 		return 0, false
 	}
-	reset, err := strconv.ParseInt(e.head["x-ratelimit-reset"], 10, 64)
+	reset, err := strconv.ParseInt(e.head.Get("x-ratelimit-reset"), 10, 64)
 	switch {
 	case told:
 		return time.Duration(after) * time.Second, true
-	case limited && err == nil && e.head["x-ratelimit-remaining"] == "0":
+	case limited && err == nil && e.head.Get("x-ratelimit-remaining") == "0":
 		return max(time.Until(time.Unix(reset, 0)), 0) + time.Second, true
 	case limited:
 		return time.Minute, true // what GitHub asks for when it names no time
@@ -94,6 +95,11 @@ func (c *Client) wait(ctx context.Context, d time.Duration, cause error) error {
 	if c.Wait != nil {
 		return c.Wait(ctx, d, cause)
 	}
+	return Sleep(ctx, d)
+}
+
+// Sleep waits for d, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil

@@ -124,14 +124,20 @@ type source struct {
 }
 
 func load(path string) (*source, error) {
-	raw, err := readLimited(path)
+	raw, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	if !utf8.Valid(raw) || bytes.IndexByte(raw, 0) >= 0 {
+	return &source{path: path, raw: raw, text: []byte(plainLines(strings.TrimPrefix(string(raw), "\ufeff")))}, nil
+}
+
+// ReadText reads a plan or a spec, which must be UTF-8 and no larger than a tracker.
+func ReadText(path string) ([]byte, error) {
+	raw, err := readLimited(path)
+	if err == nil && (!utf8.Valid(raw) || bytes.IndexByte(raw, 0) >= 0) {
 		return nil, fmt.Errorf("%s: the file is not UTF-8 text\nhint: save it as UTF-8", path)
 	}
-	return &source{path: path, raw: raw, text: []byte(plainLines(strings.TrimPrefix(string(raw), "\ufeff")))}, nil
+	return raw, err
 }
 
 func readLimited(path string) ([]byte, error) {
@@ -141,7 +147,7 @@ func readLimited(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder\nhint: name the file that lists the tasks, such as tasks.md", path)
+		return nil, fmt.Errorf("%s is a folder\nhint: name a file, such as tasks.md or spec.md", path)
 	}
 	raw, err := io.ReadAll(io.LimitReader(file, tracker.MaxBytes+1))
 	if len(raw) > tracker.MaxBytes {

@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"unicode/utf8"
 
 	"epicloop/epicstate"
-	"epicloop/epicstate/tracker"
 	"epicloop/internal/importer"
 	"epicloop/internal/intake"
 	"epicloop/roles"
@@ -56,24 +53,14 @@ func (l *Launch) readSource(ctx context.Context, project epicstate.Project) (src
 }
 
 func readSpec(path string) ([]byte, error) {
-	var spec []byte
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		spec, err = io.ReadAll(io.LimitReader(file, tracker.MaxBytes+1))
-	}
-	invalid := func(why string) error { return earlyError{fmt.Errorf("the spec %s %s", path, why), "invalid_spec"} }
+	spec, err := importer.ReadText(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, earlyError{fmt.Errorf("there is no spec at %s", path), "spec_not_found"}
 	case err != nil:
-		return nil, invalid("cannot be read: " + err.Error())
-	case len(spec) > tracker.MaxBytes:
-		return nil, invalid("is over 16 MB")
+		return nil, earlyError{err, "invalid_spec"}
 	case len(bytes.TrimSpace(bytes.TrimPrefix(spec, []byte("\ufeff")))) == 0:
-		return nil, invalid("is empty\nhint: describe the feature in it")
-	case !utf8.Valid(spec) || bytes.IndexByte(spec, 0) >= 0:
-		return nil, invalid("is not UTF-8 text\nhint: save it as UTF-8")
+		return nil, earlyError{fmt.Errorf("the spec %s is empty\nhint: describe the feature in it", path), "invalid_spec"}
 	}
 	return spec, nil
 }

@@ -47,12 +47,7 @@ const rest = 10 * time.Minute
 func NewClient(tell func(string)) *github.Client {
 	return &github.Client{Wait: func(ctx context.Context, d time.Duration, cause error) error {
 		tell(fmt.Sprintf("Waiting %s for GitHub: %s", display.Seconds(d.Seconds()), display.Line(cause.Error())))
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(d):
-			return nil
-		}
+		return github.Sleep(ctx, d)
 	}}
 }
 

@@ -138,6 +138,15 @@ func (p Progress) String() string {
 	return text
 }
 
+// Locate returns the epic as a person means it: in the worktree where its run
+// is, or where a headless one ended.
+func Locate(epic epicstate.Epic, record *epicstate.Record) epicstate.Epic {
+	if record.State.Open || !epic.Exists() || record.Driver.Headless {
+		return epic.Follow(record)
+	}
+	return epic
+}
+
 // Open is Load with the record that is stored, in the worktree where the run is.
 func Open(epic epicstate.Epic, now time.Time) (*View, error) {
 	here, handoffs := epic.Root, readHandoffs(epic)
@@ -145,10 +154,7 @@ func Open(epic epicstate.Epic, now time.Time) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if record.State.Open || !epic.Exists() || record.Driver.Headless {
-		epic = epic.Follow(record)
-	}
-	if epic.Root != here {
+	if epic = Locate(epic, record); epic.Root != here {
 		handoffs = readHandoffs(epic)
 	}
 	return load(epic, record, now, handoffs)

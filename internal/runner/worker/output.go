@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"epicloop/internal/proc"
+	"epicloop/internal/prose"
 )
 
 const (
@@ -26,11 +29,11 @@ type output struct {
 	mu         sync.Mutex
 	log        io.Writer
 	closers    []io.Closer // outermost first
-	complaints []byte
+	complaints *proc.Tail
 }
 
 func newOutput(r Request, h host) (*output, error) {
-	o := &output{log: io.Discard, alive: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
+	o := &output{log: io.Discard, complaints: proc.NewTail(maxComplaints), alive: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
 	if r.Log != "" {
 		if err := os.MkdirAll(filepath.Dir(r.Log), 0o755); err != nil {
 			return nil, err
@@ -58,8 +61,7 @@ func newOutput(r Request, h host) (*output, error) {
 	}
 	o.stderr.take = func(line []byte) {
 		o.record(line)
-		o.complaints = append(o.complaints, line...)
-		o.complaints = o.complaints[max(len(o.complaints)-maxComplaints, 0):]
+		_, _ = o.complaints.Write(line)
 	}
 	return o, nil
 }
@@ -87,13 +89,12 @@ func offer(c chan<- struct{}) {
 
 // printable returns the first line of text, without what a terminal would obey.
 func printable(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r
 		}
 		return ' '
-	}, line)
+	}, prose.FirstLine(text))
 }
 
 type lineWriter struct {

@@ -75,8 +75,8 @@ const (
 type Result struct {
 	Outcome Outcome
 	Message string // the agent's final message, if it Finished
-	Model   string // the one that answered, if the host said
 	Detail  string // otherwise, what went wrong
+	Model   string // the one that answered, if the host said
 	Usage   transcript.Usage
 	USD     *float64  // only if the host reported it
 	ResetAt time.Time // when a UsageLimit lifts; zero if the host did not say
@@ -109,10 +109,8 @@ func Run(ctx context.Context, r Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	select {
-	case <-ctx.Done():
+	if ctx.Err() != nil {
 		return Result{Outcome: Cancelled, Detail: "cancelled"}, nil
-	default:
 	}
 	out, err := newOutput(r, h)
 	if err != nil {

@@ -129,7 +129,7 @@ func TestMissingHost(t *testing.T) {
 }
 
 func TestPrintable(t *testing.T) {
-	if got := printable("\n é\x1b[2J\r\nmore"); got != "é [2J " {
+	if got := printable("\n é\x1b[2J\r\nmore"); got != "é [2J" {
 		t.Errorf("got %q", got)
 	}
 }
