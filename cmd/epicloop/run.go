@@ -115,7 +115,7 @@ func (f *runFlags) check() error {
 	case len(sources) > 0 && options.Mode == roles.ReviewMode:
 		return usagef("--mode review is for an epic that has been built\nhint: leave out --spec, --plan and --issue")
 	case f.AutoMerge && !f.Publish:
-		return usagef("--auto-merge needs a pull request\nhint: add --publish")
+		return usagef("--auto-merge needs a pull request\nhint: add --publish, and leave out --skip-publish")
 	case f.Format != "" && f.Plan == "":
 		return usagef("--format goes with --plan")
 	case f.Label != "" && f.Issue == "":

@@ -8,8 +8,8 @@ import (
 	"epicloop/roles"
 )
 
-// Spent gives a usage in a few words, without the figures that are not known.
-func Spent(u roles.Usage) string {
+// inWords gives a usage in a few words, without the figures that are not known.
+func inWords(u roles.Usage) string {
 	var parts []string
 	if u.Turns > 0 {
 		parts = append(parts, roles.Count(u.Turns, "turn"))
@@ -27,13 +27,28 @@ func Spent(u roles.Usage) string {
 }
 
 // Spent gives Used in a few words, and says so if its cost lacks some turns.
-func (v *View) Spent() string { return v.spent(v.costGap()) }
+func (v *View) Spent() string { return spentWithout(v.Used, v.costGap()) }
 
-func (v *View) spent(unpriced int) string {
-	if v.Used.USD == 0 || unpriced == 0 {
-		return Spent(v.Used)
+// SpentOn is Spent for one task's evidence. The first task that has a cost
+// makes it read the telemetry.
+func (v *View) SpentOn(t *Task) string {
+	used := t.Evidence().Used
+	if used.USD > 0 && v.unpriced == nil {
+		v.unpriced = map[string]int{}
+		_ = v.Epic.ReadTelemetry(func(e epicstate.Event) {
+			if Unpriced(e) {
+				v.unpriced[e.TaskID]++
+			}
+		})
 	}
-	return Spent(v.Used) + "+. " + leftOut(unpriced)
+	return spentWithout(used, v.unpriced[t.ID])
+}
+
+func spentWithout(u roles.Usage, unpriced int) string {
+	if u.USD == 0 || unpriced == 0 {
+		return inWords(u)
+	}
+	return inWords(u) + "+. " + leftOut(unpriced)
 }
 
 // costGap counts the turns that the cost in Used lacks, if there is such a cost.
@@ -66,7 +81,7 @@ func leftOut(turns int) string {
 // It is drawn after every step, so the caller keeps count of UnpricedTurns.
 func (v *View) ProgressLine(unpriced int) string {
 	line := display.Bar(v.Progress.Done, v.Progress.Total, 20) + " " + v.Progress.String()
-	if spent := v.spent(unpriced); spent != "" {
+	if spent := spentWithout(v.Used, unpriced); spent != "" {
 		line += " · " + spent
 	}
 	return line
