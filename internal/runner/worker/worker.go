@@ -109,8 +109,10 @@ func Run(ctx context.Context, r Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return Result{Outcome: Cancelled, Detail: "cancelled"}, nil
+	default:
 	}
 	out, err := newOutput(r, h)
 	if err != nil {
