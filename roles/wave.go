@@ -76,9 +76,12 @@ func (m *machine) drafted() {
 		return
 	}
 	used := m.event.Used
-	used.Turns, used.Seconds = 1, cmp.Or(m.event.Seconds, used.Seconds)
-	m.Used.Turns++
-	m.out.Spoke = &Speech{Role: Engineer, Turn: m.Turn, Task: e.ID}
+	used.Seconds = cmp.Or(m.event.Seconds, used.Seconds)
+	if !m.event.Unsent {
+		used.Turns = 1
+		m.Used.Turns++
+		m.out.Spoke = &Speech{Role: Engineer, Turn: m.Turn, Task: e.ID}
+	}
 	switch {
 	case !e.Status.Open():
 	case m.event.Failed:

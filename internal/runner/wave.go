@@ -95,7 +95,7 @@ func (r *Runner) playLane(ctx context.Context, record *epicstate.Record, t turn,
 		if r.screen.Show(t.label, ""); ctx.Err() != nil {
 			return ctx.Err()
 		}
-		drafted.Text = strings.TrimSpace(err.Error())
+		drafted.Text, drafted.Unsent = strings.TrimSpace(err.Error()), true
 		return r.feed(ctx, drafted, epicstate.Spend{})
 	}
 	// After the setup, whose files are not the task's work.
