@@ -32,6 +32,14 @@ type Binding struct {
 type Request struct {
 	Options  roles.Options `json:"options"`
 	Takeover bool          `json:"takeover,omitempty"`
+	// Found is what a bind in a sandbox saw, in place of the snapshot that it cannot take.
+	Found *Found `json:"found,omitempty"`
+}
+
+// Found is a work tree as far as it can be described without writing to git.
+type Found struct {
+	Tracker     string   `json:"tracker"` // a digest
+	Uncommitted []string `json:"uncommitted,omitempty"`
 }
 
 // Epic returns the epic that the binding points to.

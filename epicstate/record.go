@@ -55,6 +55,10 @@ type Driver struct {
 	Sandbox   string `json:"sandbox,omitempty"`
 	Unasked   bool   `json:"unasked,omitempty"` // the agent runs any command unasked
 
+	// Told is true while the agent is in a turn that it was told to end without any
+	// work, as after bind. What changes in that turn is the agent's doing.
+	Told bool `json:"told,omitempty"`
+
 	Transcript string            `json:"transcript,omitempty"`
 	Cursor     transcript.Cursor `json:"cursor,omitzero"`
 	Prompt     string            `json:"prompt,omitempty"`     // the host's id of the user prompt that the loop continues
@@ -86,12 +90,14 @@ type Checkout struct {
 	Dirty map[string]git.File `json:"dirty,omitempty"`
 	// Staged maps those of Dirty that the user had staged to their staged version.
 	Staged map[string]git.File `json:"staged,omitempty"`
+	// StagedAt is when the user's index was written, as last found to agree with Staged.
+	StagedAt int64 `json:"stagedAt,omitempty"`
 	// Touched are the paths that agents and checks have changed since Base.
 	Touched []string `json:"touched,omitempty"`
 	// Unseen is when an engineer's turn ended, if the work tree could not be read
 	// then and has not been since.
 	Unseen time.Time `json:"unseen,omitzero"`
-	// Rescued are those of Dirty that an agent discarded and the run put back.
+	// Rescued are those of Dirty that an engineer discarded and the run put back.
 	Rescued []string `json:"rescued,omitempty"`
 	// Made maps the files that checks create to when they last wrote them.
 	Made map[string]int64 `json:"made,omitempty"`

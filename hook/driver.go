@@ -34,6 +34,9 @@ func (c *call) begin() (*epicstate.Record, error) {
 	record := c.step.Record
 	if request := c.binding.Request; request != nil {
 		request.Options.Unsandboxed = false // the agent wrote this file, and that takes a person
+		if c.Name != "Stop" {
+			request.Found = nil // the turn was cut off, and a person may have been at work since
+		}
 		if err := c.step.Start(epic, epicstate.Driver{ID: c.Session, Sandboxed: true}, *request); err != nil {
 			c.binding.RemoveRequest()
 			return nil, notDriver(fmt.Sprintf("%s was not bound: %v", epic.Slug, err))

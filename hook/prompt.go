@@ -83,7 +83,7 @@ func (c *call) prompt() (reply, error) {
 	if died {
 		record.At = time.Now() // the session was idle until now
 	}
-	d.Prompt = c.promptID()
+	d.Prompt, d.Told = c.promptID(), false
 
 	switch resumes := isAct && act.Kind == roles.ResumeAct; {
 	case byMachine(c.Prompt):
@@ -127,6 +127,12 @@ func (c *call) command(act typedAct, posted, midTurn bool) (reply, error) {
 	if !posted {
 		act.Unsent = !midTurn
 		if err := c.step.Act(act.Event); err != nil && !errors.As(err, &refusal) {
+			return reply{}, err
+		}
+	}
+	if state := &c.step.Record.State; refusal == "" && state.Live() && !state.Sent {
+		c.step.ExpectStop()
+		if err := c.step.Save(); err != nil {
 			return reply{}, err
 		}
 	}

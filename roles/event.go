@@ -60,7 +60,8 @@ type Event struct {
 	// Agent is true if the act came from an agent's shell, not from a person.
 	Agent bool `json:"agent,omitempty"`
 	Now   bool `json:"now,omitempty"` // pause at the next Stop
-	// Unsent is true if the prompt last decided on has not left yet.
+	// Unsent is true if the prompt last decided on has not left yet. On a
+	// draft, it means that no engineer was started.
 	Unsent bool `json:"unsent,omitempty"`
 	// Failed marks a draft whose engineer died, or saved work that conflicts.
 	Failed bool `json:"failed,omitempty"`
@@ -103,6 +104,7 @@ type Scan struct {
 	Findings     []Finding `json:"findings,omitempty"`
 	TestsAdded   int       `json:"testsAdded,omitempty"`
 	ChangesTests bool      `json:"changesTests,omitempty"`
+	Empty        bool      `json:"empty,omitempty"`
 }
 
 // A Need asks for facts that cost time to gather.

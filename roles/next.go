@@ -135,6 +135,11 @@ func (m *machine) stop() {
 	repeated := m.Heard != "" && m.Heard[1:] == digest(m.Role, text)[1:]
 	if !m.Sent && (!current || repeated) {
 		m.Heard = digest(Engineer, text) // so that a twin of this Stop is no report
+		if m.event.Strayed && m.Work == nil {
+			m.takeBack() // it would pass no gate
+			m.out.Then = Proceed
+			return
+		}
 		m.proceed()
 		return
 	}
@@ -294,7 +299,7 @@ func (m *machine) speak() {
 // takeBack has the step undo code that was changed while no task was in hand.
 func (m *machine) takeBack() {
 	m.out.TakeBack = true
-	m.log(fmt.Sprintf("The %s changed code", m.Role), "The change was saved and taken back.")
+	m.log(fmt.Sprintf("The %s changed code", m.Speaker()), "The change was saved and taken back.")
 }
 
 // yield hands over to the step, which changes the work tree and then proceeds.

@@ -110,7 +110,8 @@ type Work struct {
 	Used     Usage  `json:"used,omitzero"`
 	Granted  Usage  `json:"granted,omitzero"`
 
-	Tree       string    `json:"tree,omitempty"` // the work tree that Checks and Findings describe
+	Tree       string    `json:"tree,omitempty"`  // the work tree that Checks and Findings describe
+	Empty      bool      `json:"empty,omitempty"` // Tree holds no change of the task's
 	Checks     []Receipt `json:"checks,omitempty"`
 	Findings   []Finding `json:"findings,omitempty"`
 	TestsAdded int       `json:"testsAdded,omitempty"`
@@ -171,6 +172,14 @@ type Tally struct {
 
 // Live reports whether a driver should be giving turns to an agent.
 func (s *State) Live() bool { return s.Standing == Running && s.Mode != PlanningMode }
+
+// Speaker names whoever is at work: the role that has its prompt, or else "agent".
+func (s *State) Speaker() string {
+	if !s.Sent {
+		return "agent"
+	}
+	return string(s.Role)
+}
 
 // clone copies what the machine changes in place. Other slices are only ever
 // replaced, never written to.

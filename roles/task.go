@@ -89,7 +89,7 @@ func (m *machine) inspect() bool {
 		before[f.ID] = true
 	}
 	w.Tree, w.Checks, w.Findings = m.event.Tree, receipts, slices.Clone(scan.Findings)
-	w.TestsAdded = scan.TestsAdded
+	w.TestsAdded, w.Empty = scan.TestsAdded, scan.Empty
 	if w.TestsFirst && !m.sawRed() {
 		w.Findings = append(w.Findings, redStepFinding(scan.ChangesTests, receipts))
 	}
@@ -243,7 +243,7 @@ func (m *machine) moved() {
 	m.Tally.Attempted--
 	const why = "A commit hook changed the files as they were committed, and what it committed fails a check."
 	e.Status = NeedReview
-	m.Work = &Work{Task: e.ID, Attempts: m.Accepted.Attempts, Report: why, Tree: m.event.Tree, Checks: receipts}
+	m.Work = &Work{Task: e.ID, Attempts: m.Accepted.Attempts, Report: why, Tree: m.event.Tree, Empty: true, Checks: receipts}
 	m.log(e.ID+" is open again", why+" "+red.String()+".")
 	m.ask(Techlead)
 }

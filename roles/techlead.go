@@ -70,8 +70,12 @@ func (m *machine) judge(c Control) (objection string) {
 	case Accept:
 		// A refused accept is tried again on the same evidence, so that a flaky
 		// check cannot be passed by insisting.
+		wasEmpty := m.Work.Empty
 		if m.stale() && !m.inspect() {
 			return ""
+		}
+		if m.Work.Empty && !wasEmpty {
+			return "Accept was refused: the changes that you judged are no longer in the work tree. If you stashed them, bring them back; otherwise say rework."
 		}
 		if obstacle := m.Work.Obstacle(); obstacle != "" {
 			return fmt.Sprintf("Accept was refused: %s.", obstacle)

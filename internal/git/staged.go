@@ -32,6 +32,20 @@ func (r Repo) Staged(commit string) (map[string]File, error) {
 	return staged, err
 }
 
+// Uncommitted lists at least the paths in which a snapshot would differ from the
+// head. It writes nothing.
+func (r Repo) Uncommitted() ([]string, error) {
+	paths, err := r.hidden()
+	if err != nil {
+		return nil, err
+	}
+	out, err := r.Run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+	for _, entry := range fields(out) {
+		paths = append(paths, strings.TrimSuffix(entry[len("XY "):], "/"))
+	}
+	return paths, err
+}
+
 // Stage gives the user's index the new side of each change.
 func (r Repo) Stage(changes []Change) error {
 	r.awaitIndex()

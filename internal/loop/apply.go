@@ -81,8 +81,9 @@ func (a *application) hasEffects() bool {
 
 func (a *application) writeJournal() error {
 	if a.parks() {
-		name := string(a.Record.State.Role)
-		if a.Closed != nil {
+		// A task that is held before it starts must keep the work that its latest ref holds.
+		name := a.Record.State.Speaker()
+		if a.Closed != nil && (a.Record.State.Work != nil || a.state.Entry(a.Closed.Work.Task).Draft == nil) {
 			name = a.Closed.Work.Task
 		}
 		ref, err := NextRef(a.Epic, name)
@@ -150,6 +151,8 @@ func (a *application) effects() (moved bool, err error) {
 		committed = true
 	case a.Closed != nil || a.Ended || len(a.reverts) > 0:
 		committed, err = a.commitBooks()
+	case a.TakeBack:
+		err = a.Epic.SyncIndex(a.takenBack())
 	}
 	if err == nil && a.state.Open && (a.hasEffects() || a.Event.Plan != nil) {
 		a.keepBooks(committed)
@@ -261,6 +264,9 @@ func (a *application) nextRecord() *epicstate.Record {
 	}
 	if !a.state.Live() {
 		record.Driver.Wait = epicstate.Wait{}
+	}
+	if !a.state.Live() || a.Event.Kind == roles.Stop {
+		record.Driver.Told = false
 	}
 	return &record
 }

@@ -1,11 +1,13 @@
 package loop
 
 import (
+	"math"
 	"path"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"epicloop/epicstate"
 	"epicloop/internal/gate"
 	"epicloop/internal/git"
 	"epicloop/roles"
@@ -16,8 +18,7 @@ import (
 // itself, as after Esc or a host's death, may have been over for hours.
 func (s *Step) byAgent(kind roles.Kind, head git.Head, changes []git.Change) ([]git.Change, error) {
 	c := &s.Record.Checkout
-	ended := slices.Contains([]roles.Kind{roles.Stop, roles.Stalled, roles.Retried}, kind)
-	if head.Commit != c.Head.Commit && (!ended || !s.Epic.MadeHere(c.Head.Commit, head.Commit, s.Record.SentAt)) {
+	if head.Commit != c.Head.Commit && (!endsTurn(kind) || !s.Epic.MadeHere(c.Head.Commit, head.Commit, s.Record.SentAt)) {
 		committed, err := s.changesBetween(c.Head.Commit, head.Commit)
 		if err != nil {
 			return nil, err
@@ -25,10 +26,49 @@ func (s *Step) byAgent(kind roles.Kind, head git.Head, changes []git.Change) ([]
 		theirs := pathSet(committed)
 		changes = only(changes, func(change git.Change) bool { return !theirs[change.Path] })
 	}
-	if quiet := gate.ModTime(s.Record.Driver.Transcript); !ended && quiet != 0 {
-		changes = s.writtenBefore(quiet+int64(time.Minute), changes)
+	return s.writtenBefore(s.turnEnd(kind), changes), nil
+}
+
+func endsTurn(kind roles.Kind) bool {
+	return kind == roles.Stop || kind == roles.Stalled || kind == roles.Retried
+}
+
+// turnEnd returns the time, in nanoseconds, after which the agent wrote nothing.
+func (s *Step) turnEnd(kind roles.Kind) int64 {
+	if quiet := gate.ModTime(s.Record.Driver.Transcript); !endsTurn(kind) && quiet != 0 {
+		return quiet + int64(time.Minute)
 	}
-	return changes, nil
+	return math.MaxInt64
+}
+
+// ExpectStop notes that the agent is being told to end its turn and do no work.
+// Save the record afterwards.
+func (s *Step) ExpectStop() {
+	if r := s.Record; r.State.Live() && !r.State.Sent {
+		r.Driver.Told, r.SentAt = true, time.Now().UTC()
+	}
+}
+
+// rewind takes out of the latest snapshot what has changed since a bind in a
+// sandbox, so that the next look finds it to be the agent's.
+func (s *Step) rewind(found *epicstate.Found) error {
+	c := &s.Record.Checkout
+	dirty, err := s.changesBetween(c.Head.Commit, c.Seen)
+	before := map[string]bool{}
+	for _, path := range slices.Concat(found.Uncommitted, c.NotWork()) {
+		before[path] = true
+	}
+	// As in JSON, each byte of a name that is not UTF-8 becomes U+FFFD.
+	since := only(dirty, func(change git.Change) bool { return !before[string([]rune(change.Path))] })
+	if err != nil || len(since) == 0 {
+		return err
+	}
+	tree, err := s.Epic.Build(c.Seen, git.Reversed(since))
+	if err != nil {
+		return err
+	}
+	c.Seen = tree
+	return s.rebase()
 }
 
 func (s *Step) written(file string) int64 { return gate.ModTime(filepath.Join(s.Epic.Root, file)) }

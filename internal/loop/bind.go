@@ -51,6 +51,11 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 		if err != nil {
 			return Outcome{}, err
 		}
+		if request.Options.Prompted && request.Options.Mode != roles.PlanningMode {
+			if paths, err := epic.Uncommitted(); err == nil {
+				request.Found = &epicstate.Found{Tracker: trackerDigest(epic), Uncommitted: paths}
+			}
+		}
 		binding.Request = &request
 		if err := binding.Save(); err != nil {
 			return Outcome{}, fmt.Errorf("%w\nhint: ask the user to type this as a prompt: epicloop start %s", err, epic.Slug)
@@ -65,6 +70,11 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 	}
 	s.send = request.Options.Mode == roles.PlanningMode && request.Options.Prompted
 	return s.Finish()
+}
+
+func trackerDigest(epic epicstate.Epic) string {
+	src, _ := epic.ReadTracker() // the start reports a failure
+	return epicstate.Digest(src)
 }
 
 // forbidden reports whether an error is a sandbox's refusal to let us write.

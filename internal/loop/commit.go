@@ -67,7 +67,11 @@ func (a *application) commitTask() (moved bool, err error) {
 	a.commit, c.Head.Commit = made.id, made.id
 	a.notices = append(a.notices, fmt.Sprintf("%s is done: %s (%.7s)", a.Closed.Work.Task, a.Closed.Summary, a.commit))
 	if mixed := a.mixed(); len(mixed) > 0 {
-		a.notices = append(a.notices, "Committed whole, with your uncommitted changes: "+showPaths(mixed)+".")
+		ref, err := a.saveUsers()
+		if err != nil {
+			return false, err
+		}
+		a.notices = append(a.notices, fmt.Sprintf("Committed whole, with your uncommitted changes: %s. As you had them: git show %s:PATH", showPaths(mixed), ref))
 	}
 	if undisturbed && len(byHook) == 0 {
 		c.Base, c.BaseHead, c.Touched, c.Rescued = c.Seen, c.Head.Commit, nil, nil
@@ -200,8 +204,8 @@ func (a *application) commitBooks() (committed bool, err error) {
 		a.notices = append(a.notices, "The epic's files could not be committed: "+err.Error())
 		return false, nil //nolint:nilerr // The notice tells of it.
 	}
-	if a.Ref != "" { // the engineer may have staged what was taken back
-		behind = append(behind, only(git.Paths(a.work), func(path string) bool { _, dirty := c.Dirty[path]; return !dirty })...)
+	if a.Ref != "" {
+		behind = append(behind, a.takenBack()...)
 	}
 	a.dropIndex()
 	if err := a.Epic.SyncIndex(behind); err != nil || head != c.Head {

@@ -58,16 +58,7 @@ func (s *Step) readDiff(from, to string) (gate.Diff, error) {
 // what became of them since is scanned too.
 func (s *Step) scan() (*roles.Scan, error) {
 	state, c := &s.Record.State, &s.Record.Checkout
-	checks := state.TaskChecks(state.Entry(state.Work.Task))
-	for _, command := range state.Terms.Settings.Until {
-		checks = append(checks, roles.Check{Command: command, Source: roles.UntilCheck})
-	}
-	// A script that checks a later task is not this task's to weaken either.
-	for _, command := range state.Terms.Approved {
-		if strings.ContainsAny(command, "/.") && len(checks) < 200 {
-			checks = append(checks, roles.Check{Command: command, Source: roles.TaskCheck})
-		}
-	}
+	checks := s.guardedChecks(state.TaskChecks(state.Entry(state.Work.Task)))
 	var sinceRed []roles.Finding
 	if red := state.Work.RedTree; red != "" {
 		diff, err := s.readDiff(red, c.Seen)
@@ -92,8 +83,23 @@ func (s *Step) scan() (*roles.Scan, error) {
 	}
 	result.Findings = append(gate.NestedRepositories(changes), result.Findings...)
 	result.ChangesTests = state.Work.TestsFirst && diff.ChangesTests()
-	result.TestsAdded = diff.TestsAdded()
+	result.TestsAdded, result.Empty = diff.TestsAdded(), len(changes) == 0
 	return &result, nil
+}
+
+// guardedChecks adds to some checks the others whose scripts the scan guards.
+func (s *Step) guardedChecks(checks []roles.Check) []roles.Check {
+	state := &s.Record.State
+	for _, command := range state.Terms.Settings.Until {
+		checks = append(checks, roles.Check{Command: command, Source: roles.UntilCheck})
+	}
+	// A script that checks a later task is not this task's to weaken either.
+	for _, command := range state.Terms.Approved {
+		if strings.ContainsAny(command, "/.") && len(checks) < 200 {
+			checks = append(checks, roles.Check{Command: command, Source: roles.TaskCheck})
+		}
+	}
+	return checks
 }
 
 // survey checks the explorer's files against the repository.

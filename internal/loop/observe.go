@@ -67,7 +67,7 @@ func (s *Step) observeTree(event *roles.Event) error {
 		return &git.Error{Command: "status", Words: fmt.Sprintf("on %s, but this run is on %s; go back with: git checkout %[2]s",
 			cmp.Or(head.Branch, "a detached HEAD"), was)}
 	}
-	agentsTurn := state.Live() && state.Sent
+	agentsTurn := state.Live() && (state.Sent || s.Record.Driver.Told && event.Kind == roles.Stop)
 	if agentsTurn || !s.Epic.Exists() {
 		rescued, err := s.rescueBooks(head)
 		if rescued && err == nil {
@@ -101,25 +101,36 @@ func (s *Step) observeTree(event *roles.Event) error {
 			return err
 		}
 	}
-	if agentsTurn && (state.Work == nil || state.Role == roles.Engineer) {
-		if changes, err = s.rescue(agents); err != nil {
-			return err
-		}
-		s.touch(changes)
-		if err := s.restage(); err != nil {
-			return err
-		}
+	if agentsTurn {
+		err = s.afterAgent(event, agents)
+	} else if state.Work != nil {
+		err = s.restage(0)
 	}
 	switch {
-	case state.Work == nil && !agentsTurn:
+	case err != nil:
+	case state.Work == nil && (!agentsTurn || !state.Sent && !event.Strayed):
 		err = s.rebase()
-	case state.Work == nil:
-		event.Strayed = len(s.strays(c.Touched)) > 0
-	case event.Kind == roles.Applied:
+	case state.Work != nil && event.Kind == roles.Applied:
 		err = s.applySaved(event)
 	}
 	event.Tree = c.Seen
 	return err
+}
+
+// afterAgent protects the user's files from an agent's changes, and notes the
+// rest. What a techlead changes in a task's work is judged with it, but is never
+// taken back.
+func (s *Step) afterAgent(event *roles.Event, changes []git.Change) error {
+	state := &s.Record.State
+	changes, err := s.rescue(changes)
+	if err != nil {
+		return err
+	}
+	if state.Work == nil || state.Role == roles.Engineer {
+		s.touch(changes)
+	}
+	event.Strayed = state.Work == nil && len(s.strays(s.Record.Checkout.Touched)) > 0
+	return s.restage(s.turnEnd(event.Kind))
 }
 
 // headMoved accounts for commits that the step did not make.

@@ -7,32 +7,32 @@ import (
 	"slices"
 
 	"epicloop/epicstate"
+	"epicloop/internal/gate"
 	"epicloop/internal/git"
+	"epicloop/roles"
 )
 
 // rescue puts back what the user had uncommitted and an agent threw away, as
 // "git clean" and "git checkout ." do. It returns the changes that stand. If the
-// agent discards a file a second time, the task must need that.
+// engineer discards a file a second time, the task must need that.
 func (s *Step) rescue(changes []git.Change) ([]git.Change, error) {
-	c := &s.Record.Checkout
-	moved := map[string]bool{}
-	for _, change := range changes {
-		moved[change.New.ID] = moved[change.New.ID] || !change.Old.Exists()
-	}
+	c, byEngineer := &s.Record.Checkout, s.Record.State.Role == roles.Engineer
 	var lost []git.Change
-	for _, change := range changes {
-		committed, dirty := c.Dirty[change.Path]
-		if !dirty || change.New != committed || s.touched(change) {
+	for _, change := range s.discarded(changes) {
+		if byEngineer && slices.Contains(c.Rescued, change.Path) {
+			s.notice("The agent discarded your uncommitted %s again. To have it back: git restore --source=%.12s -- %[1]s", showPath(change.Path), c.Base)
 			continue
 		}
-		_, err := os.Lstat(filepath.Join(s.Epic.Root, change.Path))
-		switch {
-		case !committed.Exists() && (err == nil || moved[change.Old.ID]): // newly ignored, or renamed
-		case slices.Contains(c.Rescued, change.Path):
-			s.notice("The agent discarded your uncommitted %s again. To have it back: git restore --source=%.12s -- %[1]s", showPath(change.Path), c.Base)
-		default:
-			lost = append(lost, change)
+		if s.touched(change) { // the user's version is the one from before the task's edits
+			work, err := s.changesBetween(c.Base, c.Seen)
+			if err != nil {
+				return nil, err
+			}
+			if i := slices.IndexFunc(work, func(w git.Change) bool { return w.Path == change.Path }); i >= 0 {
+				change = work[i]
+			}
 		}
+		lost = append(lost, change)
 	}
 	if len(lost) == 0 {
 		return changes, nil
@@ -40,7 +40,9 @@ func (s *Step) rescue(changes []git.Change) ([]git.Change, error) {
 	if err := s.Epic.Checkout(git.Reversed(lost)); err != nil {
 		return nil, err
 	}
-	c.Rescued = slices.Concat(c.Rescued, git.Paths(lost))
+	if byEngineer {
+		c.Rescued = slices.Concat(c.Rescued, git.Paths(lost))
+	}
 	s.notice("The agent discarded uncommitted work of yours, and it was put back: %s.", showPaths(git.Paths(lost)))
 	if _, err := s.look(); err != nil {
 		return nil, err
@@ -55,26 +57,66 @@ func (s *Step) rescue(changes []git.Change) ([]git.Change, error) {
 	return standing, nil
 }
 
+// discarded keeps the changes that give a file of the user's its committed version
+// again, unless the file was only renamed or is newly ignored.
+func (s *Step) discarded(changes []git.Change) []git.Change {
+	resets := func(change git.Change) bool {
+		committed, dirty := s.Record.Checkout.Dirty[change.Path]
+		return dirty && change.New == committed
+	}
+	renamed := map[string]bool{}
+	for _, change := range changes {
+		if !change.Old.Exists() && !resets(change) {
+			renamed[change.New.ID] = true
+		}
+	}
+	return only(only(changes, resets), func(change git.Change) bool {
+		_, err := os.Lstat(filepath.Join(s.Epic.Root, change.Path))
+		return change.New.Exists() || err != nil && !renamed[change.Old.ID]
+	})
+}
+
 // restage undoes what an agent's "git add -A" or "git reset" did to the staging
-// of the user's own uncommitted files.
-func (s *Step) restage() error {
-	c := &s.Record.Checkout
-	if len(c.Dirty) == 0 {
+// of the user's own uncommitted files. What was staged after the agent's turn had
+// ended, at a time in nanoseconds, is the user's doing and is only noted.
+func (s *Step) restage(turnEnd int64) error {
+	c, index := &s.Record.Checkout, filepath.Join(s.Epic.Dir, "index")
+	written := gate.ModTime(index)
+	if len(c.Dirty) == 0 || written == c.StagedAt {
 		return nil
 	}
 	staged, err := s.Epic.Staged(c.Head.Commit)
+	if err != nil {
+		return err
+	}
+	if written > turnEnd {
+		c.Staged = staged
+	}
 	var moved []git.Change
 	for path, committed := range c.Dirty {
-		change := git.Change{Path: path, Old: cmp.Or(staged[path], committed), New: cmp.Or(c.Staged[path], committed)}
-		if change.Old != change.New && !s.touched(change) {
+		if change := (git.Change{Path: path, Old: cmp.Or(staged[path], committed), New: cmp.Or(c.Staged[path], committed)}); change.Old != change.New {
 			moved = append(moved, change)
 		}
 	}
-	if err != nil || len(moved) == 0 {
-		return err
+	if len(moved) == 0 {
+		c.StagedAt = written
+		return nil
 	}
 	s.notice("Your files are staged again as they were before the agent's turn: %s.", showPaths(slices.Sorted(slices.Values(git.Paths(moved)))))
 	return s.Epic.Stage(moved)
+}
+
+// saveUsers keeps the work tree from before a task under a ref, and returns that.
+// The task may have written over what the user had uncommitted.
+func (a *application) saveUsers() (ref string, err error) {
+	if ref, err = NextRef(a.Epic, "uncommitted"); err != nil {
+		return "", err
+	}
+	commit, err := a.Epic.Wrap(a.Checkout.Base, a.Checkout.BaseHead)
+	if err != nil {
+		return "", err
+	}
+	return ref, a.Epic.SetRefs(map[string]string{ref: commit})
 }
 
 // rescueBooks puts back the epic's files if the tracker is gone, or was reset to

@@ -54,7 +54,7 @@ func (a *application) park() error {
 	a.dropIndex()
 	c.Touched = nil
 
-	told := "The " + string(a.Record.State.Role) + "'s changes were taken back"
+	told := "The " + a.Record.State.Speaker() + "'s changes were taken back"
 	if a.Closed != nil {
 		told = fmt.Sprintf("%s is %s: %s", a.Closed.Work.Task, closedAs(a.Closed.Status), strings.TrimSuffix(a.Closed.Summary, "."))
 		if !strings.HasSuffix(told, "?") {
@@ -69,6 +69,12 @@ func (a *application) park() error {
 	}
 	a.notices = append(a.notices, told)
 	return err
+}
+
+// takenBack lists the files that park has taken back and the agent may have left
+// staged. The user's own are staged as they were already.
+func (a *application) takenBack() []string {
+	return only(git.Paths(a.work), func(path string) bool { _, dirty := a.Record.Checkout.Dirty[path]; return !dirty })
 }
 
 func closedAs(status roles.Status) string {

@@ -3,10 +3,12 @@ package loop
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
+	"epicloop/internal/gate"
 	"epicloop/internal/prose"
 	"epicloop/internal/report"
 	"epicloop/roles"
@@ -37,7 +39,7 @@ func (a *application) writeStanding() error {
 	if view, err := a.viewAtEnding(); err != nil {
 		standing.Lines = append(standing.Lines, err.Error())
 	} else if view != nil {
-		a.caveats = view.Caveats()
+		a.caveats = append(a.weakenedOutsideTasks(), view.Caveats()...)
 		standing.Lines = append(standing.Lines, a.caveats...)
 		if state.Terms.Options.Feature && done > 0 && state.Standing != roles.Paused {
 			if err := a.Epic.Write(epicstate.FeatureFile, view.Feature()); err != nil {
@@ -46,6 +48,26 @@ func (a *application) writeStanding() error {
 		}
 	}
 	return a.Epic.Edit(epicstate.StandingFile, func(src []byte) []byte { return books.SetStanding(src, standing) })
+}
+
+// weakenedOutsideTasks names, at a success, what the scan finds in the changes
+// that no task holds. The checks saw those too, and whose they are is not known.
+func (a *application) weakenedOutsideTasks() []string {
+	c := &a.Record.Checkout
+	if a.state.Standing != roles.Success || len(c.Dirty) == 0 {
+		return nil
+	}
+	diff, err := gate.ReadDiff(a.Epic.Repo, c.BaseHead, c.Base, epicstate.BookGlobs())
+	if err != nil {
+		return []string{"The uncommitted changes were not scanned: " + prose.FirstLine(err.Error())}
+	}
+	weakening := []string{"deleted-test", "skipped-test", "focused-test", "lost-assertion", "edited-check"}
+	found := only(diff.Scan(a.Epic.Root, a.guardedChecks(a.state.DoneChecks(isDone))).Findings, func(f roles.Finding) bool {
+		return f.Blocking && slices.Contains(weakening, f.Rule)
+	})
+	return texts(found[:min(len(found), 5)], func(f roles.Finding) string {
+		return "The checks ran with an uncommitted change that no task made: " + prose.ClipEnd(report.Describe(f), 300)
+	})
 }
 
 func (a *application) viewAtEnding() (*report.View, error) {

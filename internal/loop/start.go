@@ -22,7 +22,7 @@ func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epics
 	if old.ID != driver.ID {
 		s.Record.Driver = driver
 	}
-	s.Record.Driver.Wait = epicstate.Wait{}
+	s.Record.Driver.Wait, s.Record.Driver.Told = epicstate.Wait{}, false
 	event := s.startEvent(request.Options)
 	opening := !s.Record.State.Open
 	if err := s.Feed(event, epicstate.Spend{}); err != nil {
@@ -39,6 +39,14 @@ func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epics
 	}
 	if !opening && s.Record.State.Frozen() {
 		s.out.Notices = append(s.out.Notices, s.Record.State.Terms.Describe()...)
+	}
+	if request.Options.Prompted {
+		s.ExpectStop()
+	}
+	if request.Found != nil && s.Record.State.Work == nil {
+		if err := s.rewind(request.Found); err != nil {
+			return err
+		}
 	}
 	s.warnOfNeighbours()
 	s.Epic.SweepIndexes()
@@ -79,6 +87,9 @@ func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request ep
 	}
 	if slices.ContainsFunc(request.Options.Verify, func(command string) bool { return strings.Contains(strings.TrimSpace(command), "\n") }) {
 		return Refusal("--verify takes one line, for of several only the last could fail\nhint: give --verify once for each command")
+	}
+	if request.Found != nil && !state.Frozen() && request.Found.Tracker != trackerDigest(s.Epic) {
+		return Refusal("the tracker was edited after bind had printed its terms\nhint: look at it and at git status, then type: epicloop start " + s.Epic.Slug)
 	}
 	gone := old.Headless && (driver.Headless || !s.Epic.Held(epicstate.RunnerLock))
 	if old.ID != "" && old.ID != driver.ID && state.Open && !gone && !request.Takeover {
