@@ -17,22 +17,17 @@ import (
 // engineer discards a file a second time, the task must need that.
 func (s *Step) rescue(changes []git.Change) ([]git.Change, error) {
 	c, byEngineer := &s.Record.Checkout, s.Record.State.Role == roles.Engineer
+	discarded, err := s.discarded(changes)
+	if err != nil {
+		return nil, err
+	}
 	var lost []git.Change
-	for _, change := range s.discarded(changes) {
+	for _, change := range discarded {
 		if byEngineer && slices.Contains(c.Rescued, change.Path) {
 			s.notice("The agent discarded your uncommitted %s again. To have it back: git restore --source=%.12s -- %[1]s", showPath(change.Path), c.Base)
-			continue
+		} else {
+			lost = append(lost, change)
 		}
-		if s.touched(change) { // the user's version is the one from before the task's edits
-			work, err := s.changesBetween(c.Base, c.Seen)
-			if err != nil {
-				return nil, err
-			}
-			if i := slices.IndexFunc(work, func(w git.Change) bool { return w.Path == change.Path }); i >= 0 {
-				change = work[i]
-			}
-		}
-		lost = append(lost, change)
 	}
 	if len(lost) == 0 {
 		return changes, nil
@@ -57,23 +52,35 @@ func (s *Step) rescue(changes []git.Change) ([]git.Change, error) {
 	return standing, nil
 }
 
-// discarded keeps the changes that give a file of the user's its committed version
-// again, unless the file was only renamed or is newly ignored.
-func (s *Step) discarded(changes []git.Change) []git.Change {
-	resets := func(change git.Change) bool {
-		committed, dirty := s.Record.Checkout.Dirty[change.Path]
-		return dirty && change.New == committed
-	}
-	renamed := map[string]bool{}
+// discarded finds the changes that reset a file of the user's to its committed or
+// staged version, and returns them with the user's version as their old side. A
+// file that was only renamed, or is newly ignored, is not among them.
+func (s *Step) discarded(changes []git.Change) ([]git.Change, error) {
+	c := &s.Record.Checkout
+	resets, renamed := map[string]git.Change{}, map[string]bool{}
 	for _, change := range changes {
-		if !change.Old.Exists() && !resets(change) {
+		if committed, dirty := c.Dirty[change.Path]; dirty && (change.New == committed || change.New == c.Staged[change.Path]) {
+			resets[change.Path] = change
+		} else if !change.Old.Exists() {
 			renamed[change.New.ID] = true
 		}
 	}
-	return only(only(changes, resets), func(change git.Change) bool {
-		_, err := os.Lstat(filepath.Join(s.Epic.Root, change.Path))
-		return change.New.Exists() || err != nil && !renamed[change.Old.ID]
-	})
+	if len(resets) == 0 {
+		return nil, nil
+	}
+	sinceBase, err := s.changesBetween(c.Base, c.Seen)
+	var discarded []git.Change
+	for _, change := range sinceBase {
+		reset, ok := resets[change.Path]
+		if !ok || !reset.New.Exists() && (renamed[reset.Old.ID] || s.written(change.Path) != 0) {
+			continue
+		}
+		if !s.touched(change) {
+			change = reset // the user may have gone on with it during a pause
+		}
+		discarded = append(discarded, change)
+	}
+	return discarded, err
 }
 
 // restage undoes what an agent's "git add -A" or "git reset" did to the staging
