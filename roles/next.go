@@ -285,14 +285,14 @@ func (m *machine) stall(why string) bool {
 // speak records that the pending turn was paid for.
 func (m *machine) speak() {
 	m.out.Spoke = &Speech{Role: m.Role, Turn: m.Turn}
-	turns := 1
+	turn := m.event.Used.oneTurn()
 	if m.event.Kind == Retried {
-		turns = 0
+		turn = Usage{}
 	}
-	m.Used.Turns += turns
+	m.Used = m.Used.Plus(turn)
 	if m.Work != nil {
 		m.out.Spoke.Task = m.Work.Task
-		m.Work.Used.Turns += turns
+		m.Work.Used = m.Work.Used.Plus(turn)
 	}
 }
 

@@ -151,16 +151,26 @@ type Usage struct {
 	Seconds float64 `json:"seconds,omitempty"`
 	Tokens  int64   `json:"tokens,omitempty"`
 	USD     float64 `json:"usd,omitempty"`
+	// Unpriced counts the turns that USD leaves out.
+	Unpriced int `json:"unpriced,omitempty"`
+}
+
+// oneTurn counts the turn that an event with this usage ends.
+func (u Usage) oneTurn() Usage {
+	if u.USD == 0 {
+		return Usage{Turns: 1, Unpriced: 1}
+	}
+	return Usage{Turns: 1}
 }
 
 // Plus returns the sum of two usages.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Turns + v.Turns, u.Seconds + v.Seconds, u.Tokens + v.Tokens, u.USD + v.USD}
+	return Usage{u.Turns + v.Turns, u.Seconds + v.Seconds, u.Tokens + v.Tokens, u.USD + v.USD, u.Unpriced + v.Unpriced}
 }
 
 // Minus returns what u has used beyond v.
 func (u Usage) Minus(v Usage) Usage {
-	return Usage{u.Turns - v.Turns, u.Seconds - v.Seconds, u.Tokens - v.Tokens, u.USD - v.USD}
+	return Usage{u.Turns - v.Turns, u.Seconds - v.Seconds, u.Tokens - v.Tokens, u.USD - v.USD, u.Unpriced - v.Unpriced}
 }
 
 // Tally feeds the circuit breakers.

@@ -78,8 +78,8 @@ func (m *machine) drafted() {
 	used := m.event.Used
 	used.Seconds = cmp.Or(m.event.Seconds, used.Seconds)
 	if !m.event.Unsent {
-		used.Turns = 1
-		m.Used.Turns++
+		turn := used.oneTurn()
+		used, m.Used = used.Plus(turn), m.Used.Plus(turn)
 		m.out.Spoke = &Speech{Role: Engineer, Turn: m.Turn, Task: e.ID}
 	}
 	switch {

@@ -35,7 +35,7 @@ func logCommand() command {
 				}
 				return show(c, *asJSON, story, func(s *terminal.Screen) {
 					if task != nil {
-						s.TaskStory(view, task, story)
+						s.TaskStory(task, story)
 					} else if s.Story(story, *full); len(story) == 0 {
 						fmt.Fprintf(c.out, "No turn of %s is on record.\n", view.Slug)
 					}

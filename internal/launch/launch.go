@@ -46,7 +46,6 @@ type Launch struct {
 	runner    atomic.Pointer[runner.Runner] // set while it runs
 	publisher *publish.Publisher            // nil if nothing is to be pushed
 	published *report.Publish
-	unpriced  *int // the run's turns of unknown cost; nil until they are first counted
 }
 
 // New prepares a launch in the project around the working directory.
@@ -125,11 +124,6 @@ func (l *Launch) Pause() bool {
 }
 
 func (l *Launch) afterStep(ctx context.Context, epic epicstate.Epic, record *epicstate.Record, out loop.Outcome) {
-	for _, e := range out.Events {
-		if l.unpriced != nil && report.Unpriced(e) {
-			*l.unpriced++
-		}
-	}
 	view := l.writeResult(epic, record)
 	accepted := slices.ContainsFunc(out.Events, func(e epicstate.Event) bool { return e.Event == epicstate.TaskEnded && e.Commit != "" })
 	if view != nil && accepted && l.publisher != nil && record.State.Live() {

@@ -69,11 +69,8 @@ func (l *Launch) writeResult(epic epicstate.Epic, record *epicstate.Record) *rep
 		l.screen.Println("The result file could not be written: " + err.Error())
 		return nil
 	}
-	if l.unpriced == nil {
-		l.unpriced = new(view.UnpricedTurns())
-	}
 	if len(view.Tasks) > 0 {
-		l.screen.Progress(view.ProgressLine(*l.unpriced))
+		l.screen.Progress(view.ProgressLine())
 	}
 	l.saveResult(epic, view)
 	return view

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/report/display"
+	"epicloop/internal/report"
 	"epicloop/roles"
 )
 
@@ -28,7 +28,7 @@ func (s *phaseSummary) String() string {
 	}
 	cost := "cost unknown"
 	if s.used.USD > 0 {
-		cost = display.USD(s.used.USD)
+		cost = report.Money(s.used)
 	}
 	text += fmt.Sprintf(", %s, %s, %s.", time.Duration(s.used.Seconds)*time.Second, cost, roles.Count(s.guardrails, "guardrail event"))
 	if s.guardrails >= guardrailWarning {

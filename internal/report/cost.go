@@ -173,10 +173,7 @@ func (v *View) Cost(prices config.Prices) (*Cost, error) {
 		t := &v.Tasks[i]
 		if _, seen := byTask.at[t.ID]; !seen && t.Handoff != nil && t.Handoff.Used != (roles.Usage{}) {
 			used := t.Handoff.Used
-			row := CostRow{Turns: used.Turns, Seconds: used.Seconds, Tokens: unlessZero(used.Tokens), USD: unlessZero(used.USD)}
-			if row.USD == nil {
-				row.UnpricedTurns = used.Turns
-			}
+			row := CostRow{Turns: used.Turns, Seconds: used.Seconds, Tokens: unlessZero(used.Tokens), USD: unlessZero(used.USD), UnpricedTurns: used.Unpriced}
 			add(t.ID, notKnown, notKnown, row)
 			c.FromHandoffs++
 		}

@@ -83,7 +83,7 @@ func (v *View) Markdown() string {
 		p.Put("| %s | %s | %s | %.7s | %s |\n", t.ID, p.short(t.Title), display.Fit(t.Word(), 30), v.Commit(&t), strings.TrimPrefix(fmt.Sprint(t.Attempts), "0"))
 	})
 	v.putRecord(p)
-	if spent := v.Spent(); spent != "" {
+	if spent := SpentInFull(v.Used); spent != "" {
 		p.Put("\nWritten by epicloop from the epic's records. Used: %s\n", spent)
 	}
 	return string(p.Bytes())

@@ -74,10 +74,8 @@ func (v *View) Result() Result {
 	for _, line := range slices.Concat(v.Doubts(), v.Problems) {
 		r.warn("code", line)
 	}
-	if v.State != roles.Running { // it is written after every step, and this reads all the telemetry
-		if unpriced := v.costGap(); unpriced > 0 {
-			r.warn("finish", leftOut(unpriced))
-		}
+	if v.Used.USD > 0 && v.Used.Unpriced > 0 {
+		r.warn("finish", leftOut(v.Used.Unpriced))
 	}
 	return r
 }

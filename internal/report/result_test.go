@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 	"testing"
-	"time"
 
 	"epicloop/epicstate"
 	"epicloop/internal/report"
@@ -50,16 +49,10 @@ func TestResultOfASuccess(t *testing.T) {
 
 func TestACostThatLeavesTurnsOutSaysSo(t *testing.T) {
 	f, usd := finished(t), 0.1
-	f.Started, f.State.Used.USD = noon, usd+usd+usd
-	f.must(f.AppendTelemetry([]epicstate.Event{
-		{T: noon.Add(-time.Hour), Event: epicstate.TurnEnded}, // of an earlier run
-		{T: noon, Event: epicstate.TurnEnded, Spend: epicstate.Spend{CostUSD: &usd}},
-		{T: noon, Event: epicstate.TurnEnded},
-	}))
+	f.State.Used.USD, f.State.Used.Unpriced = usd+usd+usd, 1
 	wantText(t, asJSON(t, f.view().Result()), `"cost_usd":0.3}`, "The cost leaves out 1 turn ")
 	wantText(t, f.view().Markdown(), "The cost leaves out 1 turn ")
-	f.State.Standing = roles.Running
-	wantText(t, f.view().Spent(), "$0.30+. The cost leaves out 1 turn ")
+	wantText(t, f.view().ProgressLine(), "$0.30+. The cost leaves out 1 turn ")
 }
 
 func TestTestsAddedIsNeverNegative(t *testing.T) {

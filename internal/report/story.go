@@ -144,7 +144,7 @@ func (n *narrator) turn(e epicstate.Event) (entry Entry, more []Entry) {
 	if e.Usage != nil {
 		used.Tokens = e.Usage.Total()
 	}
-	if spent := inWords(used); spent != "" {
+	if spent := Spent(used); spent != "" {
 		entry.Headline += " (" + spent + ")"
 	}
 	return entry, more

@@ -35,7 +35,7 @@ func onTerminal(t testing.TB, v *report.View) string {
 	story := must(v.Story(nil))
 	s.Story(story, false)
 	if len(v.Tasks) > 0 {
-		s.TaskStory(v, &v.Tasks[0], story)
+		s.TaskStory(&v.Tasks[0], story)
 	}
 	if err := s.Flush(&out); err != nil {
 		t.Fatal(err)

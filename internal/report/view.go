@@ -56,9 +56,8 @@ type View struct {
 	// Settings are the frozen ones during a run, and otherwise the tracker's.
 	Settings roles.Settings `json:"-"`
 
-	index    map[string]int            // into Tasks
-	commits  map[string]git.TaskCommit // nil until they are asked for
-	unpriced map[string]int            // turns of unknown cost by task, likewise
+	index   map[string]int            // into Tasks
+	commits map[string]git.TaskCommit // nil until they are asked for
 }
 
 // A Task is one task with its evidence.

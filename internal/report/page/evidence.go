@@ -71,7 +71,7 @@ func (p *page) task(t *report.Task) {
 	part(p, "Decisions", h.Decisions, p.paragraph)
 	part(p, "Hints", h.Hints, p.paragraph)
 	part(p, "Issue", []string{t.Issue}, p.paragraph)
-	if spent := p.SpentOn(t); spent != "" {
+	if spent := report.SpentInFull(h.Used); spent != "" {
 		p.Put(`<dt>Used</dt><dd>%s, %s</dd>`, roles.Count(h.Attempts, "attempt"), spent)
 	} else {
 		p.Put(`<dt>Used</dt><dd class="soft">No work is on record.</dd>`)

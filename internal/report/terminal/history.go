@@ -57,7 +57,7 @@ func tone(e report.Entry) style {
 }
 
 // TaskStory adds a task's terms, its story, and what its evidence holds besides.
-func (s *Screen) TaskStory(v *report.View, t *report.Task, entries []report.Entry) {
+func (s *Screen) TaskStory(t *report.Task, entries []report.Entry) {
 	s.hang(span{bold, t.ID + " "}, t.Title)
 	s.field("Status", strings.TrimSuffix(t.Word()+": "+t.Note, ": "))
 	s.field("Accept", strings.Join(t.Acceptance, "\n"))
@@ -78,7 +78,7 @@ func (s *Screen) TaskStory(v *report.View, t *report.Task, entries []report.Entr
 	s.field("Files", strings.Join(files, ", "))
 	s.field("Scan", strings.Join(findings, "\n"))
 	s.field("Saved", h.SavedRef)
-	s.field("Used", cmp.Or(v.SpentOn(t), "nothing on record"))
+	s.field("Used", cmp.Or(report.SpentInFull(h.Used), "nothing on record"))
 }
 
 // Cost adds the four tables. Unless all is set, a long one keeps only the rows

@@ -38,7 +38,7 @@ func (s *Screen) Status(v *report.View, detail Detail) {
 	some(s, "Waivers", v.Waivers, most, func(w report.Waiver) { s.bullet(w.Task + " " + w.String()) })
 	some(s, "Gaps in the proof", v.Doubts(), most, s.bullet)
 	s.gap()
-	s.field("Used", v.Spent())
+	s.field("Used", report.SpentInFull(v.Used))
 	s.field("Limits", limits(v.Limits))
 	if v.SecondsLeft != nil {
 		s.field("Left", fmt.Sprintf("about %s for %s", display.Seconds(*v.SecondsLeft), roles.Count(v.Progress.Open, "open task")))
