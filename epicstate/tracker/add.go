@@ -89,7 +89,7 @@ func (t *Tracker) AddTasks(heading string, tasks []roles.Task, highest int) ([]s
 	for i, task := range tasks {
 		ids[i] = task.ID
 	}
-	next.tasks[next.index[idKey(ids[0])]].phase.refresh()
+	next.tasks[next.index[IDKey(ids[0])]].phase.refresh()
 	next.edited = true
 	t.become(next)
 	return ids, nil
@@ -99,7 +99,7 @@ func (t *Tracker) AddTasks(heading string, tasks []roles.Task, highest int) ([]s
 func withIDs(tasks []roles.Task, highest int) ([]roles.Task, int) {
 	tasks = slices.Clone(tasks)
 	for _, task := range tasks {
-		if n, ok := idNumber(task.ID); ok {
+		if n, ok := IDNumber(task.ID); ok {
 			highest = max(highest, n)
 		}
 	}

@@ -38,8 +38,8 @@ func ValidID(id string) bool {
 		!strings.Contains(id, "..") && !strings.HasSuffix(id, ".") && !strings.HasSuffix(lower, ".lock")
 }
 
-// idNumber returns the n of an id such as T12, t012 or T-12.
-func idNumber(id string) (int, bool) {
+// IDNumber returns the n of an id such as T12, t012 or T-12.
+func IDNumber(id string) (int, bool) {
 	if id == "" || id[0]|0x20 != 't' {
 		return 0, false
 	}
@@ -53,9 +53,9 @@ func idNumber(id string) (int, bool) {
 
 func numberedID(n int) string { return "T" + strconv.Itoa(n) }
 
-// idKey is the same for all the ways to type one id.
-func idKey(id string) string {
-	if n, ok := idNumber(id); ok {
+// IDKey is the same for all the ways to type one id.
+func IDKey(id string) string {
+	if n, ok := IDNumber(id); ok {
 		return numberedID(n)
 	}
 	return strings.ToLower(id)
@@ -77,7 +77,7 @@ func cutID(text string) (id, title string) {
 	title, ok := strings.CutPrefix(spaced, idMark)
 	if !ok || spaced == rest {
 		id = strings.TrimSuffix(id, ".")
-		if _, numbered := idNumber(id); !numbered || id[1] == '-' && spaced != rest && !startsApart(spaced) {
+		if _, numbered := IDNumber(id); !numbered || id[1] == '-' && spaced != rest && !startsApart(spaced) {
 			return "", text // "T-800 parts" is a title
 		}
 		title = cutSeparator(spaced)

@@ -136,7 +136,7 @@ func (p *reader) readLine(at int, line string, here *section) {
 			p.epic = markdown.Flatten(value)
 		}
 	case "next task id":
-		if n, ok := idNumber("T" + strings.TrimLeft(word.Text, "Tt")); ok && p.nextID == nil {
+		if n, ok := IDNumber("T" + strings.TrimLeft(word.Text, "Tt")); ok && p.nextID == nil {
 			p.nextID, p.highest = new(word), max(0, n-1)
 		}
 	case "phase status":
@@ -156,7 +156,7 @@ func (p *reader) readLine(at int, line string, here *section) {
 func (p *reader) nameTasks() {
 	tasks := p.Plan.Tasks
 	for i := range tasks {
-		if n, ok := idNumber(tasks[i].ID); ok {
+		if n, ok := IDNumber(tasks[i].ID); ok {
 			p.highest = max(p.highest, n)
 		}
 	}
@@ -171,7 +171,7 @@ func (p *reader) nameTasks() {
 		if !ValidID(task.ID) {
 			p.fail(task.Line, fmt.Sprintf("the id %q is not safe as a file name or git ref", clip(task.ID)), idHint)
 		}
-		key := idKey(task.ID)
+		key := IDKey(task.ID)
 		if first, taken := p.index[key]; taken {
 			p.fail(task.Line, fmt.Sprintf("task %s is already defined on line %d", clip(task.ID), tasks[first].Line), "renumber one of them")
 			continue
@@ -189,7 +189,7 @@ func (p *reader) link() {
 		typed := tasks[i].Depends
 		tasks[i].Depends = nil
 		for _, word := range typed {
-			switch j, ok := p.index[idKey(word)]; {
+			switch j, ok := p.index[IDKey(word)]; {
 			case p.full():
 				return
 			case !ok:
@@ -249,7 +249,7 @@ func (t *Tracker) idHint(word string) string {
 	if len(tasks) == 0 {
 		return "the tracker has no tasks"
 	}
-	if _, numbered := idNumber(word); !numbered { // any T<n> is near many others
+	if _, numbered := IDNumber(word); !numbered { // any T<n> is near many others
 		var ids []string
 		for i := range min(len(tasks), 500) {
 			ids = append(ids, clip(tasks[i].ID))

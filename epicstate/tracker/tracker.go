@@ -25,7 +25,7 @@ type Tracker struct {
 	parts    []*markdown.Edit // what may change without a new parse, in file order
 	edited   bool             // some part has changed
 	tasks    []place          // one for each of Plan.Tasks
-	index    map[string]int   // into tasks, by idKey
+	index    map[string]int   // into tasks, by IDKey
 	sections []*section
 	highest  int            // of the T<n> ids written or used up
 	nextID   *markdown.Edit // the id after "Next task id:"
@@ -85,7 +85,7 @@ func (t *Tracker) text() string {
 // Resolve returns the id of the task that a person means by typed, such as
 // T12 for "t12" or "T-12".
 func (t *Tracker) Resolve(typed string) (id string, ok bool) {
-	i, ok := t.index[idKey(strings.TrimSpace(typed))]
+	i, ok := t.index[IDKey(strings.TrimSpace(typed))]
 	if !ok {
 		return "", false
 	}
@@ -93,7 +93,7 @@ func (t *Tracker) Resolve(typed string) (id string, ok bool) {
 }
 
 func (t *Tracker) find(id string) (int, error) {
-	i, ok := t.index[idKey(id)]
+	i, ok := t.index[IDKey(id)]
 	if !ok {
 		return 0, fmt.Errorf("%s: there is no task %s\nhint: %s", t.name, clip(id), t.idHint(id))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"epicloop/epicstate/tracker"
@@ -87,28 +86,17 @@ func sameTerms(a, b roles.Task) bool {
 		len(b.Verify) <= len(a.Verify) && len(b.Docs) <= len(a.Docs) && len(b.Model) <= len(a.Model) && len(b.Issue) <= len(a.Issue)
 }
 
-// idKey is the same for the spellings that a tracker takes for one id.
-func idKey(id string) (key string, number int) {
-	key = strings.ToLower(id)
-	if digits, ok := strings.CutPrefix(key, "t"); ok {
-		if n, err := strconv.ParseUint(strings.TrimPrefix(digits, "-"), 10, 30); err == nil {
-			return fmt.Sprint("t", n), int(n)
-		}
-	}
-	return key, 0
-}
-
 // settleIDs returns the tasks' positions by the keys of the source's own ids.
 func (imp *Import) settleIDs() map[string]int {
 	highest := 0
 	for _, task := range imp.Plan.Tasks {
-		_, n := idKey(task.ID)
+		n, _ := tracker.IDNumber(task.ID)
 		highest = max(highest, n)
 	}
 	index := map[string]int{}
 	for i := range imp.Plan.Tasks {
 		task := &imp.Plan.Tasks[i]
-		key, _ := idKey(task.ID)
+		key := tracker.IDKey(task.ID)
 		_, taken := index[key]
 		if !taken && key != "" {
 			index[key] = i
@@ -132,7 +120,7 @@ func (imp *Import) settleIDs() map[string]int {
 func (imp *Import) resolve(task *roles.Task, index map[string]int) []int {
 	find := func(id string) (int, bool) {
 		for { // step 3.2 stands for task 3
-			key, _ := idKey(id)
+			key := tracker.IDKey(id)
 			dot := strings.LastIndexByte(id, '.')
 			if i, ok := index[key]; ok || dot < 0 || len(id) > 100 || strings.Contains(id, spanMark) {
 				return i, ok
