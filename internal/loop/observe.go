@@ -77,6 +77,10 @@ func (s *Step) observeTree(event *roles.Event) error {
 			return err
 		}
 	}
+	if agentsTurn && leavesTurnGoing(event) {
+		event.Tree = c.Seen // the agent's work is half done, and is looked at when its turn ends
+		return nil
+	}
 	if agentsTurn {
 		if tree, err = s.keepPrivate(tree); err != nil {
 			return err
@@ -115,6 +119,12 @@ func (s *Step) observeTree(event *roles.Event) error {
 	}
 	event.Tree = c.Seen
 	return err
+}
+
+// leavesTurnGoing reports whether an event is an act that cannot end a pending turn.
+func leavesTurnGoing(event *roles.Event) bool {
+	acts := []roles.Kind{roles.PauseAct, roles.ResumeAct, roles.AnswerAct, roles.RetryAct, roles.SkipAct, roles.ApproveAct}
+	return !event.Unsent && slices.Contains(acts, event.Kind)
 }
 
 // afterAgent protects the user's files from an agent's changes, and notes the
