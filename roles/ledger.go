@@ -37,8 +37,10 @@ type Entry struct {
 	Hold     string `json:"hold,omitempty"`     // what the tracker holds it for
 	Answer   string `json:"answer,omitempty"`
 	Saved    bool   `json:"saved,omitempty"` // its latest ref holds work to go on from
-	Draft    *Draft `json:"draft,omitempty"`
-	Alone    bool   `json:"alone,omitempty"` // it joins no wave
+	// Hints are the latest of those that the techlead addressed to the task.
+	Hints []string `json:"hints,omitempty"`
+	Draft *Draft   `json:"draft,omitempty"`
+	Alone bool     `json:"alone,omitempty"` // it joins no wave
 	// WaveTurn is the turn at which it was claimed for a wave.
 	WaveTurn int `json:"waveTurn,omitempty"`
 	// Early is what its wave cost, and met, before the task was in hand.

@@ -176,7 +176,7 @@ func (m *machine) close(status Status, summary string) {
 		m.Tally.Streak = 0
 		m.Accepted = Accepted{e.ID, m.out.Closed.Work.Attempts}
 		m.Review.Current = false
-		e.Answer = ""
+		e.Answer, e.Hints = "", nil
 	case Failed:
 		m.Tally = Tally{m.Tally.Attempted + 1, m.Tally.Failed + 1, m.Tally.Streak + 1}
 	}

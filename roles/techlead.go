@@ -103,6 +103,13 @@ func (m *machine) heed(c Control) {
 		m.out.Filed.Task = w.Task
 		w.Decided, w.Hints = union(w.Decided, c.Decisions), union(w.Hints, c.Hints)
 	}
+	for _, hint := range c.Hints {
+		id := hint[:strings.IndexAny(hint+" ", " :,'")]
+		if e := m.entry(id); e != nil && e.Status != Done {
+			e.Hints = union(e.Hints, []string{hint})
+			e.Hints = e.Hints[max(len(e.Hints)-5, 0):]
+		}
+	}
 	if m.Role == Techlead {
 		m.Notes, m.NotesShown, m.Refresh = m.Notes[m.NotesShown:], 0, ""
 	}

@@ -38,9 +38,12 @@ func (s *Step) fillTechlead(d *draft) error {
 			d.Ready[0].TestsFirst = state.TestsFirst(ready[0])
 			d.Ready[0].Checks = texts(ready[0].Commands(), func(command string) string { return "`" + command + "`" })
 			for _, h := range handoffs(s.Epic, state, func(e *roles.Entry) bool { return slices.Contains(ready[0].Depends, e.ID) }) {
-				for _, hint := range h.Hints {
+				for _, hint := range only(h.Hints, func(hint string) bool { return !slices.Contains(ready[0].Hints, hint) }) {
 					d.Ready[0].Details = strings.TrimSpace(fmt.Sprintf("%s\n- Hint from %s: %s", d.Ready[0].Details, h.TaskID, hint))
 				}
+			}
+			for _, hint := range ready[0].Hints {
+				d.Ready[0].Details = strings.TrimSpace(d.Ready[0].Details + "\n- Hint: " + hint)
 			}
 			d.flex(&d.Ready[0].Details, s.Epic.Rel(epicstate.TrackerFile))
 		}

@@ -25,13 +25,14 @@ func (v *View) Caveats() []string {
 		}
 	}
 	var lines []string
-	for _, kind := range [][]string{waivers, v.Doubts(), questions} {
+	for k, kind := range [][]string{waivers, v.Doubts(), questions} {
+		width := []int{400, 400, 2000}[k] // a question must be whole to be answered
 		for i, line := range kind {
 			if i == mostCaveats {
 				lines = append(lines, fmt.Sprintf("And %d more of that kind: epicloop report", len(kind)-i))
 				break
 			}
-			lines = append(lines, display.Fit(line, 400))
+			lines = append(lines, display.Fit(line, width))
 		}
 	}
 	return lines
