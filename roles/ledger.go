@@ -118,6 +118,15 @@ func (s *State) ids(test func(*Entry) bool) []string {
 	return ids
 }
 
+// Addressee returns the task whose id begins a hint, decision or risk, or nil.
+func (s *State) Addressee(line string) *Entry {
+	word := line[:strings.IndexAny(line+" ", " :,'")]
+	if e := s.entry(word); e != nil && strings.Trim(word, "0123456789.") != "" { // a bare number is seldom an id
+		return e
+	}
+	return nil
+}
+
 // TaskNumber returns the n of an id T<n>, or 0.
 func TaskNumber(id string) int {
 	if id == "" || id[0] != 'T' && id[0] != 't' {

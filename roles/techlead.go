@@ -104,8 +104,7 @@ func (m *machine) heed(c Control) {
 		w.Decided, w.Hints = union(w.Decided, c.Decisions), union(w.Hints, c.Hints)
 	}
 	for _, hint := range c.Hints {
-		id := hint[:strings.IndexAny(hint+" ", " :,'")]
-		if e := m.entry(id); e != nil && e.Status != Done {
+		if e := m.Addressee(hint); e != nil && e.Status != Done {
 			e.Hints = union(e.Hints, []string{hint})
 			e.Hints = e.Hints[max(len(e.Hints)-5, 0):]
 		}

@@ -92,9 +92,9 @@ func (a *application) file(name string, lines []string, add func(src []byte, tas
 	var tasks []string
 	byTask := map[string][]string{}
 	for _, line := range lines {
-		task, word := a.Filed.Task, line[:strings.IndexAny(line+" ", " :,'")]
-		if e := a.state.Entry(word); e != nil && e.ID == word && strings.Trim(word, "0123456789.") != "" { // a bare number is seldom an id
-			task = word
+		task := a.Filed.Task
+		if e := a.state.Addressee(line); e != nil {
+			task = e.ID
 		}
 		if byTask[task] == nil {
 			tasks = append(tasks, task)
