@@ -1,5 +1,7 @@
 package roles
 
+import "slices"
+
 // Status is the word that a tracker gives a task. Any word can be read; one
 // that is not listed here waits for a person.
 type Status string
@@ -65,7 +67,7 @@ type Task struct {
 	Status    Status
 	Phase     string `json:",omitempty"` // a Phase's ID; empty outside any phase
 	Milestone string `json:",omitempty"` // a milestone's id; empty outside any milestone
-	Line      int    // in the tracker, from 1
+	Line      int    `json:",omitempty"` // in the tracker, from 1
 	Ticked    bool   `json:",omitempty"` // the box holds an x, whatever Status says
 
 	Acceptance []string `json:",omitempty"` // one criterion each
@@ -82,6 +84,19 @@ type Task struct {
 	// Details is the rest of the item (steps, prose, other labels) as
 	// Markdown, with its common indent removed and LF line ends.
 	Details string `json:",omitempty"`
+}
+
+// Bare returns a copy of the plan without what the machine never reads. An event
+// is recorded whole, and a task's details can be most of a tracker.
+func (p Plan) Bare() *Plan {
+	p.Tasks = slices.Clone(p.Tasks)
+	for i := range p.Tasks {
+		t := &p.Tasks[i]
+		if t.Line, t.Docs, t.Issue = 0, nil, ""; t.Title != "" {
+			t.Details = ""
+		}
+	}
+	return &p
 }
 
 // Task returns the task with this id, or nil.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"slices"
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/tracker"
@@ -64,10 +63,7 @@ func (s *Step) readTracker(event *roles.Event) (err error) {
 			return err
 		}
 	}
-	// A copy, because the tracker's own is edited before the event is recorded.
-	plan := s.tracker.Plan
-	plan.Tasks = slices.Clone(plan.Tasks)
-	event.Plan = &plan
+	event.Plan = s.tracker.Plan.Bare()
 	return nil
 }
 
