@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"epicloop/hook/transcript"
+	"epicloop/internal/ahead"
 	"epicloop/roles"
 )
 
@@ -188,7 +189,7 @@ func readLines[T any](e Epic, name string, visit func(T)) error {
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 64<<10), 1<<30)
 	// Batches of lines are decoded side by side, and visited in order.
-	var pending []chan []T
+	var pending []func() ([]T, error)
 	for more := true; more || len(pending) > 0; {
 		if more && len(pending) <= runtime.GOMAXPROCS(0) {
 			var batch []byte
@@ -197,12 +198,11 @@ func readLines[T any](e Epic, name string, visit func(T)) error {
 					batch = append(append(batch, lines.Bytes()...), '\n')
 				}
 			}
-			decoded := make(chan []T, 1)
-			go func() { decoded <- decodeLines[T](batch) }()
-			pending = append(pending, decoded)
+			pending = append(pending, ahead.Start(func() ([]T, error) { return decodeLines[T](batch), nil }))
 			continue
 		}
-		for _, value := range <-pending[0] {
+		values, _ := pending[0]()
+		for _, value := range values {
 			visit(value)
 		}
 		pending = pending[1:]

@@ -255,8 +255,7 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 	switch {
 	case len(held) > 0:
 		e := m.entry(held[0])
-		question := cmp.Or(e.Question, e.Hold, fmt.Sprintf("%s is %s", e.ID, e.Status))
-		ending.Reason = fmt.Sprintf("waiting for a person on %s: %s", prose.Few(held), prose.ClipWords(question, 100))
+		ending.Reason = fmt.Sprintf("waiting for a person on %s: %s", prose.Few(held), prose.ClipWords(e.waitsFor(), 100))
 		ending.WayOn = fmt.Sprintf("epicloop answer %s TEXT, or epicloop skip %[1]s", e.ID)
 	case len(dropped) > 0:
 		ending.Reason = "open tasks were removed or deferred during the run: " + prose.Few(dropped)

@@ -264,6 +264,11 @@ func (m *machine) reconcile(plan *Plan) {
 	m.noteDrift(plan, drift)
 }
 
+// waitsFor says why a waiting task waits.
+func (e *Entry) waitsFor() string {
+	return cmp.Or(e.Question, e.Hold, fmt.Sprintf("%s is %s", e.ID, e.Status))
+}
+
 // keepBack reports whether a task stays held or set aside, though the tracker now
 // gives it another status. While a run goes on, any edit may be an agent's. The
 // run then holds the task itself, as it does for a question.
@@ -274,7 +279,7 @@ func (m *machine) keepBack(e *Entry, status Status) bool {
 		return agents && e.Aside && !status.Closed()
 	}
 	if agents {
-		e.Question = cmp.Or(e.Question, e.Hold, fmt.Sprintf("%s is %s", e.ID, e.Status))
+		e.Question = e.waitsFor()
 	}
 	return e.Question != ""
 }

@@ -21,9 +21,9 @@ type parse struct {
 
 // renewed reads the tracker, and parses it unless it is as it was.
 func (p parse) renewed(epic epicstate.Epic) (parse, error) {
-	src, err := epic.ReadTracker()
-	if p.draft != nil {
-		src, err = p.draft, nil
+	src, err := p.draft, error(nil)
+	if src == nil {
+		src, err = epic.ReadTracker()
 	}
 	switch name := epic.Rel(epicstate.TrackerFile); {
 	case errors.Is(err, fs.ErrNotExist):

@@ -13,6 +13,9 @@ const ellipsis = "…"
 // Clean returns text as valid UTF-8 with LF line ends. Control characters other
 // than tabs, and the runes in also, become mark; a negative mark drops them.
 func Clean(text string, mark rune, also *unicode.RangeTable) string {
+	if Plain(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case ' ' <= r && r <= '~' || r == '\n' || r == '\t':
@@ -24,6 +27,17 @@ func Clean(text string, mark rune, also *unicode.RangeTable) string {
 		}
 		return r
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// Plain reports whether text is printable ASCII, and so is one clean line with a
+// column for each byte.
+func Plain(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // FirstLine returns the first line of text that is not blank, trimmed.

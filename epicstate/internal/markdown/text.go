@@ -83,7 +83,7 @@ func Clean(s string) string { return prose.Clean(strings.ReplaceAll(s, nbsp, " "
 
 // Flatten returns s as one clean line.
 func Flatten(s string) string {
-	if s = strings.TrimSpace(s); isPrintableASCII(s) {
+	if s = strings.TrimSpace(s); prose.Plain(s) {
 		return s
 	}
 	s = strings.TrimSpace(Clean(s))
@@ -97,15 +97,6 @@ func Flatten(s string) string {
 		}
 	}
 	return strings.Join(parts, " ")
-}
-
-func isPrintableASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' {
-			return false
-		}
-	}
-	return true
 }
 
 // Title returns the text of a Heading of src.

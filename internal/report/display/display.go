@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"epicloop/internal/prose"
-
 	"github.com/rivo/uniseg"
+
+	"epicloop/internal/prose"
 )
 
 // Clean makes text harmless on a terminal. Control characters other than line
@@ -22,21 +22,10 @@ func Clean(text string) string {
 
 // Line is Clean on one line, with single spaces.
 func Line(text string) string {
-	if plain(text) && !strings.Contains(text, "  ") {
+	if prose.Plain(text) && !strings.Contains(text, "  ") {
 		return strings.TrimSpace(text)
 	}
 	return strings.Join(strings.Fields(Clean(text)), " ")
-}
-
-// plain reports whether text is printable ASCII, and so is clean and has a
-// column for each byte.
-func plain(text string) bool {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
-			return false
-		}
-	}
-	return true
 }
 
 // Width is the number of terminal columns that a clean line takes.
@@ -45,7 +34,7 @@ func Width(line string) int { return uniseg.StringWidth(line) }
 // Fit is Line, cut with an ellipsis to at most width columns.
 func Fit(text string, width int) string {
 	line := Line(text)
-	if len(line) <= width && plain(line) {
+	if len(line) <= width && prose.Plain(line) {
 		return line
 	}
 	if _, rest := cut(line, width); rest == "" {

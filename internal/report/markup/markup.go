@@ -78,24 +78,12 @@ func (d *Doc) Bytes() []byte { return d.out.Bytes() }
 
 func (d *Doc) escape(text string, code bool) string {
 	switch {
-	case !d.markdown && inert(text):
-		return text
 	case !d.markdown:
 		return html.EscapeString(display.Clean(text))
 	case code:
 		return codeSpan(display.Line(text))
 	}
 	return inline(display.Line(text))
-}
-
-// inert reports whether text is printable ASCII that HTML takes as it is, as most values are.
-func inert(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == '<' || c == '>' || c == '&' || c == '"' || c == '\'' {
-			return false
-		}
-	}
-	return true
 }
 
 // GitHub finds mentions, references and bare links after it has read the
