@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"epicloop/internal/github/fakehub"
+	"epicloop/internal/test/fakehub"
 )
 
 // TestGitHub runs the stories in testdata/github with the real gh, a stand-in

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"epicloop/internal/github/fakehub"
+	"epicloop/internal/test/fakehub"
 )
 
 var (

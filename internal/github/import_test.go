@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"epicloop/epicstate/tracker"
-	"epicloop/internal/github/fakehub"
 	"epicloop/internal/importer"
+	"epicloop/internal/test/fakehub"
 	"epicloop/roles"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"epicloop/internal/github/fakehub"
+	"epicloop/internal/test/fakehub"
 )
 
 var login = PullRequest{Repo: app, Head: "feature/login", Title: "Login", Body: "all done"}

@@ -14,8 +14,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"epicloop/hook/transcript"
-	"epicloop/internal/fakemodel"
-	"epicloop/internal/hosttest"
+	"epicloop/internal/test/fakemodel"
+	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"epicloop/internal/fakemodel"
-	"epicloop/internal/github/fakehub"
-	"epicloop/internal/hosttest"
+	"epicloop/internal/test/fakehub"
+	"epicloop/internal/test/fakemodel"
+	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"epicloop/internal/fakemodel"
-	"epicloop/internal/hosttest"
+	"epicloop/internal/test/fakemodel"
+	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"epicloop/internal/fakemodel"
-	"epicloop/internal/hosttest"
+	"epicloop/internal/test/fakemodel"
+	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"epicloop/internal/hosttest"
+	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
 )
 

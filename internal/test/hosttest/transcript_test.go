@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"epicloop/hook/transcript"
-	"epicloop/internal/fakemodel"
-	"epicloop/internal/hosttest"
+	"epicloop/internal/test/fakemodel"
+	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
 )
 

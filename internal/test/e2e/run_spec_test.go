@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"epicloop/internal/fakemodel"
 	"epicloop/internal/report"
+	"epicloop/internal/test/fakemodel"
 	"epicloop/roles"
 )
 

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"epicloop/internal/fakemodel"
+	"epicloop/internal/test/fakemodel"
 	"epicloop/roles"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"epicloop/hook/codexapp"
-	"epicloop/internal/fakemodel"
 	"epicloop/internal/proc"
+	"epicloop/internal/test/fakemodel"
 	"epicloop/roles"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"epicloop/hook"
-	"epicloop/internal/fakemodel"
+	"epicloop/internal/test/fakemodel"
 	"epicloop/roles"
 )
 

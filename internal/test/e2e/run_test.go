@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"epicloop/internal/fakemodel"
-	"epicloop/internal/hosttest"
 	"epicloop/internal/proc"
 	"epicloop/internal/report"
+	"epicloop/internal/test/fakemodel"
+	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
 )
 

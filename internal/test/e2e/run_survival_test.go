@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"epicloop/hook/transcript"
-	"epicloop/internal/fakemodel"
+	"epicloop/internal/test/fakemodel"
 	"epicloop/roles"
 )
 

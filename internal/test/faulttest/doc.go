@@ -3,8 +3,8 @@
 //
 // A quick slice runs by default. For a long run, or to repeat one epic of it:
 //
-//	go test ./internal/faulttest -run Faults -v -faults 1200 -timeout 1h
-//	go test ./internal/faulttest -run Faults -v -faults 1 -seed 17
+//	go test ./internal/test/faulttest -run Faults -v -faults 1200 -timeout 1h
+//	go test ./internal/test/faulttest -run Faults -v -faults 1 -seed 17
 //
 // The seed fixes the epic and the choice of faults. Where in a step a kill lands
 // also depends on the machine's timing.

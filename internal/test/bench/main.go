@@ -3,7 +3,7 @@
 // Bench times each command and hook event of epicloop as a whole process, with
 // "node -e 0" as the yardstick, and prints the tables of docs/performance.md.
 //
-//	go run ./internal/bench
+//	go run ./internal/test/bench
 package main
 
 import (
