@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -116,7 +116,7 @@ func (c *call) halt(ending roles.Ending) (reply, error) {
 }
 
 func (c *call) postHalt(ending roles.Ending) error {
-	ending.Reason = scan.Redact(ending.Reason)
+	ending.Reason = secret.Redact(ending.Reason)
 	return c.binding.Epic().Post(roles.Event{Kind: roles.Halt, Ending: ending})
 }
 

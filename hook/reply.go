@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/report/display"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -58,7 +58,7 @@ func message(notices []string) string {
 		return ""
 	}
 	const most = 9000
-	text = "epicloop: " + scan.Redact(text)
+	text = "epicloop: " + secret.Redact(text)
 	if len(text) > most {
 		text = strings.ToValidUTF8(text[:most/2]+"\n…\n"+text[len(text)-most/2:], "")
 	}

@@ -20,8 +20,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"epicloop/epicstate/tracker"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/prose"
+	"epicloop/internal/secret"
 	"epicloop/internal/spell"
 )
 
@@ -146,7 +146,7 @@ func (t *Template) Render(p *Prompt) (string, error) {
 	if err := t.text.Execute(&out, p); err != nil {
 		return "", fmt.Errorf("%w\nhint: mend the template, or delete it", err)
 	}
-	return scan.Redact(strings.ToValidUTF8(out.String(), "\ufffd")), nil
+	return secret.Redact(strings.ToValidUTF8(out.String(), "\ufffd")), nil
 }
 
 // fenceRest keeps the first line as prose, and fences what that line quotes.

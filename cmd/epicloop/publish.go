@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/publish"
 	"epicloop/internal/report/display"
+	"epicloop/internal/secret"
 )
 
 func publishCommand() command {
@@ -52,5 +52,5 @@ func publishError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s\nhint: the work is safe in your repository, and \"epicloop publish\" can be repeated", display.Clean(scan.Redact(err.Error())))
+	return fmt.Errorf("%s\nhint: the work is safe in your repository, and \"epicloop publish\" can be repeated", display.Clean(secret.Redact(err.Error())))
 }

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"epicloop/internal/gate/coverage"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/proc"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -81,7 +81,7 @@ func (c Checker) run(ctx context.Context, check roles.Check) (roles.Receipt, err
 		receipt.Log = filepath.ToSlash(rel)
 	}
 	log, tail := &boundedLog{file: file}, proc.NewTail(64<<10)
-	output := scan.NewRedactor(io.MultiWriter(log, tail))
+	output := secret.NewRedactor(io.MultiWriter(log, tail))
 
 	cmd := c.command(check.Command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
@@ -139,7 +139,7 @@ func (c Checker) readCoverage(check roles.Check, fresh bool) roles.Receipt {
 	defer file.Close()
 	report, err := coverage.Read(file)
 	if err != nil {
-		receipt.Tail = scan.Redact(err.Error())
+		receipt.Tail = secret.Redact(err.Error())
 	} else if receipt.Tail = report.Shortfall(c.Coverage); receipt.Tail == "" {
 		receipt.Result, receipt.ExitCode, receipt.Tail = roles.Passed, 0, report.String()
 	}

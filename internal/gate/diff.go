@@ -8,6 +8,7 @@ import (
 
 	"epicloop/internal/gate/scan"
 	"epicloop/internal/git"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -44,7 +45,7 @@ func (d Diff) Scan(root string, checks []roles.Check) roles.Scan {
 	}
 	findings, err := scan.Diff(in)
 	if err != nil {
-		return unscanned(scan.Redact(err.Error()))
+		return unscanned(secret.Redact(err.Error()))
 	}
 	return roles.Scan{Findings: findings}
 }

@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
 	"epicloop/internal/publish"
 	"epicloop/internal/report"
 	"epicloop/internal/runner"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -147,7 +147,7 @@ func (l *Launch) finishPublishing(ctx context.Context, epic, home epicstate.Epic
 	result, err := l.publisher.Finish(ctx, view)
 	l.published = &result
 	if err != nil {
-		l.screen.Println(scan.Redact(err.Error()) + "\nThe work is safe in your repository. To try again: epicloop publish")
+		l.screen.Println(secret.Redact(err.Error()) + "\nThe work is safe in your repository. To try again: epicloop publish")
 	} else if l.NewWorktree && record.State.Standing == roles.Success && home.Root != epic.Root {
 		if err := removeWorktree(epic, home); err != nil {
 			l.screen.Println(err.Error())

@@ -7,7 +7,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
-	"epicloop/internal/gate/scan"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -43,7 +43,7 @@ func Act(ctx context.Context, epic epicstate.Epic, event roles.Event, waiting fu
 func act(ctx context.Context, epic epicstate.Epic, event roles.Event, waiting func()) (Outcome, *epicstate.Record, error) {
 	posted := event.Kind == roles.PauseAct || event.Kind == roles.NoteAct
 	if posted {
-		event.Text = scan.Redact(event.Text)
+		event.Text = secret.Redact(event.Text)
 		if event.Agent && event.Kind == roles.NoteAct {
 			event.Text = "(sent from an agent's shell, so it may not be the user's) " + event.Text
 		}

@@ -8,9 +8,9 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/git"
 	"epicloop/internal/prose"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -56,7 +56,7 @@ func (s *Step) apply(journal *epicstate.Journal, state roles.State, decision rol
 	switch {
 	case errors.As(err, &undone) && errors.As(err, &refused):
 		next = journal.Event
-		next.Kind, next.Facts, next.Output = roles.Refused, roles.Facts{}, prose.ClipMiddle(scan.Redact(refused.Words), 3000)
+		next.Kind, next.Facts, next.Output = roles.Refused, roles.Facts{}, prose.ClipMiddle(secret.Redact(refused.Words), 3000)
 		return next, nil
 	case err != nil:
 		return next, err

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/prose"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -39,7 +39,7 @@ type part struct {
 // no longer be recognised.
 func (d *draft) flex(text *string, rest string) {
 	if *text != "" {
-		*text = scan.Redact(strings.ToValidUTF8(*text, "\ufffd"))
+		*text = secret.Redact(strings.ToValidUTF8(*text, "\ufffd"))
 		d.parts = append(d.parts, part{text: text, whole: *text, rest: rest})
 	}
 }

@@ -14,10 +14,10 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/config"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/proc"
 	"epicloop/internal/prose"
 	"epicloop/internal/report/display"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -75,7 +75,7 @@ func (s *Step) notifications() []Notification {
 		default:
 			continue
 		}
-		n.Text = prose.ClipMiddle(display.Clean(scan.Redact(e.Text)), 2000)
+		n.Text = prose.ClipMiddle(display.Clean(secret.Redact(e.Text)), 2000)
 		n.Message = display.Fit(n.Slug+": "+fmt.Sprintf(message, n.Text), 300)
 		list = append(list, n)
 	}
@@ -144,7 +144,7 @@ func send(ctx context.Context, user config.Config, n Notification) error {
 	case !keep():
 		return fmt.Errorf("it did not end within %s\nhint: notify-seconds sets that time", user.NotifyTimeout())
 	case err != nil && words.String() != "":
-		return fmt.Errorf("%w: %s", err, display.Line(scan.Redact(words.String())))
+		return fmt.Errorf("%w: %s", err, display.Line(secret.Redact(words.String())))
 	default:
 		return err
 	}

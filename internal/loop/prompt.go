@@ -9,8 +9,8 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/prose"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -102,7 +102,7 @@ func (s *Step) newDraft() *draft {
 
 // fillContext adds what an agent that has seen nothing of the epic must know.
 func (s *Step) fillContext(d *draft, withDecisions bool) {
-	d.Goal = prose.ClipEnd(scan.Redact(s.Epic.Goal()), 600) // whole, for half a secret would not be recognised
+	d.Goal = prose.ClipEnd(secret.Redact(s.Epic.Goal()), 600) // whole, for half a secret would not be recognised
 	if s.Record.State.Terms.Options.FromSpec {
 		d.SpecFile = s.Epic.Rel(epicstate.SpecFile)
 	}
@@ -112,7 +112,7 @@ func (s *Step) fillContext(d *draft, withDecisions bool) {
 		d.Hints = strings.Join(slices.Concat(remarks, spec.Notes), "\n")
 		d.flex(&d.Hints, "")
 		log, _ := s.Epic.Read(epicstate.DecisionsFile)
-		d.Decisions = prose.ClipStart(scan.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
+		d.Decisions = prose.ClipStart(secret.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
 		d.flexEnd(&d.Decisions, s.Epic.Rel(epicstate.DecisionsFile))
 	}
 }

@@ -15,9 +15,9 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/ahead"
 	"epicloop/internal/gate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/git"
 	"epicloop/internal/prose"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -136,7 +136,7 @@ func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
 	if err := s.readInbox(false); err != nil {
 		return err
 	}
-	event.Text = scan.Redact(event.Text)
+	event.Text = secret.Redact(event.Text)
 	if event.Kind == roles.Drafted || event.Kind == roles.Stop && s.Record.State.Role == roles.Engineer {
 		event.Text = prose.ClipMiddle(event.Text, reportBytes)
 	}
@@ -152,7 +152,7 @@ func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
 		return err
 	}
 	return s.feed(roles.Event{Kind: roles.Halt, Used: event.Used, Ending: roles.Ending{
-		Cause: roles.GitTrouble, Reason: scan.Redact(trouble.Error()), WayOn: "put that right, then: epicloop resume",
+		Cause: roles.GitTrouble, Reason: secret.Redact(trouble.Error()), WayOn: "put that right, then: epicloop resume",
 	}}, epicstate.Spend{})
 }
 

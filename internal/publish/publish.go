@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/git"
 	"epicloop/internal/github"
 	"epicloop/internal/loop"
 	"epicloop/internal/report"
 	"epicloop/internal/report/display"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -87,7 +87,7 @@ func (p *Publisher) Progress(ctx context.Context, v *report.View) {
 		}
 	}
 	if err != nil {
-		p.Tell("Not published yet, and the work goes on: " + scan.Redact(err.Error()))
+		p.Tell("Not published yet, and the work goes on: " + secret.Redact(err.Error()))
 	}
 }
 
@@ -97,7 +97,7 @@ func (p *Publisher) Finish(ctx context.Context, v *report.View) (report.Publish,
 	result := report.Publish{AutoMergeEnabled: p.AutoMerge}
 	fail := func(field *report.Text, err error) error {
 		if err != nil {
-			*field = report.Text(scan.Redact(err.Error()))
+			*field = report.Text(secret.Redact(err.Error()))
 		}
 		return err
 	}

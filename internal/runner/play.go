@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
 	"epicloop/internal/report"
 	"epicloop/internal/report/display"
 	"epicloop/internal/runner/worker"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -41,7 +41,7 @@ func (r *Runner) try(ctx context.Context, t turn) (played, error) {
 			return p, err
 		}
 		r.screen.Begin(t.label, fmt.Sprintf("%s (%s)", t.label, showAgent(roles.Agent{Host: request.Host, Model: request.Model})))
-		request.OnActivity = func(line string) { r.screen.Show(t.label, t.label+": "+scan.Redact(line)) }
+		request.OnActivity = func(line string) { r.screen.Show(t.label, t.label+": "+secret.Redact(line)) }
 		result, err := worker.Run(watched, request)
 		if err != nil {
 			return p, err

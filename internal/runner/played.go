@@ -7,9 +7,9 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/hook/transcript"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/report/display"
 	"epicloop/internal/runner/worker"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -24,7 +24,7 @@ type played struct {
 }
 
 func (p *played) add(result worker.Result, model string) {
-	p.Outcome, p.Message, p.Detail, p.Denied = result.Outcome, scan.Redact(result.Message), scan.Redact(result.Detail), result.Denied
+	p.Outcome, p.Message, p.Detail, p.Denied = result.Outcome, secret.Redact(result.Message), secret.Redact(result.Detail), result.Denied
 	if p.Spend.Model = result.Model; p.Spend.Model == "" {
 		p.Spend.Model = model
 	}
@@ -97,7 +97,7 @@ func (r *Runner) stalledByDenial(p played) bool {
 func showDenied(denied []string) string {
 	var calls []string
 	for _, call := range slices.Compact(slices.Sorted(slices.Values(denied))) {
-		calls = append(calls, display.Fit(scan.Redact(call), 120))
+		calls = append(calls, display.Fit(secret.Redact(call), 120))
 	}
 	return strings.Join(calls[:min(len(calls), 5)], ", ")
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate/scan"
 	"epicloop/internal/loop"
 	"epicloop/internal/runner/worker"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -50,7 +50,7 @@ func (r *Runner) newTurn(task roles.Task, prompt string) turn {
 	t.request = worker.Request{
 		Run: r.id, Host: t.agent.Host, Model: t.agent.Model, Dir: r.epic.Root, Prompt: prompt,
 		EpicDir: r.epic.Path(), BooksOnly: state.Role != roles.Engineer,
-		AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions, Redact: scan.NewRedactor,
+		AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions, Redact: secret.NewRedactor,
 		Timeout: loop.Minutes(settings.Limits.TaskMinutes), Idle: cmp.Or(r.Idle, loop.Minutes(settings.Limits.IdleMinutes)),
 	}
 	if state.Work == nil {

@@ -145,7 +145,7 @@ func blank(b []byte) {
 // words calls yield with each run of letters, digits and underscores in s.
 func words(s string, yield func(word string, at int)) {
 	for i := 0; i < len(s); i++ {
-		if end := span(s, i, len(s), "_"); end > i {
+		if end := wordEnd(s, i); end > i {
 			yield(s[i:end], i)
 			i = end
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -198,7 +199,7 @@ func finding(group []fault) roles.Finding {
 	text := first.text
 	for i, item := range items[:min(len(items), maxItems)] {
 		// Redact first: a secret that is cut short no longer has its shape.
-		text += fmt.Sprintf("%s %.80s", ":,,"[i:i+1], strings.Join(strings.Fields(Redact(item)), " "))
+		text += fmt.Sprintf("%s %.80s", ":,,"[i:i+1], strings.Join(strings.Fields(secret.Redact(item)), " "))
 	}
 	if len(items) > maxItems {
 		text += fmt.Sprintf(" and %d more", len(items)-maxItems)

@@ -102,7 +102,7 @@ func blockEnd(lines []line, i int) int {
 				return j + 1
 			}
 		case l.code == "ensure" || l.code == "rescue" || strings.HasPrefix(l.code, "rescue "):
-		case l.code[len(l.code)-1] == ':' && span(l.code, 0, maxCode, "_") == len(l.code)-1 && l.code != "try:": // a label
+		case l.code[len(l.code)-1] == ':' && wordEnd(l.code, 0) == len(l.code)-1 && l.code != "try:": // a label
 		default:
 			return end
 		}

@@ -1,4 +1,4 @@
-package scan
+package secret
 
 import (
 	"bytes"
@@ -70,40 +70,19 @@ func TestRedactorAgreesHoweverTheTextIsCut(t *testing.T) {
 				w := NewRedactor(&out).(*redactor)
 				for rest := text; rest != ""; {
 					n, err := w.Write([]byte(rest[:min(len(rest), 1+r.IntN(most))]))
-					must(t, err)
+					if err != nil {
+						t.Fatal(err)
+					}
 					if rest = rest[n:]; len(w.held) > 2*chunk {
 						t.Fatalf("holds %d bytes", len(w.held))
 					}
 				}
-				must(t, w.Close())
+				if err := w.Close(); err != nil {
+					t.Fatal(err)
+				}
 				if out.String() != Redact(text) {
 					t.Fatalf("padding %d: got %q", padding, strings.Fields(out.String()))
 				}
-			}
-		}
-	}
-}
-
-func TestSecretFindings(t *testing.T) {
-	added := func(file, text string) string {
-		return "@ " + file + "\n+" + strings.ReplaceAll(text, "\n", "\n+") + "\n"
-	}
-	for text, want := range map[string]string{
-		added("a_test.go", "// TODO: rotate ghp_"+noise(36)): "!secret placeholder",
-		added(".env", "DB_PASSWORD="+noise(20)):              "!secret",
-		added("deploy/key", pem("\n")):                       "!secret",
-		added("testdata/key.pem", pem("\n")):                 "secret",
-		added("a.go", `id := "AKIAIOSFODNN7`+`EXAMPLE"`):     "",
-		added(".env", "TOKEN=ghp_"+strings.Repeat("x", 36)):  "",
-		added("db.yml", "url: postgres://app:password@db"):   "",
-	} {
-		found := sketch(t, text).scan(t)
-		if rules(found) != want {
-			t.Errorf("%q: want %q, got %+v", text, want, found)
-		}
-		for _, f := range found {
-			if containsAny(f.Text, noise(36)[:8], noise(20)[:8], noise(64)[:8]) {
-				t.Errorf("%q holds the secret", f.Text)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package scan
+package secret
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 const redacted = "[redacted]"
 
 // Redact replaces the values of secrets in text, and keeps its lines. It hides
-// more than Diff reports: whatever has a secret's shape, made up or not.
+// more than a Detector reports: whatever has a secret's shape, made up or not.
 func Redact(text string) string {
 	var f finder
 	out, _ := f.redact(text, len(text))
@@ -70,7 +70,7 @@ type finder struct {
 	body     bool // a full line of that key has been seen
 }
 
-type secret struct {
+type match struct {
 	start, end int
 	*shape
 }
@@ -79,7 +79,7 @@ type secret struct {
 func (f *finder) redact(text string, limit int) (out string, used int) {
 	var b strings.Builder
 	from := 0
-	used = f.find(text, limit, func(s secret) {
+	used = f.find(text, limit, func(s match) {
 		b.WriteString(text[from:s.start])
 		b.WriteString(redacted)
 		from = s.end
@@ -93,7 +93,7 @@ func (f *finder) redact(text string, limit int) (out string, used int) {
 
 // find reports the secrets whose anchors start before limit, in order, and
 // returns how far it read.
-func (f *finder) find(text string, limit int, found func(secret)) int {
+func (f *finder) find(text string, limit int, found func(match)) int {
 	i := 0
 	for i < limit {
 		if f.patience > 0 {
@@ -112,7 +112,7 @@ func (f *finder) find(text string, limit int, found func(secret)) int {
 			if s.match == keyHeading {
 				*f = finder{patience: 200} // an encrypted key has header lines first
 			} else {
-				found(secret{start, end, s})
+				found(match{start, end, s})
 			}
 			next = end
 			break
@@ -138,7 +138,7 @@ func nextAnchor(text string, i, limit int) (at int, candidates uint64) {
 // keyPart takes one step through a private key, whose lines may be quoted,
 // indented, escaped or prefixed by a logger. Only base64 is hidden, so a
 // heading alone cannot hide the code after it.
-func (f *finder) keyPart(text string, i int, found func(secret)) int {
+func (f *finder) keyPart(text string, i int, found func(match)) int {
 	end := span(text, i, maxValue, "+/=")
 	switch run := text[i:end]; {
 	case strings.HasPrefix(text[i:], "-----END"):
@@ -149,7 +149,7 @@ func (f *finder) keyPart(text string, i int, found func(secret)) int {
 	case run == "" || run[0] == '+' && (i == 0 || text[i-1] == '\n'): // a diff's sign stays
 		end = i + 1
 	case len(run) >= 40 || f.body && len(run) >= 4 && endsLine(text[end:]):
-		found(secret{i, end, &shapes[len(shapes)-1]})
+		found(match{i, end, &shapes[len(shapes)-1]})
 		*f = finder{patience: 120, body: len(run) >= 40}
 		return end
 	}
@@ -158,32 +158,3 @@ func (f *finder) keyPart(text string, i int, found func(secret)) int {
 }
 
 func endsLine(rest string) bool { return rest == "" || strings.IndexByte("\r\n\\\"'", rest[0]) >= 0 }
-
-// secrets reports what a file's added lines give away. An issuer's token blocks
-// anywhere; keys and passwords among tests, examples and comments are only warnings.
-func (s *scanner) secrets(f *file) {
-	var find finder
-	for _, l := range f.new.lines {
-		if !l.changed && !strings.Contains(l.text, "PRIVATE KEY") {
-			continue
-		}
-		find.find(l.text, len(l.text), func(m secret) {
-			value := l.text[m.start:m.end]
-			issued := m.match <= dotted && m.anchor != "eyJ"
-			if !l.changed || m.kind != privateKey && fake(value) || !issued && !random(value) && !strongPassword(m, value) {
-				return
-			}
-			if m.anchor == "eyJ" && strings.Count(value, ".") != 2 || m.anchor == "sk-" && !random(value[len(value)-24:]) {
-				return
-			}
-			// The value is part of the ID, so a waiver does not cover the next secret.
-			s.report(fault{rule: "secret", blocking: issued || !f.illustrative() && (f.lang == nil || l.bare != ""), file: f.path(), line: l.n,
-				text: "adds what looks like a secret", item: m.kind, key: value})
-		})
-	}
-}
-
-func strongPassword(m secret, value string) bool {
-	return m.kind == "password" && len(value) >= 10 && mixed(value) && value != strings.ToLower(value) &&
-		!containsAny(strings.ToLower(value), "pass", "secret")
-}
