@@ -34,6 +34,8 @@ type Checker struct {
 	// Sandbox is the path of the Codex binary whose sandbox confines the checks.
 	Sandbox  string
 	Coverage roles.Coverage
+	// Env holds NAME=value pairs that are added to the checks' environment.
+	Env []string
 	// Log creates the log of the next check.
 	Log func() (*os.File, error)
 	// OnStart, if set, is told of each command as it starts.
@@ -85,7 +87,7 @@ func (c Checker) run(ctx context.Context, check roles.Check) (roles.Receipt, err
 
 	cmd := c.command(check.Command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
-	cmd.Env = append(os.Environ(), proc.WorkerVariable+"=1")
+	cmd.Env = append(append(os.Environ(), c.Env...), proc.WorkerVariable+"=1")
 	if c.OnStart != nil {
 		c.OnStart(check.Command)
 	}

@@ -10,10 +10,12 @@ import (
 	"epicloop/internal/gate"
 	"epicloop/internal/git"
 	"epicloop/internal/prose"
+	"epicloop/internal/workspace/installs"
 	"epicloop/roles"
 )
 
-// A Scratch is a temporary worktree, prepared by the epic's setup commands.
+// A Scratch is a temporary worktree. It has the project's installed dependencies,
+// and the epic's setup commands have run in it.
 type Scratch struct {
 	git.Repo
 	Checker gate.Checker
@@ -38,6 +40,10 @@ func NewScratch(ctx context.Context, epic epicstate.Epic, record *epicstate.Reco
 	}
 	s := &Scratch{Repo: repo, epic: epic}
 	if s.Checker, err = Checker(epic, record, repo.Root, name); err == nil {
+		err = installs.Share(epic.Root, repo.Root)
+	}
+	if err == nil {
+		s.Checker.Env = installs.Env(repo.Root)
 		err = SetUp(ctx, s.Checker, record.State.Terms.Settings.Setup)
 	}
 	if err != nil {
