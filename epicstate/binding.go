@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"epicloop/internal/git"
+	"epicloop/internal/host"
 	"epicloop/internal/proc"
 	"epicloop/roles"
 )
@@ -182,11 +183,7 @@ type Shell struct {
 
 // ThisShell reads the environment.
 func ThisShell() Shell {
-	claude, codex := os.Getenv("CLAUDE_CODE_SESSION_ID"), os.Getenv("CODEX_SESSION_ID")
-	shell := Shell{Worker: os.Getenv(proc.WorkerVariable) != ""}
-	shell.Agent = shell.Worker || claude+codex+os.Getenv("CODEX_THREAD_ID")+os.Getenv("CLAUDECODE") != ""
-	if claude == "" || codex == "" {
-		shell.Session = claude + codex
-	}
-	return shell
+	session, agent := host.Caller()
+	worker := os.Getenv(proc.WorkerVariable) != ""
+	return Shell{Session: session, Agent: agent || worker, Worker: worker}
 }

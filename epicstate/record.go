@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"epicloop/hook/transcript"
 	"epicloop/internal/git"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -59,14 +59,14 @@ type Driver struct {
 	// work, as after bind. What changes in that turn is the agent's doing.
 	Told bool `json:"told,omitempty"`
 
-	Transcript string            `json:"transcript,omitempty"`
-	Cursor     transcript.Cursor `json:"cursor,omitzero"`
-	Prompt     string            `json:"prompt,omitempty"`     // the host's id of the user prompt that the loop continues
-	Blocks     int               `json:"blocks,omitempty"`     // continuations since the agent last used a tool
-	BlocksTree string            `json:"blocksTree,omitempty"` // the work tree as it was known at the last count
-	Guides     []string          `json:"guides,omitempty"`     // stack guides that the session has had
-	Wakes      int               `json:"wakes,omitempty"`      // since a turn last ended
-	Wait       Wait              `json:"wait,omitzero"`
+	Transcript string      `json:"transcript,omitempty"`
+	Cursor     host.Cursor `json:"cursor,omitzero"`
+	Prompt     string      `json:"prompt,omitempty"`     // the host's id of the user prompt that the loop continues
+	Blocks     int         `json:"blocks,omitempty"`     // continuations since the agent last used a tool
+	BlocksTree string      `json:"blocksTree,omitempty"` // the work tree as it was known at the last count
+	Guides     []string    `json:"guides,omitempty"`     // stack guides that the session has had
+	Wakes      int         `json:"wakes,omitempty"`      // since a turn last ended
+	Wait       Wait        `json:"wait,omitzero"`
 }
 
 // A Wait is why a running epic has no turn in progress.

@@ -11,8 +11,8 @@ import (
 	"runtime"
 	"time"
 
-	"epicloop/hook/transcript"
 	"epicloop/internal/ahead"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -69,10 +69,10 @@ type Event struct {
 
 // Spend is what a driver knows of the agent's side of a turn.
 type Spend struct {
-	Host    roles.Host        `json:"host,omitempty"`
-	Model   string            `json:"model,omitempty"`
-	Usage   *transcript.Usage `json:"usage,omitempty"`
-	CostUSD *float64          `json:"costUSD,omitempty"`
+	Host    roles.Host  `json:"host,omitempty"`
+	Model   string      `json:"model,omitempty"`
+	Usage   *host.Usage `json:"usage,omitempty"`
+	CostUSD *float64    `json:"costUSD,omitempty"`
 	// Lane numbers, from 1, the worktree of a turn in a wave, and LaneSeconds is
 	// how long that turn took.
 	Lane        int     `json:"lane,omitempty"`

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"epicloop/internal/git"
+	"epicloop/internal/host"
 	"epicloop/internal/proc"
 	"epicloop/roles"
 )
@@ -132,14 +133,12 @@ func (h hookSurvey) check(subject string, level Level, text, fix string) Check {
 func (h hookSurvey) reinstall(file string) string { return h.upkeep("install-hooks", h.host, file) }
 
 func (h hookSurvey) checkVersion() Check {
-	// Before this, a Stop hook could not continue with additionalContext.
-	const oldestClaude = "2.1.163"
 	out, err := probe(exec.Command(string(h.host), "--version"))
 	if err != nil {
 		return h.check("version", Fail, err.Error(), fmt.Sprintf("install %s and put it on PATH", h.host))
 	}
-	if h.host == roles.Claude && olderThan(out, oldestClaude) {
-		return h.check("version", Fail, out+" is older than "+oldestClaude, `run "claude update"`)
+	if entry := host.Named(h.host); entry.Oldest != "" && olderThan(out, entry.Oldest) {
+		return h.check("version", Fail, out+" is older than "+entry.Oldest, fmt.Sprintf("run %q", entry.Update))
 	}
 	return h.check("version", OK, out, "")
 }
@@ -153,22 +152,24 @@ func olderThan(text, oldest string) bool {
 
 func (h hookSurvey) checkInstalled() []Check {
 	checks := append([]Check{h.checkEntries()}, h.checkCommand()...)
-	if h.host == roles.Codex {
-		return append(checks, h.checkCodex()...)
+	entry := host.Named(h.host)
+	installed := host.Installed{
+		Dir: h.dir, Roots: []string{h.root, h.mainRoot}, Events: entry.Hooks.Events, Reinstall: h.reinstall(h.entries[0].file),
+		Owns: func(command string) bool { return h.owns(h.host, command) },
 	}
-	disabledBy := ""
 	for _, file := range h.settingsFiles(h.host) {
-		var settings struct {
-			Disabled *bool `json:"disableAllHooks"`
-		}
-		if f, err := readSettings(file); err == nil && json.Unmarshal(f.top.Pack(), &settings) == nil && settings.Disabled != nil {
-			if disabledBy = ""; *settings.Disabled {
-				disabledBy = file
-			}
+		if f, err := readSettings(file); err == nil {
+			installed.Files = append(installed.Files, host.SettingsFile{Name: h.show(file), JSON: f.top.Pack()})
 		}
 	}
-	if disabledBy != "" {
-		checks = append(checks, h.check("hooks enabled", Fail, "all hooks are turned off", `remove "disableAllHooks" from `+h.show(disabledBy)))
+	for _, found := range entry.Settings.Diagnose(installed) {
+		level := OK
+		if found.Fatal {
+			level = Fail
+		} else if found.Fix != "" {
+			level = Warn
+		}
+		checks = append(checks, h.check(found.Subject, level, found.Text, found.Fix))
 	}
 	return checks
 }
@@ -177,7 +178,7 @@ func (h hookSurvey) checkEntries() Check {
 	first := h.entries[0]
 	for _, want := range wantedEntries(h.host, "") {
 		found := slices.DeleteFunc(slices.Clone(h.entries), func(e sourcedEntry) bool { return e.event != want.event })
-		if h.host == roles.Claude { // it runs identical commands once
+		if host.Named(h.host).Settings.MergesTwins {
 			found = slices.CompactFunc(found, func(a, b sourcedEntry) bool { return a.hookEntry == b.hookEntry })
 		}
 		switch {

@@ -51,7 +51,7 @@ func (c *call) begin() (*epicstate.Record, error) {
 	}
 	d := &record.Driver
 	c.fired = d.Fired
-	d.Host, d.Fired, d.Transcript = c.host, time.Now().UTC(), c.Transcript
+	d.Host, d.Fired, d.Transcript = c.host.Name, time.Now().UTC(), c.Transcript
 	if c.Name == "Stop" || c.Name == "UserPromptSubmit" {
 		c.readPermissions(d)
 	}
@@ -89,13 +89,21 @@ func (c *call) checkDriver(record *epicstate.Record) error {
 	return notDriver(fmt.Sprintf("%s was taken over by %s. This session is no longer bound.", slug, successor))
 }
 
+// readPermissions finds out how much the session's agent may do. If the host has
+// a sandbox and does not say, checks are confined whenever that can be done.
 func (c *call) readPermissions(d *epicstate.Driver) {
 	d.Unasked = c.Permission == "bypassPermissions"
-	if c.host == roles.Codex {
-		c.readCodexSandbox(d)
-	} else {
+	sandbox := c.host.Sandbox
+	if sandbox == nil {
 		d.Sandboxed = false
+		return
 	}
+	d.Sandbox = sandbox.Find()
+	if confined, err := sandbox.Confines(c.Transcript); err == nil {
+		d.Sandboxed, d.Unasked = confined, d.Unasked && !confined
+		return
+	}
+	d.Sandboxed, d.Unasked = d.Sandboxed || d.Sandbox != "", false
 }
 
 // halt pauses the run for something that the host reported. It is posted first,
@@ -120,11 +128,11 @@ func (c *call) postHalt(ending roles.Ending) error {
 	return c.binding.Epic().Post(roles.Event{Kind: roles.Halt, Ending: ending})
 }
 
-// interrupted is the ending for a turn that was cut off. Codex reports Esc, so
-// there a turn that died unreported met something else.
+// interrupted is the ending for a turn that was cut off. Where the host reports
+// Esc, a turn that died unreported met something else.
 func (c *call) interrupted() roles.Ending {
 	reason := "the user interrupted the turn"
-	if c.host == roles.Codex && c.Name != "Interrupt" {
+	if c.host.Hooks.ReportInterrupt && c.Name != "Interrupt" {
 		reason = "the last turn was interrupted, perhaps by an API error"
 	}
 	return roles.Ending{Cause: roles.Interrupted, Reason: reason, WayOn: typeContinue}

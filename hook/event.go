@@ -8,9 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-
-	"epicloop/roles"
 )
 
 // eventBytes is the largest event that is read.
@@ -82,14 +79,6 @@ func salvage(src []byte) Event {
 		}
 	}
 	return event
-}
-
-// host tells the hosts apart where the hook's command line does not.
-func (e *Event) host() roles.Host {
-	if e.TurnID != "" || e.PromptID == "" && os.Getenv("CLAUDE_CODE_SESSION_ID") != e.Session && e.Name != "Stop" {
-		return roles.Codex
-	}
-	return roles.Claude
 }
 
 func (e *Event) promptID() string { return e.PromptID + e.TurnID }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/roles"
 )
@@ -18,15 +19,15 @@ import (
 // Handle answers one event, and returns the exit code. That is 0 whatever
 // happens, since both hosts read 2 as "continue", except when Claude Code is
 // woken on purpose. Fault is what was wrong with the command line, if anything.
-func Handle(host roles.Host, fault error, in io.Reader, out, errOut io.Writer) int {
-	c := &call{host: host}
+func Handle(name roles.Host, fault error, in io.Reader, out, errOut io.Writer) int {
+	c := &call{host: host.Named(name)}
 	return c.answer(in, fault).write(out, errOut)
 }
 
 // A call is one event of one session.
 type call struct {
 	Event
-	host    roles.Host
+	host    *host.Host
 	binding epicstate.Binding
 	bound   bool
 	step    *loop.Step
@@ -48,8 +49,8 @@ func (c *call) answer(in io.Reader, fault error) (r reply) {
 	if c.Name == "EpicloopSelfTest" && fault == nil {
 		return reply{SelfTest: "ok"}
 	}
-	if err != nil && c.host == roles.Claude {
-		c.Session = cmp.Or(c.Session, os.Getenv("CLAUDE_CODE_SESSION_ID"))
+	if err != nil && c.host.Hooks.SeeSession {
+		c.Session = cmp.Or(c.Session, os.Getenv(c.host.Variables.Session))
 	}
 	if c.Dir == "" {
 		c.Dir, _ = os.Getwd()
@@ -58,7 +59,9 @@ func (c *call) answer(in io.Reader, fault error) (r reply) {
 	if err := errors.Join(fault, err); err != nil {
 		return c.broke(err)
 	}
-	c.host = cmp.Or(c.host, c.Event.host())
+	if c.host.Name == "" {
+		c.host = host.Named(host.Sender(c.Name, c.Session, c.PromptID, c.TurnID))
+	}
 	if c.Name == "UserPromptSubmit" && c.Session != "" {
 		if start, ok := parseStart(c.Prompt); ok {
 			return c.start(start)
@@ -86,7 +89,7 @@ func (c *call) dispatch() (reply, error) {
 	case "SessionStart":
 		return c.sessionStart()
 	case "Interrupt":
-		return c.interrupt()
+		return c.halt(c.interrupted())
 	case "StopFailure":
 		return c.stopFailure()
 	}

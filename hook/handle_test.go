@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/roles"
 )
@@ -192,7 +193,7 @@ func TestFaultsNeverExitTwo(t *testing.T) {
 
 func TestPanicInABoundStopPausesAndTells(t *testing.T) {
 	s := newSession(t, roles.Claude)
-	c := &call{Event: Event{Name: "Stop", Session: "s1"}, host: s.host}
+	c := &call{Event: Event{Name: "Stop", Session: "s1"}, host: host.Named(s.host)}
 	c.binding, c.bound = epicstate.FindBinding("s1", s.epic.Root)
 	var out bytes.Buffer
 	code := c.answer(panicReader{}, nil).write(&out, &out)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/roles"
 	"epicloop/templates/skill"
 )
@@ -20,8 +21,6 @@ import (
 // memoSuffix names the file beside a host's settings that holds their
 // wasEmpty, when there is any, so that Uninstall can restore every byte.
 const memoSuffix = ".epicloop"
-
-const trustStep = `start Codex afresh, trust the folder if it asks, and choose "Trust all and continue" at "Hooks need review"`
 
 // An Installation says what Install or Uninstall did for one host.
 type Installation struct {
@@ -119,11 +118,8 @@ func (in *installer) install(user bool) error {
 	if err := in.setHooks(place.settings, want); err != nil {
 		return err
 	}
-	if in.Host == roles.Codex && len(in.Changes) > 0 {
-		in.step(trustStep)
-	}
-	if in.Host == roles.Claude && len(in.Changes) > 0 {
-		in.step("in Claude Code, allow edits and your test command (see /permissions), or the loop will wait at a dialog")
+	if len(in.Changes) > 0 {
+		in.step("%s", host.Named(in.Host).Settings.AfterInstall)
 	}
 	if err := in.setSkill(place.skill, []byte(skill.Text)); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -24,18 +25,11 @@ type hookEntry struct {
 	AsyncRewake bool    `json:"asyncRewake,omitempty"`
 }
 
-// wantedEntries returns what is installed for host. Codex asks for trust again
+// wantedEntries returns what is installed for a host. Codex asks for trust again
 // when any of it changes, so nothing here depends on an epic or a version.
-func wantedEntries(host roles.Host, command string) []hookEntry {
-	const day = 86400 // a hook may run checks, or wait out a usage limit
-	entries := []hookEntry{{event: "Stop", Timeout: day}, {event: "UserPromptSubmit", Timeout: day}, {event: "SessionStart"}}
-	if host == roles.Claude {
-		entries = append(entries, hookEntry{event: "StopFailure", Timeout: day, AsyncRewake: true})
-	} else {
-		entries = append(entries, hookEntry{event: "Interrupt", Timeout: 3}) // the most that Codex gives it
-	}
-	for i := range entries {
-		entries[i].Type, entries[i].Command = "command", command
+func wantedEntries(name roles.Host, command string) (entries []hookEntry) {
+	for _, event := range host.Named(name).Hooks.Events {
+		entries = append(entries, hookEntry{event: event.Name, Type: "command", Command: command, Timeout: event.Timeout.Seconds(), AsyncRewake: event.Rewake})
 	}
 	return entries
 }

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"epicloop/internal/git"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -71,12 +72,9 @@ func (s Site) onPath() bool {
 
 // HostsOnPath returns the hosts that are installed, or an error if none is.
 func HostsOnPath() ([]roles.Host, error) {
-	hosts := slices.DeleteFunc(roles.Hosts(), func(host roles.Host) bool {
-		_, err := exec.LookPath(string(host))
-		return err != nil
-	})
+	hosts := host.OnPath()
 	if len(hosts) == 0 {
-		return nil, errors.New("neither claude nor codex is on PATH\nhint: install Claude Code or Codex, or name one with --host")
+		return nil, fmt.Errorf("neither %s is on PATH\nhint: install Claude Code or Codex, or name one with --host", host.Listed(" nor "))
 	}
 	return hosts, nil
 }
@@ -89,37 +87,33 @@ type placement struct {
 
 // placement returns the project's files, or the user's. Outside a repository
 // the project's are empty.
-func (s Site) placement(host roles.Host, user bool) placement {
-	folder := "." + string(host)
-	variable, userFile, projectFile := "CODEX_HOME", "hooks.json", "hooks.json"
-	if host == roles.Claude {
-		variable, userFile, projectFile = "CLAUDE_CONFIG_DIR", "settings.json", "settings.local.json"
-	}
+func (s Site) placement(name roles.Host, user bool) placement {
+	folder, settings := "."+string(name), host.Named(name).Settings
 	switch {
 	case user:
-		dir := cmp.Or(os.Getenv(variable), filepath.Join(s.home, folder))
-		return placement{filepath.Join(dir, userFile), filepath.Join(dir, skillFile)}
+		dir := cmp.Or(os.Getenv(settings.FolderVariable), filepath.Join(s.home, folder))
+		return placement{filepath.Join(dir, settings.UserFile), filepath.Join(dir, skillFile)}
 	case s.root == "":
 		return placement{}
 	}
 	// In a linked worktree the skill also makes the .codex folder, without
 	// which Codex does not load the main checkout's hooks.
-	return placement{filepath.Join(s.mainRoot, folder, projectFile), filepath.Join(s.root, folder, skillFile)}
+	return placement{filepath.Join(s.mainRoot, folder, settings.ProjectFile), filepath.Join(s.root, folder, skillFile)}
 }
 
 const skillFile = "skills/epicloop/SKILL.md"
 
-// settingsFiles lists the files that host takes hooks from, weakest first.
-func (s Site) settingsFiles(host roles.Host) []string {
-	files := []string{s.placement(host, true).settings}
+// settingsFiles lists the files that a host takes hooks from, weakest first.
+func (s Site) settingsFiles(name roles.Host) []string {
+	files := []string{s.placement(name, true).settings}
 	if s.root == "" {
 		return files
 	}
-	if host == roles.Claude {
-		files = append(files, filepath.Join(s.root, ".claude", "settings.json"))
+	if shared := host.Named(name).Settings.SharedFile; shared != "" {
+		files = append(files, filepath.Join(s.root, "."+string(name), shared))
 	}
 	// A home that is a repository has one file at both levels.
-	return slices.Compact(append(files, s.placement(host, false).settings))
+	return slices.Compact(append(files, s.placement(name, false).settings))
 }
 
 // hookArguments follow the program in an installed command.

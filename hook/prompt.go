@@ -24,11 +24,11 @@ const (
 	carryOn     = "Finish whatever you were doing, and reply as you were asked to."
 )
 
-// byMachine reports whether a prompt came from the host or from epicloop. No
+// byMachine reports whether the prompt came from the host or from epicloop. No
 // field says so.
-func byMachine(prompt string) bool {
-	starts := []string{"<task-notification>", "Your claude.ai usage limit has reset", WakeText}
-	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(prompt, start) })
+func (c *call) byMachine() bool {
+	starts := append([]string{WakeText}, c.host.Hooks.OwnPrompts...)
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(c.Prompt, start) })
 }
 
 // start binds the session in which "epicloop start SLUG" was typed.
@@ -86,7 +86,7 @@ func (c *call) prompt() (reply, error) {
 	d.Prompt, d.Told = c.promptID(), false
 
 	switch resumes := isAct && act.Kind == roles.ResumeAct; {
-	case byMachine(c.Prompt):
+	case c.byMachine():
 		if d.Wait.Reason != subagentWait {
 			d.Wait = epicstate.Wait{}
 		}

@@ -6,9 +6,9 @@ import (
 	"io"
 	"strings"
 
+	"epicloop/internal/host"
 	"epicloop/internal/report/display"
 	"epicloop/internal/secret"
-	"epicloop/roles"
 )
 
 // A reply is what the hook writes to standard output. Codex voids a reply that
@@ -37,9 +37,9 @@ func addContext(event, text string) reply { return reply{Specific: &added{event,
 // swallow answers a user's prompt in the model's place. It is only for an idle
 // session: in mid-turn it would end Codex's turn with no Stop, and Claude Code
 // would show the answer only when the whole loop is over.
-func swallow(host roles.Host, notices ...string) reply {
+func swallow(h *host.Host, notices ...string) reply {
 	text := cmp.Or(message(notices), "epicloop: done.")
-	if host == roles.Claude { // a block would put the prompt back into the input box
+	if h.Hooks.SwallowByStopping {
 		return reply{Continue: new(bool), Stopped: text}
 	}
 	return block(text)

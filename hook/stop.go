@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/roles"
 )
@@ -49,8 +49,8 @@ func (c *call) stop() (reply, error) {
 	r := reply{}
 	switch {
 	case out.Prompt == "":
-	case c.host == roles.Claude && !out.Again:
-		r = addContext("Stop", out.Prompt) // reaches the model once, and is not shown as an error
+	case c.host.Hooks.ContinueWithContext && !out.Again:
+		r = addContext("Stop", out.Prompt)
 	default:
 		r = block(out.Prompt)
 	}
@@ -62,15 +62,15 @@ const subagentWait = "a background subagent is still running"
 func (c *call) endTurn(record *epicstate.Record) error {
 	d := &record.Driver
 	event := roles.Event{Kind: roles.Stop, Text: c.Message}
-	if c.host == roles.Claude {
+	if c.host.Hooks.ContinuationCap != nil {
 		event.Ending = c.countContinuation(record)
 	}
-	spend := epicstate.Spend{Host: c.host, Model: c.Model}
+	spend := epicstate.Spend{Host: c.host.Name, Model: c.Model}
 	// Tokens count from the first prompt on. A transcript that cannot be read
 	// means that they are unknown, and never stops the run.
-	if !record.State.Sent || d.Cursor == (transcript.Cursor{}) {
-		d.Cursor = transcript.End(c.host, c.Transcript)
-	} else if usage, cursor, err := transcript.Read(c.host, c.Transcript, d.Cursor); err == nil {
+	if !record.State.Sent || d.Cursor == (host.Cursor{}) {
+		d.Cursor = c.host.TranscriptEnd(c.Transcript)
+	} else if usage, cursor, err := c.host.UsageSince(c.Transcript, d.Cursor); err == nil {
 		spend.Usage, d.Cursor = &usage, cursor
 	}
 	if d.Wait.Reason != "" && d.Wait.Reason != subagentWait {

@@ -9,9 +9,6 @@ const (
 	Codex  Host = "codex"
 )
 
-// Hosts lists the hosts.
-func Hosts() []Host { return []Host{Claude, Codex} }
-
 // Role names who speaks in a turn.
 type Role string
 

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -13,11 +15,10 @@ import (
 	"testing"
 )
 
-// imports returns what each package imports on any platform, tests aside. The
-// module's own packages are named by their folders, after a slash.
-func imports(t *testing.T) map[string][]string {
+// eachSource parses the module's Go files for any platform, tests aside. It
+// names each file's package by its folder, after a slash.
+func eachSource(t *testing.T, mode parser.Mode, use func(pkg, name string, file *ast.File)) {
 	t.Helper()
-	all := map[string][]string{}
 	err := filepath.WalkDir(repoRoot, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -27,23 +28,56 @@ func imports(t *testing.T) map[string][]string {
 		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
 			return nil
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
-		if err != nil {
-			return err
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, mode)
+		if err == nil {
+			use(strings.TrimPrefix(path.Dir(filepath.ToSlash(name)), repoRoot), name, file)
 		}
-		pkg := strings.TrimPrefix(path.Dir(filepath.ToSlash(name)), repoRoot)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// imports returns what each package imports, with the module's own packages
+// named as eachSource names them.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	all := map[string][]string{}
+	eachSource(t, parser.ImportsOnly, func(pkg, _ string, file *ast.File) {
 		for _, spec := range file.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
 			if imported = strings.TrimPrefix(imported, "epicloop"); !slices.Contains(all[pkg], imported) {
 				all[pkg] = append(all[pkg], imported)
 			}
 		}
-		return nil
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
 	return all
+}
+
+// A package that asked which host it has, and not what that host can do, would
+// be wrong for the next one.
+func TestOnlyTheTableNamesAHost(t *testing.T) {
+	inTable := 0
+	eachSource(t, parser.SkipObjectResolution, func(pkg, name string, file *ast.File) {
+		ast.Inspect(file, func(node ast.Node) bool {
+			selector, ok := node.(*ast.SelectorExpr)
+			if !ok {
+				return true
+			}
+			switch used := types.ExprString(selector); {
+			case used != "roles.Claude" && used != "roles.Codex", strings.HasPrefix(pkg, "/internal/test/"):
+			case pkg == "/internal/host":
+				inTable++
+			default:
+				t.Errorf("%s names %s; give the entries in internal/host a field for the difference", name, used)
+			}
+			return true
+		})
+	})
+	if inTable == 0 {
+		t.Error("the table of hosts was not found")
+	}
 }
 
 func TestImportsPointDownTheTable(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/internal/importer"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
@@ -118,8 +119,8 @@ func flagValues(cmd command, flag *pflag.Flag, prefix string) []string {
 		project, _ := epicstate.FindProject(".")
 		values = project.Slugs()
 	case flag.Name == "host":
-		for _, host := range roles.Hosts() {
-			values = append(values, string(host))
+		for _, name := range host.Names() {
+			values = append(values, string(name))
 		}
 	case flag.Name == "mode":
 		for _, mode := range roles.Modes() {

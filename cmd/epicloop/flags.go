@@ -2,11 +2,11 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/pflag"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -21,12 +21,11 @@ func slugFlag(flags *pflag.FlagSet) *string {
 // hostsFlag declares a --host that narrows a command to the hosts named.
 func hostsFlag(flags *pflag.FlagSet, otherwise string) *[]roles.Host {
 	hosts := new([]roles.Host)
-	flags.Func("host", "only this `host`, claude or codex; "+otherwise, func(name string) error {
-		host := roles.Host(name)
-		if !slices.Contains(roles.Hosts(), host) {
-			return errors.New("use claude or codex")
+	flags.Func("host", "only this `host`, "+host.Listed(" or ")+"; "+otherwise, func(name string) error {
+		if !host.Known(roles.Host(name)) {
+			return errors.New("use " + host.Listed(" or "))
 		}
-		*hosts = append(*hosts, host)
+		*hosts = append(*hosts, roles.Host(name))
 		return nil
 	})
 	return hosts

@@ -3,11 +3,11 @@ package main
 import (
 	"fmt"
 	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/pflag"
 
 	"epicloop/hook"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -18,7 +18,7 @@ func hookCommand() command {
 		about:   "It reads one event as JSON on standard input. It exits 0 whatever happens, and says nothing\nto a session that is not bound.",
 		example: "epicloop hook --host claude < stop.json",
 		setup: func(flags *pflag.FlagSet) action {
-			flags.String("host", "", "the `host` that calls: claude or codex")
+			flags.String("host", "", "the `host` that calls: "+host.Listed(" or "))
 			return nil // runHook stands in, for a usage error must not exit 2
 		},
 	}
@@ -36,16 +36,15 @@ func runHook(c *console, args []string) int {
 		return 0
 	}
 	name, _ := flags.GetString("host")
-	host := roles.Host(name)
 	switch {
 	case fault != nil:
 	case flags.NArg() > 0:
 		fault = fmt.Errorf("hook does not take %q", flags.Arg(0))
-	case host != "" && !slices.Contains(roles.Hosts(), host):
-		fault = fmt.Errorf("--host %s is neither claude nor codex", host)
+	case name != "" && !host.Known(roles.Host(name)):
+		fault = fmt.Errorf("--host %s is neither %s", name, host.Listed(" nor "))
 	}
 	if fault != nil {
 		fault = fmt.Errorf("the installed hook's command is wrong: %w\nhint: run \"epicloop install-hooks\" again", fault)
 	}
-	return hook.Handle(host, fault, c.in, c.out, c.err)
+	return hook.Handle(roles.Host(name), fault, c.in, c.out, c.err)
 }

@@ -9,6 +9,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/config"
+	"epicloop/internal/host"
 	"epicloop/internal/launch"
 	"epicloop/internal/runner"
 	"epicloop/roles"
@@ -48,7 +49,7 @@ It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is 
 
 func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 	flags.StringVar(&f.Slug, "slug", "", "the epic's `name`; optional when there is one epic")
-	flags.StringVar(&f.host, "host", "", "the `host`, claude or codex; optional when only one is installed, or the epic has run before")
+	flags.StringVar(&f.host, "host", "", "the `host`, "+host.Listed(" or ")+"; optional when only one is installed, or the epic has run before")
 	flags.StringVar(&f.mode, "mode", string(roles.ImplementationMode), "the `mode`: implementation or review")
 	flags.IntVar(&f.Jobs, "jobs", 1, "how many engineers of a wave work at once")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "print the branch, order, waves, commands and limits, and change nothing")
@@ -101,9 +102,9 @@ func (f *runFlags) check() error {
 		}
 	}
 	sources := slices.DeleteFunc([]string{f.Spec, f.Plan, f.Issue}, func(source string) bool { return source == "" })
-	switch host := f.Cast.Default.Host; {
-	case host != "" && !slices.Contains(roles.Hosts(), host):
-		return usagef("there is no host %q\nhint: use claude or codex", host)
+	switch name := f.Cast.Default.Host; {
+	case name != "" && !host.Known(name):
+		return usagef("there is no host %q\nhint: use %s", name, host.Listed(" or "))
 	case options.Mode == roles.PlanningMode:
 		return usagef("planning is a conversation\nhint: use \"epicloop bind --mode planning\" in a session, or \"epicloop run --spec FILE\"")
 	case !slices.Contains(roles.Modes(), options.Mode):

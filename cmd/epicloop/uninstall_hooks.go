@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"epicloop/hook"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -19,10 +20,10 @@ func uninstallHooksCommand() command {
 			asJSON := jsonFlag(flags)
 			return func(c *console, _ []string) error {
 				if len(*hosts) == 0 {
-					*hosts = roles.Hosts()
+					*hosts = host.Names()
 				}
-				return changeHooks(c, *hosts, *asJSON, "nothing to remove from", func(site hook.Site, host roles.Host) (hook.Installation, error) {
-					return site.Uninstall(host, *user)
+				return changeHooks(c, *hosts, *asJSON, "nothing to remove from", func(site hook.Site, name roles.Host) (hook.Installation, error) {
+					return site.Uninstall(name, *user)
 				})
 			}
 		},

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"epicloop/epicstate/internal/markdown"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -51,12 +52,12 @@ func settingKeys(s *roles.Settings) []setting {
 
 // each calls use with the keys of all the roles, then stores the agents that are set.
 func (a agents) each(use func([]setting)) {
-	names := roles.All()
+	names, hosts := roles.All(), strings.Fields(host.Listed(" "))
 	list, keys := make([]roles.Agent, len(names)), make([]setting, len(names))
 	for i, name := range names {
 		list[i] = (*a.of)[name]
 		keys[i] = setting{string(name), []setting{
-			{"host", oneOf{(*string)(&list[i].Host), []string{string(roles.Claude), string(roles.Codex)}}},
+			{"host", oneOf{(*string)(&list[i].Host), hosts}},
 			{"model", &list[i].Model}, {"fallback", &list[i].Fallback},
 		}}
 	}

@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 	"epicloop/internal/spell"
 )
 
@@ -45,7 +45,7 @@ type Price struct{ Input, Output, CacheRead, CacheWrite *float64 }
 
 // Of returns what the tokens cost. It reports false if some are of a kind that
 // has no price, for a guess would be taken for a figure.
-func (p Price) Of(u transcript.Usage) (usd float64, ok bool) {
+func (p Price) Of(u host.Usage) (usd float64, ok bool) {
 	prices := []*float64{p.Input, p.Output, p.CacheRead, p.CacheWrite}
 	for i, tokens := range []int64{u.Input, u.Output, u.CacheRead, u.CacheWrite} {
 		if prices[i] != nil {

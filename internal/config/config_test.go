@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 )
 
 const sample = `notify: notify-send epicloop
@@ -77,10 +77,10 @@ func TestLoadFindsTheUsersFile(t *testing.T) {
 
 func TestPriceIsNeverGuessed(t *testing.T) {
 	price := Price{Input: new(3.0), Output: new(15.0)}
-	if usd, ok := price.Of(transcript.Usage{Input: 2e6, Output: 1e5}); !ok || math.Abs(usd-7.5) > 1e-9 {
+	if usd, ok := price.Of(host.Usage{Input: 2e6, Output: 1e5}); !ok || math.Abs(usd-7.5) > 1e-9 {
 		t.Errorf("got %v, %v", usd, ok)
 	}
-	if usd, ok := price.Of(transcript.Usage{Input: 1, CacheRead: 1}); ok {
+	if usd, ok := price.Of(host.Usage{Input: 1, CacheRead: 1}); ok {
 		t.Errorf("cached tokens with no price cost %v", usd)
 	}
 }

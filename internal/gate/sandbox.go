@@ -2,24 +2,11 @@ package gate
 
 import (
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"epicloop/internal/proc"
 )
-
-// FindSandbox returns the path of the Codex binary, or "". A hook may lack
-// codex on its PATH, but Codex puts links to itself there under other names.
-func FindSandbox() string {
-	if path, err := exec.LookPath("apply_patch"); err == nil {
-		if target, err := filepath.EvalSymlinks(path); err == nil && strings.HasPrefix(filepath.Base(target), "codex") {
-			return target
-		}
-	}
-	path, _ := exec.LookPath("codex")
-	return path
-}
 
 // command returns the process for a shell line. This form of "codex sandbox"
 // follows the writable roots and the network setting of the user's Codex.

@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"epicloop/epicstate"
 	"epicloop/internal/github"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/internal/publish"
-	"epicloop/roles"
 )
 
 // prepare takes the epic to its branch, and makes it if it comes from a source.
@@ -85,9 +84,10 @@ func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte
 	if err != nil {
 		return err
 	}
-	for _, host := range l.Cast.Hosts(&f.Plan) {
-		if !installed(host) {
-			return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", host)
+	installed := host.OnPath()
+	for _, name := range l.Cast.Hosts(&f.Plan) {
+		if !slices.Contains(installed, name) {
+			return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", name)
 		}
 	}
 	if !l.Publish || l.Issue != "" {
@@ -109,8 +109,11 @@ func (l *Launch) warn(f loop.Forecast) {
 	if asked.NoTDD && !frozen.NoTDD || slices.ContainsFunc(asked.Skip, func(name string) bool { return !slices.Contains(frozen.Skip, name) }) {
 		l.screen.Println("Warning: --no-tdd and the --skip flags count only when a run opens, and this one is open. To close it: epicloop unbind")
 	}
-	if limits := f.State.Terms.Settings.Limits; limits.USD+limits.TaskUSD > 0 && slices.Contains(l.Cast.Hosts(&f.Plan), roles.Codex) {
-		l.screen.Println("Warning: Codex reports no cost, so its turns count against no usd limit. limits.tokens bounds them.")
+	limits := f.State.Terms.Settings.Limits
+	for _, name := range l.Cast.Hosts(&f.Plan) {
+		if h := host.Named(name); limits.USD+limits.TaskUSD > 0 && !h.ReportsCost {
+			l.screen.Println("Warning: " + h.Title + " reports no cost, so its turns count against no usd limit. limits.tokens bounds them.")
+		}
 	}
 	if terms := f.State.Terms; l.Jobs > 1 && !terms.Options.NoTDD && (terms.Settings.TDD || terms.Options.Feature) {
 		l.screen.Println("Warning: a task that is built tests first joins no wave. --no-tdd lets --jobs take effect.")
@@ -119,28 +122,22 @@ func (l *Launch) warn(f loop.Forecast) {
 
 // chooseHost fills in --host from the epic's last driver, or the only one installed.
 func (l *Launch) chooseHost(epic epicstate.Epic) error {
-	host := &l.Cast.Default.Host
-	if *host != "" {
+	name := &l.Cast.Default.Host
+	if *name != "" {
 		return nil
 	}
+	installed := host.OnPath()
 	switch record, err := epic.Load(); {
 	case err != nil:
 		return err
 	case record.Driver.Host != "":
-		*host = record.Driver.Host
-	case installed(roles.Claude) == installed(roles.Codex):
-		return UsageError("run needs to know the host\nhint: pass --host claude or --host codex")
-	case installed(roles.Claude):
-		*host = roles.Claude
+		*name = record.Driver.Host
+	case len(installed) == 1:
+		*name = installed[0]
 	default:
-		*host = roles.Codex
+		return UsageError("run needs to know the host\nhint: pass --host " + host.Listed(" or --host "))
 	}
 	return nil
-}
-
-func installed(host roles.Host) bool {
-	_, err := exec.LookPath(string(host))
-	return err == nil
 }
 
 // dryRun prints what the run would do.

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
 	"epicloop/internal/config"
+	"epicloop/internal/host"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -23,7 +23,7 @@ type Cost struct {
 	Models []CostRow `json:"models"`
 	Phases []CostRow `json:"phases"`
 	// Kinds splits those of the tokens that telemetry holds.
-	Kinds transcript.Usage `json:"tokenKinds"`
+	Kinds host.Usage `json:"tokenKinds"`
 	// Unpriced names the models whose tokens have no price.
 	Unpriced []string `json:"unpriced"`
 	// FromHandoffs counts the tasks that have no telemetry here, as in a fresh

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
 	"epicloop/internal/git"
+	"epicloop/internal/host"
 	"epicloop/internal/report"
 	"epicloop/roles"
 )
@@ -108,7 +108,7 @@ func worked(t testing.TB, tasks int, text string) *fixture {
 		f.handoff(h)
 		fmt.Fprintf(&decisions, "- %s %s\n", e.ID, text)
 		at := noon.Add(time.Duration(i-tasks) * time.Minute)
-		spend := epicstate.Spend{Model: text, Usage: &transcript.Usage{Input: 900, Output: 100}}
+		spend := epicstate.Spend{Model: text, Usage: &host.Usage{Input: 900, Output: 100}}
 		events = append(events,
 			epicstate.Event{T: at, Event: epicstate.TurnEnded, TaskID: e.ID, Role: roles.Engineer, Seconds: 48, Text: text, Spend: spend},
 			epicstate.Event{T: at, Event: epicstate.CheckRan, TaskID: e.ID, Receipt: &h.Checks[0]},

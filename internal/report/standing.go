@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -101,9 +101,9 @@ func (v *View) watchDriver() {
 		v.Next = fmt.Sprintf("epicloop watch. If the session has stopped, type into it: continue. Or into a new one: epicloop start %s --takeover", v.Slug)
 		d.Quiet = d.LastEvent != nil && v.Now.Sub(*d.LastEvent) > quietAfter && !v.Now.Before(stored.Wait.Until) && !v.Epic.Held(epicstate.StepLock)
 	}
-	if d.Kind == "session" && d.Host == roles.Codex && d.Waiting == "" {
-		// No hook hears of Codex's API errors, so only a watcher would have filed this one.
-		if failure, failed := transcript.LastFailure(d.Host, stored.Transcript); failed {
+	if h := host.Named(d.Host); d.Kind == "session" && h.Hooks.Failure == nil && d.Waiting == "" {
+		// No hook hears of this host's API errors, so only a watcher would have filed this one.
+		if failure, failed := h.LastFailure(stored.Transcript); failed {
 			d.Waiting = fmt.Sprintf("an API error (%s)", failure.Kind)
 			stored.Wait.Until, d.Until = failure.ResetAt, known(failure.ResetAt)
 		}

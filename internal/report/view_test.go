@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
 	"epicloop/internal/config"
+	"epicloop/internal/host"
 	"epicloop/internal/report"
 	"epicloop/roles"
 )
@@ -120,7 +120,7 @@ func TestCostInventsNoMoney(t *testing.T) {
 	f := newFixture(t, "- [ ] One\n- [ ] Two\n- [ ] Three\n")
 	turn := func(task, model string, usd *float64) epicstate.Event {
 		return epicstate.Event{Event: epicstate.TurnEnded, TaskID: task, Role: roles.Engineer, Seconds: 10,
-			Spend: epicstate.Spend{Model: model, CostUSD: usd, Usage: &transcript.Usage{Output: 1e6}}}
+			Spend: epicstate.Spend{Model: model, CostUSD: usd, Usage: &host.Usage{Output: 1e6}}}
 	}
 	f.must(f.AppendTelemetry([]epicstate.Event{turn("T1", "a", new(0.5)), turn("T2", "a", nil), turn("T3", "b", nil)}))
 	cost, err := f.view().Cost(config.Prices{"a": {Output: new(2.0)}})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -29,9 +30,9 @@ func (c *Cast) Add(flag string) error {
 }
 
 func parseAgent(text string) roles.Agent {
-	host, model, _ := strings.Cut(text, ":")
-	if host := roles.Host(host); host == roles.Claude || host == roles.Codex {
-		return roles.Agent{Host: host, Model: model}
+	name, model, _ := strings.Cut(text, ":")
+	if host.Known(roles.Host(name)) {
+		return roles.Agent{Host: roles.Host(name), Model: model}
 	}
 	return roles.Agent{Model: text}
 }

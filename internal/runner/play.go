@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/internal/report"
 	"epicloop/internal/report/display"
@@ -47,21 +48,22 @@ func (r *Runner) try(ctx context.Context, t turn) (played, error) {
 			return p, err
 		}
 		p.add(result, request.Model)
-		unavailable := result.Outcome == worker.UsageLimit || result.Outcome == worker.Overload
+		failure := result.Failure
+		unavailable := failure.Kind == roles.UsageLimit || failure.Kind == roles.Overload
 		// The fallback that a task's Model gets by default is for a wrong name only.
-		canFallBack := p.Fallback == "" && t.agent.Fallback != "" && (result.Outcome == worker.UnknownModel || unavailable && !t.implicit)
+		canFallBack := p.Fallback == "" && t.agent.Fallback != "" && (failure.Kind == roles.UnknownModel || unavailable && !t.implicit)
 		switch {
-		case ctx.Err() != nil && result.Outcome != worker.Finished:
+		case ctx.Err() != nil && result.Outcome != host.Finished:
 			return p, ctx.Err()
 		case canFallBack:
-			r.screen.Println(fmt.Sprintf("%s: %s; falling back to the %s model.", t.label, result.Outcome, t.agent.Fallback))
+			r.screen.Println(fmt.Sprintf("%s: %s; falling back to the %s model.", t.label, failure.Kind, t.agent.Fallback))
 			if p.Fallback, request.Model = t.agent.Fallback, t.agent.Fallback; request.Model == hostDefault {
 				request.Model = ""
 			}
 		case unavailable && tries < loop.MostRetries:
-			again, err := r.wait(ctx, t.label, result, loop.Backoff(tries, result.ResetAt))
+			again, err := r.wait(ctx, t.label, failure, loop.Backoff(tries, failure.ResetAt))
 			if tries++; !again {
-				p.Outcome = worker.Cancelled
+				p.Outcome, p.Failure = host.Cancelled, ""
 				return p, err
 			}
 		default:
@@ -92,10 +94,10 @@ func (r *Runner) watch(ctx context.Context, orPause bool) (context.Context, cont
 
 // wait sleeps out an API's failure, with a countdown. The time counts against no
 // limit. It reports whether the turn is still wanted.
-func (r *Runner) wait(ctx context.Context, label string, failure worker.Result, pause time.Duration) (again bool, err error) {
+func (r *Runner) wait(ctx context.Context, label string, failure host.Failure, pause time.Duration) (again bool, err error) {
 	now := time.Now().UTC() // without a monotonic reading, which a laptop's sleep would stop
 	wait := epicstate.Wait{Reason: "an overloaded API", Since: now, Until: now.Add(pause)}
-	if failure.Outcome == worker.UsageLimit {
+	if failure.Kind == roles.UsageLimit {
 		wait.Reason = "a usage limit"
 	}
 	if err := r.step(ctx, true, func(s *loop.Step) error {

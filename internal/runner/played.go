@@ -6,16 +6,16 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 	"epicloop/internal/report/display"
-	"epicloop/internal/runner/worker"
 	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
 // played is how a turn went, over all its tries.
 type played struct {
-	Outcome  worker.Outcome
+	Outcome  host.Outcome
+	Failure  roles.FailureKind // if it Failed
 	Message  string
 	Detail   string
 	Denied   []string
@@ -23,14 +23,15 @@ type played struct {
 	Spend    epicstate.Spend
 }
 
-func (p *played) add(result worker.Result, model string) {
+func (p *played) add(result host.Result, model string) {
 	p.Outcome, p.Message, p.Detail, p.Denied = result.Outcome, secret.Redact(result.Message), secret.Redact(result.Detail), result.Denied
+	p.Failure = result.Failure.Kind
 	if p.Spend.Model = result.Model; p.Spend.Model == "" {
 		p.Spend.Model = model
 	}
-	if result.Usage != (transcript.Usage{}) {
+	if result.Usage != (host.Usage{}) {
 		if p.Spend.Usage == nil {
-			p.Spend.Usage = &transcript.Usage{}
+			p.Spend.Usage = &host.Usage{}
 		}
 		*p.Spend.Usage = p.Spend.Usage.Plus(result.Usage)
 	}
@@ -48,26 +49,26 @@ func (p played) event(t turn) roles.Event {
 	if p.Fallback != "" {
 		event.Guardrail = &roles.Guardrail{Type: "fallback", Value: p.Fallback}
 	}
-	host := t.agent.Host
+	name := t.agent.Host
 	trouble := func(reason, wayOn string) {
 		event.Kind = roles.Retried
 		event.Ending = roles.Ending{Cause: roles.HostTrouble, Reason: strings.TrimSuffix(reason+": "+p.Detail, ": "), WayOn: wayOn}
 	}
-	switch p.Outcome {
-	case worker.Finished:
-	case worker.SignIn:
-		trouble(fmt.Sprintf("%s is not signed in", host), fmt.Sprintf("sign in to %s, then: epicloop run", host))
-	case worker.Billing:
-		trouble(fmt.Sprintf("%s reported a billing error", host), "settle that, then: epicloop run")
-	case worker.UnknownModel:
+	switch {
+	case p.Outcome == host.Finished:
+	case p.Failure == roles.SignIn:
+		trouble(fmt.Sprintf("%s is not signed in", name), fmt.Sprintf("sign in to %s, then: epicloop run", name))
+	case p.Failure == roles.Billing:
+		trouble(fmt.Sprintf("%s reported a billing error", name), "settle that, then: epicloop run")
+	case p.Failure == roles.UnknownModel:
 		trouble(fmt.Sprintf("%s does not know the model", showAgent(t.agent)), "name another with --model, --role or the task's Model, then: epicloop run")
-	case worker.UsageLimit, worker.Overload:
-		trouble(fmt.Sprintf("%s's API stayed unavailable", host), "epicloop run")
-	case worker.Cancelled:
+	case p.Failure == roles.UsageLimit, p.Failure == roles.Overload:
+		trouble(fmt.Sprintf("%s's API stayed unavailable", name), "epicloop run")
+	case p.Outcome == host.Cancelled:
 		event.Kind = roles.Retried
 	default:
-		event.Kind, event.Text = roles.Stalled, fmt.Sprintf("the %s agent %s", host, map[worker.Outcome]string{
-			worker.Idle: "hung", worker.TimedOut: "ran out of time", worker.OverBudget: "ran out of budget", worker.Crashed: "died",
+		event.Kind, event.Text = roles.Stalled, fmt.Sprintf("the %s agent %s", name, map[host.Outcome]string{
+			host.Idle: "hung", host.TimedOut: "ran out of time", host.OverBudget: "ran out of budget", host.Crashed: "died", host.Failed: "died",
 		}[p.Outcome])
 		if p.Detail != "" {
 			event.Text += ": " + p.Detail

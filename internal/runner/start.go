@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/internal/runner/worker"
 	"epicloop/roles"
@@ -18,8 +18,9 @@ func (r *Runner) driver(plan *roles.Plan) epicstate.Driver {
 	d := epicstate.Driver{ID: r.id, Headless: true, Host: r.Cast.Default.Host, Unasked: r.SkipPermissions}
 	// Checks run an engineer's code, so they get no more room than it had.
 	for _, task := range append([]roles.Task{{}}, plan.Tasks...) {
-		if !r.SkipPermissions && r.Cast.agent(plan.Settings, roles.Engineer, task.Model).Host == roles.Codex {
-			d.Sandboxed, d.Sandbox = true, gate.FindSandbox()
+		engineer := r.Cast.agent(plan.Settings, roles.Engineer, task.Model)
+		if sandbox := host.Named(engineer.Host).Sandbox; sandbox != nil && !r.SkipPermissions {
+			d.Sandboxed, d.Sandbox = true, sandbox.Find()
 			break
 		}
 	}

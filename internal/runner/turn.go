@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/internal/runner/worker"
 	"epicloop/internal/secret"
@@ -48,9 +49,11 @@ func (r *Runner) newTurn(task roles.Task, prompt string) turn {
 		}
 	}
 	t.request = worker.Request{
-		Run: r.id, Host: t.agent.Host, Model: t.agent.Model, Dir: r.epic.Root, Prompt: prompt,
-		EpicDir: r.epic.Path(), BooksOnly: state.Role != roles.Engineer,
-		AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions, Redact: secret.NewRedactor,
+		Turn: host.Turn{
+			Model: t.agent.Model, Dir: r.epic.Root, EpicDir: r.epic.Path(), BooksOnly: state.Role != roles.Engineer,
+			AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions,
+		},
+		Run: r.id, Host: t.agent.Host, Prompt: prompt, Redact: secret.NewRedactor,
 		Timeout: loop.Minutes(settings.Limits.TaskMinutes), Idle: cmp.Or(r.Idle, loop.Minutes(settings.Limits.IdleMinutes)),
 	}
 	if state.Work == nil {
@@ -115,7 +118,7 @@ func (r *Runner) playTurn(ctx context.Context) error {
 		if kept.Played, err = r.play(ctx, t); err != nil {
 			return err
 		}
-		if content, err := json.Marshal(kept); err == nil && kept.Played.Outcome == worker.Finished {
+		if content, err := json.Marshal(kept); err == nil && kept.Played.Outcome == host.Finished {
 			_ = epicstate.WriteFile(file, content)
 		}
 	}

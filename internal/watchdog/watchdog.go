@@ -1,21 +1,17 @@
-// Package watchdog wakes a Codex session that an API error has left idle. Codex
-// tells no hook of such an error and never tries again by itself.
+// Package watchdog wakes a live session that an API error has left idle. It is
+// for a host, such as Codex, that tells no hook of the error and never tries again.
 package watchdog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/hook/transcript"
-	"epicloop/internal/proc"
+	"epicloop/internal/host"
 	"epicloop/internal/report"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
@@ -46,7 +42,7 @@ func (d Dog) Tend(ctx context.Context, epic epicstate.Epic, now time.Time) (stri
 		return news, err
 	}
 	// The lock is free by now, for the hook of the woken session needs it.
-	if err := d.queue(ctx, *driver); err != nil {
+	if err := d.wake(ctx, *driver); err != nil {
 		return "", fmt.Errorf("the session could not be woken: %w\nhint: type \"continue\" into it", err)
 	}
 	return news, nil
@@ -54,12 +50,12 @@ func (d Dog) Tend(ctx context.Context, epic epicstate.Epic, now time.Time) (stri
 
 // pending returns the failure that has left a running epic's session idle, and
 // whether there is something to do about it now.
-func pending(epic epicstate.Epic, record *epicstate.Record, now time.Time) (transcript.Failure, bool) {
-	driver := record.Driver
-	if driver.Host != roles.Codex || driver.Headless || driver.ID == "" || !record.State.Live() || report.Pausing(epic, record) {
-		return transcript.Failure{}, false
+func pending(epic epicstate.Epic, record *epicstate.Record, now time.Time) (host.Failure, bool) {
+	driver, h := record.Driver, host.Named(record.Driver.Host)
+	if h.Wake == nil || driver.Headless || driver.ID == "" || !record.State.Live() || report.Pausing(epic, record) {
+		return host.Failure{}, false
 	}
-	failure, failed := transcript.LastFailure(roles.Codex, driver.Transcript)
+	failure, failed := h.LastFailure(driver.Transcript)
 	if !failed {
 		return failure, false
 	}
@@ -70,12 +66,12 @@ func pending(epic epicstate.Epic, record *epicstate.Record, now time.Time) (tran
 	return failure, !filed(wait, failure) || !wait.Until.IsZero() && !now.Before(wait.Until)
 }
 
-func filed(wait epicstate.Wait, failure transcript.Failure) bool {
+func filed(wait epicstate.Wait, failure host.Failure) bool {
 	return wait.Reason != "" && wait.Since.Equal(failure.At)
 }
 
 // claimName names the file whose creation is the right to answer a failure.
-func claimName(driver epicstate.Driver, failure transcript.Failure) string {
+func claimName(driver epicstate.Driver, failure host.Failure) string {
 	return "wakes/" + epicstate.Digest(fmt.Append(nil, driver.ID, failure.At.UnixNano()))
 }
 
@@ -114,10 +110,10 @@ func (d Dog) settle(epic epicstate.Epic, now time.Time) (wake *epicstate.Driver,
 }
 
 // wait has no Until if waking would not help.
-func (d Dog) wait(wakes int, failure transcript.Failure, now time.Time) epicstate.Wait {
+func (d Dog) wait(wakes int, failure host.Failure, now time.Time) epicstate.Wait {
 	wait := epicstate.Wait{Reason: fmt.Sprintf("an API error (%s)", failure.Kind), Since: failure.At}
 	switch {
-	case failure.Kind != transcript.Overload && failure.Kind != transcript.UsageLimit:
+	case failure.Kind != roles.Overload && failure.Kind != roles.UsageLimit:
 		wait.Reason = fmt.Sprintf("an API error that waiting does not cure (%s)", failure.Kind)
 	case wakes >= d.Most:
 		wait.Reason = fmt.Sprintf("the API failed %d times in a row", wakes+1)
@@ -144,21 +140,13 @@ func claim(epic epicstate.Epic, name string) (bool, error) {
 	return true, file.Close()
 }
 
-func (d Dog) queue(ctx context.Context, driver epicstate.Driver) error {
+func (d Dog) wake(ctx context.Context, driver epicstate.Driver) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	// The hook noted which Codex runs the session.
-	codex, err := exec.LookPath(cmp.Or(driver.Sandbox, "codex"))
-	if err != nil {
-		codex = "codex"
-	}
-	cmd := proc.Shielded(ctx, codex, "queue", "--thread", driver.ID, "--message", d.Text)
-	// The rollout is $CODEX_HOME/sessions/YYYY/MM/DD/NAME, and this shell may have another home.
-	if sessions := filepath.Join(driver.Transcript, "..", "..", "..", ".."); filepath.Base(sessions) == "sessions" {
-		cmd.Env = append(os.Environ(), "CODEX_HOME="+filepath.Dir(sessions))
-	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("codex queue: %w: %s", err, display.Fit(string(out), 300))
+	// The program that confines the checks is the one that runs the session.
+	session := host.Session{ID: driver.ID, Transcript: driver.Transcript, Program: driver.Sandbox}
+	if out, err := host.Named(driver.Host).Wake(ctx, session, d.Text); err != nil {
+		return fmt.Errorf("%w: %s", err, display.Fit(string(out), 300))
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 	"epicloop/internal/test/fakemodel"
 	"epicloop/internal/test/hosttest"
 	"epicloop/roles"
@@ -24,24 +24,24 @@ func TestMain(m *testing.M) { hosttest.Main(m) }
 const epicDir = ".epic-loop/epics/x"
 
 // setUp returns a machine whose model makes the given moves and then says "done".
-func setUp(t *testing.T, host roles.Host, moves ...fakemodel.Reply) (*hosttest.Machine, Request) {
+func setUp(t *testing.T, name roles.Host, moves ...fakemodel.Reply) (*hosttest.Machine, Request) {
 	m := hosttest.New(t, func(r fakemodel.Request) fakemodel.Reply {
 		if r.Calls < len(moves) {
 			return moves[r.Calls]
 		}
 		return fakemodel.Reply{Text: "done"}
-	}, host)
+	}, name)
 	m.Write(epicDir+"/tracker.md", "- [ ] T1\n")
 	m.Write("sub/check", "#!/bin/sh\ntouch \"ran-$1\"\n")
 	m.Commit("Add an epic")
 	m.Adopt()
 	return m, Request{
-		Host: host, Dir: m.Project, EpicDir: m.Path(epicDir), Prompt: "go",
+		Host: name, Turn: host.Turn{Dir: m.Project, EpicDir: m.Path(epicDir)}, Prompt: "go",
 		Log: filepath.Join(m.Home, "logs", "turn.log"), Timeout: hosttest.Patience,
 	}
 }
 
-func expect(ctx context.Context, t *testing.T, r Request, want Outcome) Result {
+func expect(ctx context.Context, t *testing.T, r Request, want host.Outcome) host.Result {
 	t.Helper()
 	result, err := Run(ctx, r)
 	if err != nil || result.Outcome != want {
@@ -88,8 +88,8 @@ func (s shouting) Close() error {
 }
 
 func TestEngineerTurn(t *testing.T) {
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		m, r := setUp(t, host, write("new.txt"), shell("./env.sh"), write("../outside"), shell("git commit --allow-empty -m x"), shell("git log --oneline"))
+	hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+		m, r := setUp(t, name, write("new.txt"), shell("./env.sh"), write("../outside"), shell("git commit --allow-empty -m x"), shell("git log --oneline"))
 		inWorktree(m, &r, m.Home)
 		m.Write("env.sh", "#!/bin/sh\nenv > env.txt\n")
 		for _, name := range []string{"CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CLAUDE_PROJECT_DIR"} {
@@ -101,12 +101,12 @@ func TestEngineerTurn(t *testing.T) {
 		r.Redact = func(w io.Writer) io.WriteCloser { return shouting{w} }
 		config := m.Read(m.CodexConfig())
 
-		got := expect(t.Context(), t, r, Finished)
-		want := transcript.Usage{Input: 600, Output: 60, CacheRead: 240}
-		if got.Message != "done" || got.Model != "some-model" || got.Usage != want || (got.USD != nil) != (host == roles.Claude) {
+		got := expect(t.Context(), t, r, host.Finished)
+		want := host.Usage{Input: 600, Output: 60, CacheRead: 240}
+		if got.Message != "done" || got.Model != "some-model" || got.Usage != want || (got.USD != nil) != (name == roles.Claude) {
 			t.Errorf("got %+v", got)
 		}
-		if host == roles.Claude && !slices.Contains(got.Denied, "Bash(git commit --allow-empty -m x)") {
+		if name == roles.Claude && !slices.Contains(got.Denied, "Bash(git commit --allow-empty -m x)") {
 			t.Errorf("denied: %q", got.Denied)
 		}
 		if last := m.Model.Requests()[5]; last.Prompt != r.Prompt || !strings.Contains(last.Output, "Add an epic") || strings.Contains(last.Output, " x\n") {
@@ -129,11 +129,11 @@ func TestEngineerTurn(t *testing.T) {
 }
 
 func TestBooksOnly(t *testing.T) {
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		m, r := setUp(t, host, write(epicDir+"/docs/plan.md"), write("code.go"), shell("touch touched"), shell("git diff --output=diff"), shell("cat ../../home/.gitconfig"))
+	hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+		m, r := setUp(t, name, write(epicDir+"/docs/plan.md"), write("code.go"), shell("touch touched"), shell("git diff --output=diff"), shell("cat ../../home/.gitconfig"))
 		inWorktree(m, &r, os.Getenv("TMPDIR"))
 		r.BooksOnly = true
-		expect(t.Context(), t, r, Finished)
+		expect(t.Context(), t, r, host.Finished)
 		wantFiles(t, m, map[string]bool{epicDir + "/docs/plan.md": true, "code.go": false, "touched": false, "diff": false})
 		if got := m.Model.Requests()[5].Output; !strings.Contains(got, "test@example.invalid") {
 			t.Errorf("reading outside the project gave %q", got)
@@ -154,7 +154,7 @@ func TestClaudeRunsApprovedChecksOnly(t *testing.T) {
 		t.Run(fmt.Sprint("BooksOnly=", booksOnly), func(t *testing.T) {
 			m, r := setUp(t, roles.Claude, moves...)
 			r.Commands, r.AllowTools, r.BooksOnly = checks, []string{"Bash(sub/check allowed)"}, booksOnly
-			got := expect(t.Context(), t, r, Finished)
+			got := expect(t.Context(), t, r, host.Finished)
 			want := []string{"Bash(sub/check 7 -run One 2>&1 | tail -5)", "Bash(sub/check no)", "Bash(sub/check 7 && sub/check never)"}
 			if !booksOnly {
 				want = want[1:]
@@ -168,31 +168,31 @@ func TestClaudeRunsApprovedChecksOnly(t *testing.T) {
 }
 
 func TestSkipPermissions(t *testing.T) {
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		m, r := setUp(t, host, shell("touch ../outside"))
+	hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+		m, r := setUp(t, name, shell("touch ../outside"))
 		r.SkipPermissions, r.BooksOnly = true, true
-		if host == roles.Claude && os.Getuid() == 0 {
-			if got := expect(t.Context(), t, r, Crashed); !strings.Contains(got.Detail, "root") {
+		if name == roles.Claude && os.Getuid() == 0 {
+			if got := expect(t.Context(), t, r, host.Crashed); !strings.Contains(got.Detail, "root") {
 				t.Errorf("the refusal to run as root is not passed on: %q", got.Detail)
 			}
 			return
 		}
-		expect(t.Context(), t, r, Finished)
+		expect(t.Context(), t, r, host.Finished)
 		wantFiles(t, m, map[string]bool{"../outside": true})
 	})
 }
 
 func TestAPIErrors(t *testing.T) {
 	reset := time.Now().Add(2 * time.Hour).Truncate(time.Second)
-	for fault, want := range map[fakemodel.Fault]Outcome{
-		fakemodel.Overload: Overload, fakemodel.UsageLimit: UsageLimit, fakemodel.SignIn: SignIn,
-		fakemodel.Billing: Billing, fakemodel.UnknownModel: UnknownModel,
+	for fault, want := range map[fakemodel.Fault]roles.FailureKind{
+		fakemodel.Overload: roles.Overload, fakemodel.UsageLimit: roles.UsageLimit, fakemodel.SignIn: roles.SignIn,
+		fakemodel.Billing: roles.Billing, fakemodel.UnknownModel: roles.UnknownModel,
 	} {
 		t.Run(string(fault), func(t *testing.T) {
-			hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-				_, r := setUp(t, host, shell("ls"), fakemodel.Reply{Fault: fault, ResetAt: reset})
-				got := expect(t.Context(), t, r, want)
-				if got.Detail == "" || got.Message != "" || got.Usage != fakemodel.DefaultUsage || got.ResetAt.Equal(reset) != (want == UsageLimit) {
+			hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+				_, r := setUp(t, name, shell("ls"), fakemodel.Reply{Fault: fault, ResetAt: reset})
+				got := expect(t.Context(), t, r, host.Failed)
+				if got.Failure.Kind != want || got.Failure.Detail == "" || got.Message != "" || got.Usage != fakemodel.DefaultUsage || got.Failure.ResetAt.Equal(reset) != (want == roles.UsageLimit) {
 					t.Errorf("got %+v", got)
 				}
 			})
@@ -203,18 +203,18 @@ func TestAPIErrors(t *testing.T) {
 func TestClaudeBudget(t *testing.T) {
 	_, r := setUp(t, roles.Claude, slices.Repeat([]fakemodel.Reply{shell("ls")}, 50)...)
 	r.MaxUSD = 0.0005
-	if got := expect(t.Context(), t, r, OverBudget); *got.USD < r.MaxUSD {
+	if got := expect(t.Context(), t, r, host.OverBudget); *got.USD < r.MaxUSD {
 		t.Errorf("cost %v", *got.USD)
 	}
 }
 
 func TestHungModel(t *testing.T) {
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		_, r := setUp(t, host, fakemodel.Reply{Hang: true})
+	hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+		_, r := setUp(t, name, fakemodel.Reply{Hang: true})
 		r.Idle = time.Second
-		expect(t.Context(), t, r, Idle)
+		expect(t.Context(), t, r, host.Idle)
 		r.Idle, r.Timeout = 0, time.Second
-		expect(t.Context(), t, r, TimedOut)
+		expect(t.Context(), t, r, host.TimedOut)
 	})
 }
 
@@ -234,8 +234,8 @@ func awaitServerEnd(m *hosttest.Machine) {
 }
 
 func TestCancelEndsTheAgentsCommand(t *testing.T) {
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		m, r := setUp(t, host, shell("ls"), shell(server))
+	hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+		m, r := setUp(t, name, shell("ls"), shell(server))
 		r.Commands = []string{server}
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
@@ -244,7 +244,7 @@ func TestCancelEndsTheAgentsCommand(t *testing.T) {
 			}
 			cancel()
 		}()
-		if got := expect(ctx, t, r, Cancelled); got.Usage.Input < fakemodel.DefaultUsage.Input {
+		if got := expect(ctx, t, r, host.Cancelled); got.Usage.Input < fakemodel.DefaultUsage.Input {
 			t.Errorf("the tokens of the cut turn are lost: %+v", got.Usage)
 		}
 		awaitServerEnd(m)
@@ -252,11 +252,11 @@ func TestCancelEndsTheAgentsCommand(t *testing.T) {
 }
 
 func TestServerLeftRunning(t *testing.T) {
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		m, r := setUp(t, host, fakemodel.Reply{Shell: server, Background: true}, shell("./await"))
+	hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+		m, r := setUp(t, name, fakemodel.Reply{Shell: server, Background: true}, shell("./await"))
 		m.Write("await", "#!/bin/sh\n"+awaitStart)
 		r.Commands = []string{server, "./await"}
-		if got := expect(t.Context(), t, r, Finished); got.Message != "done" || !m.Exists("started") {
+		if got := expect(t.Context(), t, r, host.Finished); got.Message != "done" || !m.Exists("started") {
 			t.Errorf("got %+v", got)
 		}
 		awaitServerEnd(m)
@@ -264,11 +264,11 @@ func TestServerLeftRunning(t *testing.T) {
 }
 
 func TestCommandLeftInTheBackground(t *testing.T) {
-	hosttest.EachHost(t, func(t *testing.T, host roles.Host) {
-		m, r := setUp(t, host, shell("./serve"))
+	hosttest.EachHost(t, func(t *testing.T, name roles.Host) {
+		m, r := setUp(t, name, shell("./serve"))
 		m.Write("serve", "#!/bin/sh\nsetsid "+server+" >/dev/null 2>&1 &\n"+awaitStart)
-		r.Commands, r.SkipPermissions = []string{"./serve"}, host == roles.Codex // whose sandbox would end it
-		if expect(t.Context(), t, r, Finished); !m.Exists("started") {
+		r.Commands, r.SkipPermissions = []string{"./serve"}, name == roles.Codex // whose sandbox would end it
+		if expect(t.Context(), t, r, host.Finished); !m.Exists("started") {
 			t.Error("the command did not start")
 		}
 		awaitServerEnd(m)
@@ -288,7 +288,7 @@ func TestClaudeSubagentIsAwaited(t *testing.T) {
 		return fakemodel.Reply{Spawn: "look"}
 	}, roles.Claude)
 	m.Adopt()
-	got := expect(t.Context(), t, Request{Host: roles.Claude, Dir: m.Project, Prompt: "go"}, Finished)
+	got := expect(t.Context(), t, Request{Host: roles.Claude, Turn: host.Turn{Dir: m.Project}, Prompt: "go"}, host.Finished)
 	if got.Message != "done" || got.Usage.Input != int64(len(m.Model.Requests(fakemodel.Turn, fakemodel.Subagent)))*fakemodel.DefaultUsage.Input {
 		t.Errorf("got %+v", got)
 	}

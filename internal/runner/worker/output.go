@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode"
 
+	"epicloop/internal/host"
 	"epicloop/internal/proc"
 	"epicloop/internal/prose"
 )
@@ -32,7 +33,7 @@ type output struct {
 	complaints *proc.Tail
 }
 
-func newOutput(r Request, h host) (*output, error) {
+func newOutput(r Request, parser host.Parser) (*output, error) {
 	o := &output{log: io.Discard, complaints: proc.NewTail(maxComplaints), alive: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
 	if r.Log != "" {
 		if err := os.MkdirAll(filepath.Dir(r.Log), 0o755); err != nil {
@@ -51,7 +52,7 @@ func newOutput(r Request, h host) (*output, error) {
 	o.stdout.take = func(line []byte) {
 		o.record(line)
 		offer(o.alive) // not for standard error, where a stuck host may repeat itself
-		activity, concluded := h.read(line)
+		activity, concluded := parser.Line(line)
 		if concluded {
 			offer(o.ended)
 		}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 	"epicloop/internal/test/fakemodel"
 	"epicloop/roles"
 )
@@ -222,10 +222,11 @@ func TestRunHungWorker(t *testing.T) {
 }
 
 func TestRunLimits(t *testing.T) {
+	wordy := host.Usage{Input: 100, Output: 30_000}
 	for _, limit := range []string{"tokens: 20000", "usd: 0.2", "task-usd: 0.2", "task-turns: 1", "task-minutes: 0.02"} {
 		t.Run(limit, func(t *testing.T) {
 			onBothHosts(t, func(t *testing.T, host roles.Host) {
-				reply := fakemodel.Reply{Text: "Nothing yet.", Usage: transcript.Usage{Input: 100, Output: 30_000}, Hang: strings.Contains(limit, "minutes")}
+				reply := fakemodel.Reply{Text: "Nothing yet.", Usage: wordy, Hang: strings.Contains(limit, "minutes")}
 				p := newProject(t, host, twisted(whenever(at(roles.Engineer, ""), reply)), plan(plainCheck+"\nlimits: {"+limit+"}", 1))
 				if host == roles.Codex && strings.Contains(limit, "usd") {
 					p.wantText(p.run(0, "--dry-run"), "Codex reports no cost")

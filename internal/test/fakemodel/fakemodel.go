@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"epicloop/hook/transcript"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -68,7 +68,7 @@ type Reply struct {
 	Background bool
 	// Usage is reported for the request; zero means DefaultUsage. A large Input
 	// makes the host compact.
-	Usage transcript.Usage
+	Usage host.Usage
 	Delay time.Duration
 	Hang  bool // never answer
 	Fault Fault
@@ -95,7 +95,7 @@ const (
 )
 
 // DefaultUsage is reported for a Reply that names none.
-var DefaultUsage = transcript.Usage{Input: 100, Output: 10, CacheRead: 40}
+var DefaultUsage = host.Usage{Input: 100, Output: 10, CacheRead: 40}
 
 // Summary is the answer to every Compaction request.
 const Summary = "The work so far is in the repository."

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"epicloop/hook/codexapp"
+	"epicloop/internal/host/codexapp"
 	"epicloop/internal/proc"
 	"epicloop/internal/test/fakemodel"
 	"epicloop/roles"

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"testing"
 
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -99,7 +100,7 @@ var build = sync.OnceValue(func() error {
 
 // EachHost runs test once for each host, as a subtest.
 func EachHost(t *testing.T, test func(*testing.T, roles.Host)) {
-	for _, host := range roles.Hosts() {
-		t.Run(string(host), func(t *testing.T) { test(t, host) })
+	for _, name := range host.Names() {
+		t.Run(string(name), func(t *testing.T) { test(t, name) })
 	}
 }

@@ -1,4 +1,4 @@
-package worker
+package host
 
 import (
 	"math/rand/v2"

@@ -1,4 +1,4 @@
-package transcript
+package host
 
 import (
 	"fmt"
@@ -49,7 +49,7 @@ func requests(n int64) Usage { return Usage{100 * n, 10 * n, 40 * n, 5 * n} }
 
 func wantRead(t *testing.T, host roles.Host, path string, from Cursor, want Usage) Cursor {
 	t.Helper()
-	got, next, err := Read(host, path, from)
+	got, next, err := Named(host).UsageSince(path, from)
 	if got != want || err != nil {
 		t.Fatalf("got %+v, %v; want %+v", got, err, want)
 	}
@@ -69,20 +69,20 @@ func TestReadInPieces(t *testing.T) {
 			return reply(fmt.Sprint(n), "text", 1) + noise + reply(fmt.Sprint(n), "tool_use", 10)
 		}
 		path := extend(t, "", request(1), request(2))
-		cursor, total, rest := End(host, path), Usage{}, ""
+		cursor, total, rest := Named(host).TranscriptEnd(path), Usage{}, ""
 		for n := range 8 {
 			rest += request(3 + n)
 		}
 		for rest != "" {
 			cut := min(1+random.IntN(len(rest))>>random.IntN(6), len(rest))
 			extend(t, path, rest[:cut])
-			used, next, err := Read(host, path, cursor)
+			used, next, err := Named(host).UsageSince(path, cursor)
 			if err != nil {
 				t.Fatal(err)
 			}
 			cursor, total, rest = next, total.Plus(used), rest[cut:]
 		}
-		if total != requests(8) || cursor != End(host, path) {
+		if total != requests(8) || cursor != Named(host).TranscriptEnd(path) {
 			t.Fatalf("seed %d: got %+v at %+v", seed, total, cursor)
 		}
 	}
@@ -115,9 +115,9 @@ func TestReadSkipsHugeRows(t *testing.T) {
 
 func TestReadAfterLoss(t *testing.T) {
 	path := extend(t, "", reply("a", "text", 10), reply("b", "text", 10))
-	cursor := End(roles.Claude, path)
+	cursor := Named(roles.Claude).TranscriptEnd(path)
 	_ = os.Remove(path)
-	if _, next, err := Read(roles.Claude, path, cursor); err == nil || next != cursor {
+	if _, next, err := Named(roles.Claude).UsageSince(path, cursor); err == nil || next != cursor {
 		t.Errorf("a missing file gave %+v, %v", next, err)
 	}
 	cursor = wantRead(t, roles.Claude, extend(t, path, reply("a", "text", 10)), cursor, Usage{})
@@ -130,7 +130,7 @@ func TestReadCountsSubagents(t *testing.T) {
 		return filepath.Join(strings.TrimSuffix(path, ".jsonl"), "subagents", "agent-"+name+".jsonl")
 	}
 	extend(t, agent("1"), reply("a", "text", 10))
-	cursor := End(roles.Claude, path)
+	cursor := Named(roles.Claude).TranscriptEnd(path)
 	extend(t, agent("1"), reply("a", "tool_use", 10), reply("b", "text", 10))
 	extend(t, agent("2"), reply("c", "text", 10))
 	wantRead(t, roles.Claude, path, wantRead(t, roles.Claude, path, cursor, requests(2)), Usage{})
@@ -138,9 +138,9 @@ func TestReadCountsSubagents(t *testing.T) {
 
 func TestCallsSince(t *testing.T) {
 	path := extend(t, "", reply("a", "tool_use", 1))
-	cursor := End(roles.Claude, path)
+	cursor := Named(roles.Claude).TranscriptEnd(path)
 	for _, block := range []string{"text", "tool_use"} {
-		if got, err := CallsSince(extend(t, path, reply("b", block, 1)), cursor); got != (block == "tool_use") || err != nil {
+		if got, err := claude.CallsSince(extend(t, path, reply("b", block, 1)), cursor); got != (block == "tool_use") || err != nil {
 			t.Errorf("after %s: got %t, %v", block, got, err)
 		}
 	}
@@ -152,13 +152,13 @@ func turn(policy string) string {
 
 func TestSandbox(t *testing.T) {
 	quoted := `{"type":"response_item","payload":{"type":"turn_context","sandbox_policy":{"type":"danger-full-access"}}}` + "\n"
-	if got, err := Sandbox(extend(t, "", turn(FullAccess), turn(ReadOnly), prompt(3*chunkSize), quoted)); got != ReadOnly || err != nil {
-		t.Errorf("got %q, %v", got, err)
+	if got, err := codexConfines(extend(t, "", turn("danger-full-access"), turn("read-only"), prompt(3*chunkSize), quoted)); !got || err != nil {
+		t.Errorf("got %t, %v", got, err)
 	}
 	// An earlier turn says nothing of this one.
-	for _, text := range []string{"", quoted, turn(FullAccess) + turn(""), turn(FullAccess) + `{"type":"turn_context","payload":{"sandbox_policy":"new"}}` + "\n"} {
-		if got, err := Sandbox(extend(t, "", text)); err == nil {
-			t.Errorf("%s: got %q", text, got)
+	for _, text := range []string{"", quoted, turn("danger-full-access") + turn(""), turn("danger-full-access") + `{"type":"turn_context","payload":{"sandbox_policy":"new"}}` + "\n"} {
+		if got, err := codexConfines(extend(t, "", text)); err == nil {
+			t.Errorf("%s: got %t", text, got)
 		}
 	}
 }
@@ -177,48 +177,48 @@ func TestLastFailure(t *testing.T) {
 	for _, test := range []struct {
 		host  roles.Host
 		text  string
-		kind  Kind
+		kind  roles.FailureKind
 		reset int64
 	}{
-		{roles.Claude, claude("rate_limit", `,"quotaLimits":{"resetsAt":1000}`) + `{"type":"system"}` + "\n", UsageLimit, 1000},
-		{roles.Claude, claude("rate_limit", ""), Overload, 0},
-		{roles.Claude, claude("billing_error", ""), Billing, 0},
-		{roles.Claude, claude("invalid_request", ""), Other, 0},
+		{roles.Claude, claude("rate_limit", `,"quotaLimits":{"resetsAt":1000}`) + `{"type":"system"}` + "\n", roles.UsageLimit, 1000},
+		{roles.Claude, claude("rate_limit", ""), roles.Overload, 0},
+		{roles.Claude, claude("billing_error", ""), roles.Billing, 0},
+		{roles.Claude, claude("invalid_request", ""), roles.BadRequest, 0},
 		{roles.Claude, claude("server_error", "") + prompt(1), "", 0},
 		{roles.Claude, claude("server_error", "") + reply("a", "text", 1), "", 0},
-		{roles.Codex, limits(100, 40) + limited, UsageLimit, 1000},
-		{roles.Codex, limits(100, 100) + limited, UsageLimit, 2000},
-		{roles.Codex, limits(100, 0) + started + limited, UsageLimit, 0},
-		{roles.Codex, codex(`{"http_connection_failed":{"http_status_code":401}}`), SignIn, 0},
-		{roles.Codex, codex(`{"response_too_many_failed_attempts":{"http_status_code":429}}`), Overload, 0},
-		{roles.Codex, codex(`"context_window_exceeded"`), Other, 0},
-		{roles.Codex, codex("null"), Other, 0},
+		{roles.Codex, limits(100, 40) + limited, roles.UsageLimit, 1000},
+		{roles.Codex, limits(100, 100) + limited, roles.UsageLimit, 2000},
+		{roles.Codex, limits(100, 0) + started + limited, roles.UsageLimit, 0},
+		{roles.Codex, codex(`{"http_connection_failed":{"http_status_code":401}}`), roles.SignIn, 0},
+		{roles.Codex, codex(`{"response_too_many_failed_attempts":{"http_status_code":429}}`), roles.Overload, 0},
+		{roles.Codex, codex(`"context_window_exceeded"`), roles.BadRequest, 0},
+		{roles.Codex, codex("null"), roles.UnknownFailure, 0},
 		{roles.Codex, limited + started, "", 0},
 		{roles.Codex, limited + event(`"type":"task_complete"`), "", 0},
 	} {
 		var want Failure
 		if test.kind != "" {
-			want = Failure{Kind: test.kind, Text: "why"}
+			want = Failure{Kind: test.kind, Detail: "why"}
 		}
 		if test.reset > 0 {
 			want.ResetAt = time.Unix(test.reset, 0)
 		}
-		if got, ok := LastFailure(test.host, extend(t, "", test.text)); got != want || ok != (test.kind != "") {
+		if got, ok := Named(test.host).LastFailure(extend(t, "", test.text)); got != want || ok != (test.kind != "") {
 			t.Errorf("%sgot %+v, %t", test.text, got, ok)
 		}
 	}
 }
 
 func Benchmark50MB(b *testing.B) {
-	path := extend(b, "", turn(WorkspaceWrite), strings.Repeat(prompt(5000)+tokens(1), 10_000))
+	path := extend(b, "", turn("workspace-write"), strings.Repeat(prompt(5000)+tokens(1), 10_000))
 	b.Run("End", func(b *testing.B) {
 		for b.Loop() {
-			End(roles.Codex, path)
+			Named(roles.Codex).TranscriptEnd(path)
 		}
 	})
 	b.Run("Sandbox", func(b *testing.B) {
 		for b.Loop() {
-			_, _ = Sandbox(path)
+			_, _ = codexConfines(path)
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package worker
+package host
 
 import (
 	"cmp"
@@ -8,18 +8,17 @@ import (
 	"strings"
 	"time"
 
-	"epicloop/hook/transcript"
+	"epicloop/roles"
 )
 
-// claude follows "claude -p --output-format stream-json".
-type claude struct {
-	request Request
-	so      Result // so far
+// claudeOutput follows "claude -p --output-format stream-json".
+type claudeOutput struct {
+	so Result // so far
 	// errorName is Claude Code's name for the main agent's latest API error.
 	errorName string
 	resetAt   time.Time
 	// messages stand in for the total of a turn that is cut short.
-	messages map[string]transcript.Usage
+	messages map[string]Usage
 }
 
 type claudeEvent struct {
@@ -28,9 +27,9 @@ type claudeEvent struct {
 	Error   string `json:"error"`
 	Parent  string `json:"parent_tool_use_id"`
 	Message struct {
-		ID      string                 `json:"id"`
-		Model   string                 `json:"model"`
-		Usage   transcript.ClaudeUsage `json:"usage"`
+		ID      string       `json:"id"`
+		Model   string       `json:"model"`
+		Usage   claudeTokens `json:"usage"`
 		Content []struct {
 			Text  string      `json:"text"`
 			Name  string      `json:"name"`
@@ -72,8 +71,7 @@ func (in claudeInput) call(tool string) string {
 	return tool
 }
 
-func (c *claude) args() []string {
-	r := c.request
+func claudeHeadless(r Turn) ([]string, Parser) {
 	args := append([]string{"-p", "--output-format=stream-json", "--verbose"}, claudePermissions(r)...)
 	if r.Model != "" {
 		args = append(args, "--model="+r.Model)
@@ -81,10 +79,10 @@ func (c *claude) args() []string {
 	if r.MaxUSD > 0 {
 		args = append(args, "--max-budget-usd="+strconv.FormatFloat(r.MaxUSD, 'f', -1, 64))
 	}
-	return args
+	return args, &claudeOutput{messages: map[string]Usage{}}
 }
 
-func (c *claude) read(line []byte) (activity string, concluded bool) {
+func (c *claudeOutput) Line(line []byte) (activity string, concluded bool) {
 	var e claudeEvent
 	_ = json.Unmarshal(line, &e) // a field of another type is left out, and the rest is read
 	switch e.Type {
@@ -101,7 +99,7 @@ func (c *claude) read(line []byte) (activity string, concluded bool) {
 			c.resetAt = time.Unix(e.Limit.ResetsAt, 0)
 		}
 	case "assistant":
-		c.messages[e.Message.ID] = transcript.Usage(e.Message.Usage)
+		c.messages[e.Message.ID] = Usage(e.Message.Usage)
 		if e.Parent == "" {
 			if c.errorName = e.Error; e.Error == "" {
 				c.so.Model = cmp.Or(e.Message.Model, c.so.Model)
@@ -119,10 +117,10 @@ func (c *claude) read(line []byte) (activity string, concluded bool) {
 
 // conclude takes in a result. There are several in a row if background work
 // woke the agent again: the totals are cumulative, the denials are not.
-func (c *claude) conclude(e claudeEvent) {
-	r := Result{Model: c.so.Model, Denied: c.so.Denied, USD: e.USD}
+func (c *claudeOutput) conclude(e claudeEvent) {
+	r := Result{Model: c.so.Model, Denied: c.so.Denied, USD: e.USD, Detail: cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)}
 	for _, used := range e.ModelUsage {
-		r.Usage = r.Usage.Plus(transcript.Usage(used))
+		r.Usage = r.Usage.Plus(Usage(used))
 	}
 	for _, denial := range e.Denials {
 		if call := denial.Input.call(denial.Tool); !slices.Contains(r.Denied, call) {
@@ -132,18 +130,16 @@ func (c *claude) conclude(e claudeEvent) {
 	errorName := cmp.Or(c.errorName, nameOfStatus(e.Status))
 	switch {
 	case e.Subtype == "success" && !e.IsError:
-		r.Outcome, r.Message = Finished, e.Result
+		r.Outcome, r.Message, r.Detail = Finished, e.Result, ""
 	case e.Subtype == "error_max_turns" || e.Subtype == "error_max_budget_usd":
 		r.Outcome = OverBudget
-	case errorName == "model_not_found":
-		r.Outcome = UnknownModel
+	case errorName == "":
+		r.Outcome = Crashed
 	default:
-		if r.Outcome = outcomeOf(transcript.ClaudeKind(errorName, c.resetAt)); r.Outcome == UsageLimit {
-			r.ResetAt = c.resetAt
+		r.Outcome, r.Failure = Failed, Failure{Kind: claudeKind(errorName, c.resetAt), Detail: r.Detail}
+		if r.Failure.Kind == roles.UsageLimit {
+			r.Failure.ResetAt = c.resetAt
 		}
-	}
-	if r.Outcome != Finished {
-		r.Detail = cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)
 	}
 	c.so = r
 }
@@ -154,10 +150,10 @@ func nameOfStatus(status int) string {
 	if status >= 500 {
 		return "server_error"
 	}
-	return map[int]string{401: "authentication_failed", 402: "billing_error", 404: "model_not_found", 429: "rate_limit"}[status]
+	return map[int]string{400: "invalid_request", 401: "authentication_failed", 402: "billing_error", 404: "model_not_found", 429: "rate_limit"}[status]
 }
 
-func (c *claude) result() Result {
+func (c *claudeOutput) Result() Result {
 	r := c.so
 	if r.Outcome == "" {
 		for _, used := range c.messages {

@@ -1,4 +1,4 @@
-package worker
+package host
 
 import (
 	"cmp"
@@ -7,23 +7,21 @@ import (
 	"path/filepath"
 	"strings"
 
-	"epicloop/hook/transcript"
 	"epicloop/roles"
 )
 
-// codex follows "codex exec --json". That output gives an error only as prose
-// and names no model, so those come from the rollout.
-type codex struct {
-	request Request
-	so      Result // so far
-	thread  string
-	latest  string // the agent's latest message
+// codexOutput follows "codex exec --json". That output gives an error only as
+// prose and names no model, so those come from the rollout.
+type codexOutput struct {
+	so     Result // so far
+	thread string
+	latest string // the agent's latest message
 }
 
 type codexEvent struct {
-	Type   string                `json:"type"`
-	Thread string                `json:"thread_id"`
-	Usage  transcript.CodexUsage `json:"usage"`
+	Type   string      `json:"type"`
+	Thread string      `json:"thread_id"`
+	Usage  codexTokens `json:"usage"`
 	Error  struct {
 		Message string `json:"message"`
 	} `json:"error"`
@@ -39,8 +37,7 @@ type codexEvent struct {
 	} `json:"item"`
 }
 
-func (c *codex) args() []string {
-	r := c.request
+func codexHeadless(r Turn) ([]string, Parser) {
 	args := []string{"exec", "--json", "-c", `approval_policy="never"`}
 	switch {
 	case r.SkipPermissions:
@@ -56,12 +53,12 @@ func (c *codex) args() []string {
 	if r.Model != "" {
 		args = append(args, "--model="+r.Model)
 	}
-	return append(args, "-")
+	return append(args, "-"), &codexOutput{}
 }
 
 // booksAccess names the project even to read it, in case it lies in a temporary
 // folder. Paths are relative where they can be: Codex takes a bracket in one for a glob.
-func booksAccess(r Request) string {
+func booksAccess(r Turn) string {
 	const base = `":root"="read",":tmpdir"="write",":slash_tmp"="write"`
 	if inside, err := filepath.Rel(r.Dir, r.EpicDir); err == nil && filepath.IsLocal(inside) {
 		return fmt.Sprintf(`{%s,":workspace_roots"={"."="read",%s="write"}}`, base, tomlString(filepath.ToSlash(inside)))
@@ -75,7 +72,7 @@ func tomlString(text string) []byte {
 	return quoted
 }
 
-func (c *codex) read(line []byte) (activity string, concluded bool) {
+func (c *codexOutput) Line(line []byte) (activity string, concluded bool) {
 	var e codexEvent
 	_ = json.Unmarshal(line, &e) // a field of another type is left out, and the rest is read
 	switch item := e.Item; e.Type {
@@ -102,32 +99,34 @@ func (c *codex) read(line []byte) (activity string, concluded bool) {
 		c.so.Outcome, c.so.Message, c.so.Usage = Finished, c.latest, e.Usage.Usage()
 		concluded = true
 	case "turn.failed":
-		c.so.Outcome, c.so.Detail = Crashed, e.Error.Message
+		c.so.Outcome, c.so.Detail = Failed, e.Error.Message
 		concluded = true
 	}
 	return activity, concluded
 }
 
-func (c *codex) result() Result {
-	r, rollout := c.so, transcript.Rollout(c.thread)
-	r.Model, _ = transcript.CodexModel(rollout)
+func (c *codexOutput) Result() Result {
+	r, rollout := c.so, findRollout(c.thread)
+	turn, _ := latestTurn(rollout)
+	r.Model = turn.Payload.Model
 	if r.Outcome != Finished {
-		r.Usage, _, _ = transcript.Read(roles.Codex, rollout, transcript.Cursor{})
+		r.Usage, _, _ = readUsage(rollout, 0, codexUsage)
 	}
-	if r.Outcome != Crashed {
+	if r.Outcome != Failed {
 		return r
 	}
-	if failure, ok := transcript.LastFailure(roles.Codex, rollout); ok {
-		r.Outcome, r.ResetAt = outcomeOf(failure.Kind), failure.ResetAt
-	} else if strings.Contains(r.Detail, "hit your usage limit") {
-		r.Outcome = UsageLimit // with no rollout, as when Codex is set to keep none, the reset is unknown
-	} else if strings.Contains(r.Detail, "401 Unauthorized") {
-		r.Outcome = SignIn
+	// With no rollout, as when Codex is set to keep none, only the words are left.
+	failure, recorded := lastFailure(rollout, codexFailure)
+	switch {
+	case recorded:
+	case strings.Contains(r.Detail, "hit your usage limit"):
+		failure.Kind = roles.UsageLimit
+	case strings.Contains(r.Detail, "401 Unauthorized"):
+		failure.Kind = roles.SignIn
+	default:
+		failure.Kind = roles.UnknownFailure
 	}
-	// Codex has no code for this, and passes on the API's words.
-	if r.Outcome == Crashed && strings.Contains(r.Detail, "model") &&
-		(strings.Contains(r.Detail, "does not exist") || strings.Contains(r.Detail, "model is not supported")) {
-		r.Outcome = UnknownModel
-	}
+	failure.Kind, failure.Detail = codexRefusal(failure.Kind, r.Detail), r.Detail
+	r.Failure = failure
 	return r
 }

@@ -1,4 +1,4 @@
-package worker
+package host
 
 import (
 	"encoding/json"
@@ -12,7 +12,7 @@ import (
 // claudePermissions returns the flags that say what the agent may do. Reading
 // the project and read-only git need no rule: Claude Code allows them, and
 // knows better than a pattern which options write.
-func claudePermissions(r Request) []string {
+func claudePermissions(r Turn) []string {
 	if r.SkipPermissions {
 		return []string{"--dangerously-skip-permissions"}
 	}

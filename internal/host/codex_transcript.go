@@ -1,4 +1,4 @@
-package transcript
+package host
 
 import (
 	"encoding/json"
@@ -9,17 +9,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"epicloop/roles"
 )
 
-// The policies that Sandbox commonly returns.
-const (
-	ReadOnly       = "read-only"
-	WorkspaceWrite = "workspace-write"
-	FullAccess     = "danger-full-access"
-)
-
-// CodexUsage is a token count as Codex writes it, with cached tokens inside the input.
-type CodexUsage struct {
+// codexTokens is a token count as Codex writes it, with cached tokens inside the input.
+type codexTokens struct {
 	Input      int64 `json:"input_tokens"`
 	Output     int64 `json:"output_tokens"`
 	CacheRead  int64 `json:"cached_input_tokens"`
@@ -27,7 +22,7 @@ type CodexUsage struct {
 }
 
 // Usage takes the cached tokens out of the input.
-func (c CodexUsage) Usage() Usage {
+func (c codexTokens) Usage() Usage {
 	c.Input = max(c.Input-c.CacheRead-c.CacheWrite, 0)
 	return Usage(c)
 }
@@ -38,7 +33,7 @@ type codexRow struct {
 	Payload   struct {
 		Type string `json:"type"`
 		Info *struct {
-			Total CodexUsage `json:"total_token_usage"`
+			Total codexTokens `json:"total_token_usage"`
 		} `json:"info"`
 		RateLimits struct {
 			Primary   codexWindow `json:"primary"`
@@ -68,9 +63,9 @@ func codexUsage(row []byte) (string, Usage, bool) {
 	return "", event.Payload.Info.Total.Usage(), true
 }
 
-// Rollout returns the path of a Codex session's rollout, or "" if it has none.
-func Rollout(session string) string {
-	home := os.Getenv("CODEX_HOME")
+// findRollout returns the path of a Codex session's rollout, or "" if it has none.
+func findRollout(session string) string {
+	home := os.Getenv(codexHome)
 	if home == "" {
 		home, _ = os.UserHomeDir()
 		home = filepath.Join(home, ".codex")
@@ -85,21 +80,6 @@ func Rollout(session string) string {
 		}
 	}
 	return ""
-}
-
-// Sandbox returns the sandbox policy of the latest turn in a Codex rollout.
-func Sandbox(path string) (policy string, err error) {
-	turn, err := latestTurn(path)
-	if policy = turn.Payload.Sandbox.Type; err == nil && policy == "" {
-		err = fmt.Errorf("%s names no sandbox policy for its latest turn", path)
-	}
-	return policy, err
-}
-
-// CodexModel returns the model of the latest turn in a Codex rollout.
-func CodexModel(path string) (string, error) {
-	turn, err := latestTurn(path)
-	return turn.Payload.Model, err
 }
 
 func latestTurn(path string) (codexRow, error) {
@@ -134,8 +114,8 @@ func codexFailure(f *file) (failure Failure, found bool) {
 				return failure, found
 			}
 			found = true
-			failure = Failure{Kind: codexKind(p.Error.Info, p.Error.Message), At: event.Timestamp, Text: p.Error.Message}
-			if failure.Kind != UsageLimit {
+			failure = Failure{Kind: codexKind(p.Error.Info, p.Error.Message), At: event.Timestamp, Detail: p.Error.Message}
+			if failure.Kind != roles.UsageLimit {
 				return failure, true
 			}
 		case "token_count":
@@ -160,26 +140,38 @@ func resetOf(windows ...codexWindow) (at time.Time) {
 
 // codexKind sorts a codex_error_info, which is a name, or an object that maps
 // a name to an HTTP status.
-func codexKind(info json.RawMessage, message string) Kind {
+func codexKind(info json.RawMessage, message string) roles.FailureKind {
 	var detailed map[string]struct {
 		Status int `json:"http_status_code"`
 	}
 	if json.Unmarshal(info, &detailed) == nil {
 		for _, detail := range detailed {
-			return httpKind(detail.Status)
+			return codexRefusal(httpKind(detail.Status), message)
 		}
 	}
 	switch strings.Trim(string(info), `"`) {
 	case "usage_limit_exceeded":
 		// An account without credit has the same code, and never resets.
 		if strings.HasPrefix(message, "Quota exceeded") {
-			return Billing
+			return roles.Billing
 		}
-		return UsageLimit
+		return roles.UsageLimit
 	case "rate_limit_exceeded", "server_overloaded", "internal_server_error":
-		return Overload
+		return roles.Overload
 	case "unauthorized":
-		return SignIn
+		return roles.SignIn
+	case "bad_request", "context_window_exceeded":
+		return codexRefusal(roles.BadRequest, message)
 	}
-	return Other
+	return codexRefusal(roles.UnknownFailure, message)
+}
+
+// codexRefusal narrows a vague kind by the message. Codex has no code for a
+// model that does not exist, and passes on the API's words.
+func codexRefusal(kind roles.FailureKind, message string) roles.FailureKind {
+	if (kind == roles.BadRequest || kind == roles.UnknownFailure) && strings.Contains(message, "model") &&
+		(strings.Contains(message, "does not exist") || strings.Contains(message, "model is not supported")) {
+		return roles.UnknownModel
+	}
+	return kind
 }

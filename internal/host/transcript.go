@@ -1,14 +1,25 @@
-// Package transcript reads the record that a host keeps of a session: Claude
-// Code's transcript and Codex's rollout. Both are lines of JSON that grow while
+package host
+
+import "time"
+
+// TranscriptLag is ample time for the rows that a host writes after an event.
+const TranscriptLag = 500 * time.Millisecond
+
+// A transcriptFormat reads the record that a host keeps of a session: Claude
+// Code's transcript or Codex's rollout. Those are lines of JSON that grow while
 // they are read and can be very large, so every question is answered from the
 // end or from a cursor. Rows that are not understood are skipped.
-package transcript
-
-import (
-	"time"
-
-	"epicloop/roles"
-)
+type transcriptFormat struct {
+	usage   usageParser
+	failure func(*file) (Failure, bool)
+	// subagents passes each subagent's file to advance, with its offset in
+	// offsets, and returns the offsets that advance gave back. It is nil if
+	// subagents are not counted.
+	subagents func(path, offsets string, advance func(file string, from int64) int64) string
+	// call reports whether a row holds a tool call of the main agent. Only a
+	// host with a ContinuationCap needs it.
+	call func(row []byte) bool
+}
 
 // A Cursor marks how far a transcript has been read. The zero Cursor is its start.
 type Cursor struct {
@@ -39,53 +50,30 @@ func (u Usage) beyond(v Usage) Usage {
 	return Usage{max(u.Input-v.Input, 0), max(u.Output-v.Output, 0), max(u.CacheRead-v.CacheRead, 0), max(u.CacheWrite-v.CacheWrite, 0)}
 }
 
-// A Kind sorts API errors by what helps against them.
-type Kind string
-
-// The kinds of failure.
-const (
-	UsageLimit Kind = "usage-limit" // wait for the reset
-	Overload   Kind = "overload"    // back off and try again
-	SignIn     Kind = "sign-in"
-	Billing    Kind = "billing"
-	Other      Kind = "other"
-)
-
-// A Failure is an API error that ended a turn.
-type Failure struct {
-	Kind    Kind
-	ResetAt time.Time // when a usage limit lifts; zero if the host did not say
-	At      time.Time
-	Text    string
-}
-
-// End returns the cursor after all that is in the transcript now. For a file
+// TranscriptEnd returns the cursor after all that is in the transcript now. For a file
 // that cannot be read, as before a session's first turn, that is the start.
-func End(host roles.Host, path string) Cursor {
+func (h *Host) TranscriptEnd(path string) Cursor {
 	cursor := Cursor{Offset: endOf(path)}
-	if host == roles.Claude {
-		cursor.Subagents = eachSubagent(path, "", func(file string, _ int64) int64 { return endOf(file) })
+	if h.transcript.subagents != nil {
+		cursor.Subagents = h.transcript.subagents(path, "", func(file string, _ int64) int64 { return endOf(file) })
 	}
 	return cursor
 }
 
-// Read returns the tokens used after from, and the cursor for the next call.
+// UsageSince returns the tokens used after from, and the next call's cursor.
 // A transcript that was cut or rewritten counts nothing until it grows again,
 // since what is left may have been counted. On an error the cursor is from.
 //
 // Claude Code's subagents are included; Codex's have rollouts of their own.
-func Read(host roles.Host, path string, from Cursor) (Usage, Cursor, error) {
-	parse := codexUsage
-	if host == roles.Claude {
-		parse = claudeUsage
-	}
+func (h *Host) UsageSince(path string, from Cursor) (Usage, Cursor, error) {
+	parse := h.transcript.usage
 	used, offset, err := readUsage(path, from.Offset, parse)
 	if err != nil {
 		return Usage{}, from, err
 	}
 	next := Cursor{Offset: offset}
-	if host == roles.Claude {
-		next.Subagents = eachSubagent(path, from.Subagents, func(file string, from int64) int64 {
+	if h.transcript.subagents != nil {
+		next.Subagents = h.transcript.subagents(path, from.Subagents, func(file string, from int64) int64 {
 			more, offset, err := readUsage(file, from, parse)
 			if err != nil {
 				return from // the next call tries again
@@ -130,27 +118,34 @@ func readUsage(path string, from int64, parse usageParser) (Usage, int64, error)
 // LastFailure returns the API error that ended the session's latest turn. It
 // reports false if there was none, the session has gone on since, or the
 // transcript cannot be read.
-func LastFailure(host roles.Host, path string) (Failure, bool) {
+func (h *Host) LastFailure(path string) (Failure, bool) {
+	if h.transcript.failure == nil {
+		return Failure{}, false
+	}
+	return lastFailure(path, h.transcript.failure)
+}
+
+func lastFailure(path string, find func(*file) (Failure, bool)) (Failure, bool) {
 	f, err := open(path)
 	if err != nil {
 		return Failure{}, false
 	}
 	defer f.Close()
-	if host == roles.Claude {
-		return claudeFailure(f)
-	}
-	return codexFailure(f)
+	return find(f)
 }
 
-// httpKind sorts an API error by its HTTP status, which is 0 if no server answered.
-func httpKind(status int) Kind {
-	switch {
-	case status == 401 || status == 403:
-		return SignIn
-	case status == 402:
-		return Billing
-	case status == 0 || status == 408 || status == 429 || status >= 500:
-		return Overload
+// CallsSince reports whether the main agent has called a tool after from, which
+// resets the count towards Hooks.ContinuationCap. It is only for a host with one.
+func (h *Host) CallsSince(path string, from Cursor) (bool, error) {
+	f, err := open(path)
+	if err != nil {
+		return false, err
 	}
-	return Other
+	defer f.Close()
+	for row := range f.after(f.resume(from.Offset)) {
+		if h.transcript.call(row) {
+			return true, nil
+		}
+	}
+	return false, f.err
 }

@@ -1,4 +1,4 @@
-package transcript
+package host
 
 import (
 	"net/url"
@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// ClaudeUsage is a token count as Claude Code writes it. It converts to a Usage.
-type ClaudeUsage struct {
+// claudeTokens is a token count as Claude Code writes it. It converts to a Usage.
+type claudeTokens struct {
 	Input      int64 `json:"input_tokens"`
 	Output     int64 `json:"output_tokens"`
 	CacheRead  int64 `json:"cache_read_input_tokens"`
@@ -34,7 +34,7 @@ type claudeReply struct {
 			Type string `json:"type"`
 			Text string `json:"text"`
 		} `json:"content"`
-		Usage ClaudeUsage `json:"usage"`
+		Usage claudeTokens `json:"usage"`
 	} `json:"message"`
 }
 
@@ -48,9 +48,7 @@ func claudeUsage(row []byte) (string, Usage, bool) {
 	return reply.Message.ID, Usage(reply.Message.Usage), ok
 }
 
-// eachSubagent passes each subagent's file to advance, with its offset in
-// offsets, and returns the offsets that advance gave back.
-func eachSubagent(path, offsets string, advance func(file string, from int64) int64) string {
+func claudeSubagents(path, offsets string, advance func(file string, from int64) int64) string {
 	dir := filepath.Join(strings.TrimSuffix(path, ".jsonl"), "subagents")
 	entries, _ := os.ReadDir(dir) // most sessions have none
 	known, _ := url.ParseQuery(offsets)
@@ -63,43 +61,14 @@ func eachSubagent(path, offsets string, advance func(file string, from int64) in
 	return known.Encode()
 }
 
-// CallsSince reports whether Claude Code's main agent has called a tool after
-// from. A call resets its count of continuations in a row.
-func CallsSince(path string, from Cursor) (bool, error) {
-	f, err := open(path)
-	if err != nil {
-		return false, err
-	}
-	defer f.Close()
-	for row := range f.after(f.resume(from.Offset)) {
-		reply, ok := decodeReply(row)
-		for _, block := range reply.Message.Content {
-			if ok && !reply.IsSidechain && block.Type == "tool_use" {
-				return true, nil
-			}
+func claudeCall(row []byte) bool {
+	reply, ok := decodeReply(row)
+	for _, block := range reply.Message.Content {
+		if ok && !reply.IsSidechain && block.Type == "tool_use" {
+			return true
 		}
 	}
-	return false, f.err
-}
-
-// ClaudeKind sorts an error by the name that Claude Code gives it in a
-// StopFailure event or a row. Only a reset time tells a usage limit from a
-// passing rate limit.
-func ClaudeKind(name string, resetAt time.Time) Kind {
-	switch name {
-	case "rate_limit":
-		if !resetAt.IsZero() {
-			return UsageLimit
-		}
-		return Overload
-	case "server_error", "overloaded":
-		return Overload
-	case "authentication_failed", "oauth_org_not_allowed":
-		return SignIn
-	case "billing_error":
-		return Billing
-	}
-	return Other
+	return false
 }
 
 func claudeFailure(f *file) (Failure, bool) {
@@ -121,9 +90,9 @@ func claudeFailure(f *file) (Failure, bool) {
 		if at := reply.QuotaLimits.ResetsAt; at > 0 {
 			failure.ResetAt = time.Unix(at, 0)
 		}
-		failure.Kind = ClaudeKind(reply.Error, failure.ResetAt)
+		failure.Kind = claudeKind(reply.Error, failure.ResetAt)
 		for _, block := range reply.Message.Content {
-			failure.Text += block.Text
+			failure.Detail += block.Text
 		}
 		return failure, true
 	}
