@@ -106,24 +106,48 @@ func (l checkList) add(source Source, commands ...string) checkList {
 	return l
 }
 
-// TaskChecks lists the checks that a task must pass.
+// TaskChecks lists the checks that a task must pass. The epic's come first, for
+// they may build what the task's use.
 func (s *State) TaskChecks(e *Entry) []Check {
-	list := checkList{}.add(TaskCheck, e.Commands()...).add(EpicCheck, s.Terms.Settings.Verify...)
+	list := s.epicChecks(e.Commands()).add(TaskCheck, e.Commands()...)
 	if file := s.Terms.Settings.Coverage.File; file != "" && len(list.checks) > 0 {
 		list = list.add(CoverageCheck, file)
 	}
 	return list.checks
 }
 
-// DoneChecks lists the checks of the done tasks that pass a test, and the epic's own.
+// DoneChecks lists the epic's checks, and those of the done tasks that pass a test.
 func (s *State) DoneChecks(test func(*Entry) bool) []Check {
-	var list checkList
+	var own []string
 	for i := range s.Tasks {
 		if e := &s.Tasks[i]; e.Status == Done && test(e) {
+			own = append(own, e.Commands()...)
+		}
+	}
+	return s.epicChecks(own).add(TaskCheck, own...).checks
+}
+
+// epicChecks lists the epic's checks. One that is also a task's own counts as
+// that, so that a red baseline does not excuse it.
+func (s *State) epicChecks(own []string) checkList {
+	list := checkList{}.add(EpicCheck, s.Terms.Settings.Verify...)
+	for i, c := range list.checks {
+		if slices.Contains(own, c.Command) {
+			list.checks[i].Source = TaskCheck
+		}
+	}
+	return list
+}
+
+// AllChecks lists every check that the run may still come to.
+func (s *State) AllChecks() []Check {
+	list := s.epicChecks(nil).add(UntilCheck, s.Terms.Settings.Until...)
+	for i := range s.Tasks {
+		if e := &s.Tasks[i]; e.Status == Done || !e.Status.Closed() {
 			list = list.add(TaskCheck, e.Commands()...)
 		}
 	}
-	return list.add(EpicCheck, s.Terms.Settings.Verify...).checks
+	return list.checks
 }
 
 // Receipts gives each check the latest known receipt of its command, or says

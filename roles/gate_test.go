@@ -64,7 +64,7 @@ func TestGate(t *testing.T) {
 		{rule: "an unapproved check is listed as not run, until a person approves", tasks: "T1", play: func(w *world) {
 			w.plan.Task("T1").Verify = []string{"curl"}
 			w.build(red("curl"))
-			w.equal(w.Work.Checks[0].Result, "not run")
+			w.equal(w.Work.Checks[1].Result, "not run")
 			w.equal(w.Work.Obstacle(), "")
 			w.act(ApproveAct, "")
 			w.judge(Accept)
@@ -73,7 +73,7 @@ func TestGate(t *testing.T) {
 		{rule: "a session that runs everything unasked needs no approval", tasks: "T1", play: func(w *world) {
 			w.unasked, w.plan.Task("T1").Verify = true, []string{"new"}
 			w.build(tree{})
-			w.equal(w.ran, "[new test]")
+			w.equal(w.ran, "[test new]")
 		}},
 		{rule: "with verify none, a task is done and unverified", tasks: "T1", settings: Settings{NoVerify: true}, play: func(w *world) {
 			w.decideTasks(Accept)

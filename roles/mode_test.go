@@ -45,7 +45,7 @@ func TestReviewMode(t *testing.T) {
 		{rule: "the checks run again, each reviewer speaks, and warnings pass", tasks: "T1 is=done verify=unit", unstarted: true, play: func(w *world) {
 			w.reviewers = []string{"code", "qa"}
 			w.start(Options{Mode: ReviewMode})
-			w.equal(w.ran, "[unit test]")
+			w.equal(w.ran, "[test unit]")
 			w.judge(Accept, "findings:", "- low | a.go | a name")
 			w.want("reviewer")
 			w.judge(Accept)

@@ -14,7 +14,7 @@ func TestTurns(t *testing.T) {
 			w.equal(w.Work.Brief, "Brief 1.")
 			w.build(tree{})
 			w.want("techlead T1", "need-review todo")
-			w.equal(w.ran, "[unit test]")
+			w.equal(w.ran, "[test unit]")
 			w.judge(Accept, "summary: feat: one")
 			w.want("engineer T2", "done doing")
 			w.decideTasks(Accept)

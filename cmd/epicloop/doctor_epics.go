@@ -48,6 +48,9 @@ func checkEpic(epic epicstate.Epic) []hook.Check {
 	}
 	epic = report.Locate(epic, record)
 	t, err := epic.Tracker()
+	if err == nil {
+		err = t.Faults()
+	}
 	if err != nil {
 		return []hook.Check{failedCheck(name, err)}
 	}

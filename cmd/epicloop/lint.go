@@ -59,6 +59,9 @@ type lintResult struct {
 func lint(epic epicstate.Epic) (lintResult, error) {
 	result := lintResult{Slug: epic.Slug, Errors: tracker.Problems{}, Warnings: []tracker.Problem{}}
 	t, err := epic.Tracker()
+	if err == nil {
+		err = t.Faults()
+	}
 	if errors.As(err, &result.Errors) {
 		return result, nil
 	}

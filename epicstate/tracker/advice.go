@@ -8,9 +8,10 @@ import (
 	"epicloop/roles"
 )
 
-// Advice returns what makes the open tasks hard to judge or to run side by side.
+// Advice returns what makes the open tasks hard to judge or to run side by side,
+// and the checks of closed tasks that prove nothing.
 func (t *Tracker) Advice() []Problem {
-	var advice []Problem
+	advice := t.faults(true)
 	type spot struct{ wave, path string }
 	owners := map[spot]*roles.Task{}
 	settings := t.Plan.Settings

@@ -69,6 +69,7 @@ func (f field) read(src string, task *roles.Task, r *report) {
 			if i > 0 || len(f.nested) == 0 || !strings.HasSuffix(text, ":") || strings.Contains(text, "`") {
 				commands, prose := v.commands()
 				task.Verify = append(task.Verify, commands...)
+				r.noteChecks(f.line, commands)
 				if prose != "" {
 					r.warn(f.line, fmt.Sprintf("%q reads as part of a sentence, so it is not run", clip(prose)), "if it is a command, give it its own Verify line")
 				}

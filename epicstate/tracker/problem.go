@@ -44,6 +44,7 @@ func (ps Problems) Error() string {
 type report struct {
 	file             string
 	errors, warnings Problems
+	checks           []check
 }
 
 func (r *report) fail(line int, text, hint string) {

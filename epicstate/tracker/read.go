@@ -77,7 +77,11 @@ func (p *reader) readTask(b *markdown.Block, here *section) {
 		p.warn(b.Line, "a checkbox with no text is not a task", "give it a title, or delete it")
 		return
 	}
+	before := len(p.checks)
 	task := it.task(&p.report)
+	for i := before; i < len(p.checks); i++ {
+		p.checks[i].task = len(p.tasks) + 1
+	}
 	task.Milestone = p.milestone
 	line := b.Line
 	if i := slices.IndexFunc(it.fields, func(f field) bool { return f.name == "Depends" }); i >= 0 {

@@ -159,13 +159,16 @@ func (d *decoder) decode(path string, node *yaml.Node, into any) {
 			list = node.Content
 		}
 		for _, entry := range list {
-			command := ""
+			command, before := "", len(*into)
 			if d.decode(path, entry, &command); strings.HasPrefix(command, "-") {
 				wrong("a command or a list of commands", quoteHint) // YAML reads [ -f x ] as a list
-			} else if strings.Contains(command, "\n") { // of which a shell would judge only the last line
+			} else if strings.Contains(command, "\n") {
 				*into = append(*into, blockCommands(command)...)
 			} else if command != "" {
 				*into = append(*into, command)
+			}
+			if path != "setup" && !strings.EqualFold(command, "none") {
+				d.noteChecks(d.above+entry.Line, (*into)[before:])
 			}
 		}
 	case *string:

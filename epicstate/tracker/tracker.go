@@ -27,6 +27,7 @@ type Tracker struct {
 	tasks    []place          // one for each of Plan.Tasks
 	index    map[string]int   // into tasks, by IDKey
 	sections []*section
+	written  []check        // as last parsed
 	highest  int            // of the T<n> ids written or used up
 	nextID   *markdown.Edit // the id after "Next task id:"
 }
@@ -56,7 +57,7 @@ func parse(name, src string) (*Tracker, error) {
 	if len(p.errors) > 0 {
 		return nil, p.errors.sorted()
 	}
-	p.Warnings = p.warnings.sorted()
+	p.Warnings, p.written = p.warnings.sorted(), p.checks
 	return p.Tracker, nil
 }
 

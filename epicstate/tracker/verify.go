@@ -3,9 +3,11 @@ package tracker
 import (
 	"slices"
 	"strings"
+
+	"epicloop/internal/shell"
 )
 
-// scriptInfo marks a fenced block that is one command, exactly as written.
+// scriptInfo marks a fenced block that is one command, whatever its lines are.
 const scriptInfo = "sh script"
 
 const stopOnError = "set -e\n"
@@ -18,7 +20,11 @@ func (v value) commands() (commands []string, prose string) {
 	case !v.code && (isNone(v.text) || v.text == "`none`"):
 		return nil, ""
 	case !v.code:
-		return sentenceCommands(v.text)
+		commands, prose = sentenceCommands(v.text)
+		if script := strings.Join(commands, "\n"); len(commands) > 1 && !shell.Independent(script) {
+			commands = []string{oneScript(script)}
+		}
+		return commands, prose
 	}
 	return blockCommands(v.text), ""
 }
@@ -32,8 +38,8 @@ func blockCommands(text string) (commands []string) {
 			lines = append(lines, command)
 		}
 	}
-	if len(lines) > 1 && slices.ContainsFunc(lines, shapesScript) {
-		return []string{dedent(stopOnError + strings.TrimPrefix(strings.Join(lines, "\n"), stopOnError))}
+	if script := strings.Join(lines, "\n"); len(lines) > 1 && !shell.Independent(script) {
+		return []string{oneScript(script)}
 	}
 	for _, line := range lines {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
@@ -43,16 +49,13 @@ func blockCommands(text string) (commands []string) {
 	return commands
 }
 
-// shapesScript reports whether a line of shell bears on the lines after it.
-func shapesScript(line string) bool {
-	line = strings.TrimSpace(line)
-	if line == "" || line[0] == '#' {
-		return false
+// oneScript makes one command of lines that depend on each other. It says "set -e"
+// so that it fails likewise for an agent or a person who runs it by hand.
+func oneScript(lines string) string {
+	if shell.JudgesStatus(lines) {
+		return dedent(lines)
 	}
-	word, _, _ := strings.Cut(line, " ")
-	return slices.Contains([]string{"cd", "pushd", "export", "set", "source", ".", "trap", "if", "for", "while", "until", "case"}, word) ||
-		strings.Contains(word, "=") || strings.Contains(line, "<<") || strings.ContainsAny(line[len(line)-1:], "|&{(") ||
-		strings.Count(line, `"`)%2 == 1 || strings.Count(line, "'")%2 == 1
+	return dedent(stopOnError + strings.TrimPrefix(lines, stopOnError))
 }
 
 // sentenceCommands reads "`a`, then `b`" as two commands, and "`a` prints `ok`" as one.

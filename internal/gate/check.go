@@ -17,6 +17,7 @@ import (
 	"epicloop/internal/gate/coverage"
 	"epicloop/internal/proc"
 	"epicloop/internal/secret"
+	"epicloop/internal/shell"
 	"epicloop/roles"
 )
 
@@ -43,8 +44,11 @@ type Checker struct {
 }
 
 // Run runs the checks in order. It fails only if a log cannot be made, a check
-// cannot be started, or ctx ends.
+// is Unfit or cannot be started, or ctx ends.
 func (c Checker) Run(ctx context.Context, checks []roles.Check) ([]roles.Receipt, error) {
+	if err := Unfit(checks); err != nil {
+		return nil, err
+	}
 	profile := filepath.Join(c.Dir, c.Coverage.File)
 	before := ModTime(profile)
 	var receipts []roles.Receipt
@@ -60,6 +64,21 @@ func (c Checker) Run(ctx context.Context, checks []roles.Check) ([]roles.Receipt
 		receipts = append(receipts, receipt)
 	}
 	return receipts, nil
+}
+
+// Unfit refuses checks of which one could prove nothing. A run's start refuses
+// such a check too, so only terms that an earlier version froze can hold one.
+// A command with no source, such as one of setup, is no check.
+func Unfit(checks []roles.Check) error {
+	for _, check := range checks {
+		if check.Source == "" || check.Source == roles.CoverageCheck {
+			continue
+		}
+		if err := shell.Fault(check.Command); err != nil {
+			return fmt.Errorf("%w\nhint: the run's terms are frozen, so edit the tracker, then: epicloop approve", err)
+		}
+	}
+	return nil
 }
 
 // ModTime returns when a file was written, in nanoseconds, or 0 if there is none.
@@ -85,7 +104,10 @@ func (c Checker) run(ctx context.Context, check roles.Check) (roles.Receipt, err
 	log, tail := &boundedLog{file: file}, proc.NewTail(64<<10)
 	output := secret.NewRedactor(io.MultiWriter(log, tail))
 
-	cmd := c.command(check.Command)
+	cmd, err := c.command(check.Command)
+	if err != nil {
+		return receipt, err
+	}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
 	cmd.Env = append(append(os.Environ(), c.Env...), proc.WorkerVariable+"=1")
 	if c.OnStart != nil {

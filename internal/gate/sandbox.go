@@ -5,17 +5,20 @@ import (
 	"regexp"
 	"strings"
 
-	"epicloop/internal/proc"
+	"epicloop/internal/shell"
 )
 
 // command returns the process for a shell line. This form of "codex sandbox"
 // follows the writable roots and the network setting of the user's Codex.
-func (c Checker) command(line string) *exec.Cmd {
-	cmd := proc.Shell(line)
-	if c.Sandbox == "" {
-		return cmd
+func (c Checker) command(line string) (*exec.Cmd, error) {
+	args, err := shell.Args(line)
+	if err != nil {
+		return nil, err
 	}
-	return exec.Command(c.Sandbox, append([]string{"sandbox", "-c", `sandbox_mode="workspace-write"`, "--"}, cmd.Args...)...)
+	if c.Sandbox != "" {
+		args = append([]string{c.Sandbox, "sandbox", "-c", `sandbox_mode="workspace-write"`, "--"}, args...)
+	}
+	return exec.Command(args[0], args[1:]...), nil
 }
 
 // sandboxAdvice names the ways on if a failed check's output shows the

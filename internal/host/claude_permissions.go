@@ -3,10 +3,10 @@ package host
 import (
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"epicloop/internal/shell"
 )
 
 // claudePermissions returns the flags that say what the agent may do. Reading
@@ -42,7 +42,7 @@ func commandRules(line string, anyArguments bool) []string {
 		return nil
 	}
 	// Claude Code matches a line that changes directory command by command.
-	parts := simpleCommands(line)
+	parts := shell.Parts(line)
 	commands := slices.Compact(append([]string{line}, parts...))
 	var rules []string
 	for _, command := range commands {
@@ -52,41 +52,6 @@ func commandRules(line string, anyArguments bool) []string {
 		rules = append(rules, rule("Bash", line+" *"))
 	}
 	return rules
-}
-
-// shellToken matches the next token of a plain shell line: a redirection, an
-// operator, which is the first group, or a word, which is the second.
-var shellToken = sync.OnceValue(func() *regexp.Regexp {
-	const word = `(?:[^\s;&|()<>'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+`
-	return regexp.MustCompile(`^[ \t]*(?:(?:&>>?|\d*(?:>>|>\||[<>]&?))[ \t]*` + word + `|([\n;&|()])|(` + word + `))`)
-})
-
-// simpleCommands returns the commands of a line that has only words, quotes,
-// operators and redirections. Of any other line it returns none, for to take a
-// comment or a string for a command would allow what no person approved.
-func simpleCommands(line string) (commands []string) {
-	if slices.ContainsFunc([]string{"`", "$(", "${", "$'", "$[", "<<", "(("}, func(mark string) bool { return strings.Contains(line, mark) }) {
-		return nil
-	}
-	keywords := strings.Fields("! { [[ case coproc for function if select time until while")
-	for at, start := 0, -1; at < len(line); {
-		token := shellToken().FindStringSubmatch(line[at:])
-		if token == nil {
-			return nil
-		}
-		at += len(token[0])
-		switch operator, word := token[1], token[2]; {
-		case strings.HasPrefix(word, "#"), start < 0 && slices.Contains(keywords, word), start >= 0 && operator == "(":
-			return nil
-		case operator != "":
-			start = -1
-		case word != "" && start < 0:
-			start, commands = at-len(word), append(commands, word)
-		case word != "":
-			commands[len(commands)-1] = line[start:at]
-		}
-	}
-	return commands
 }
 
 // folderPattern matches all that is in dir. The syntax is gitignore's, with a

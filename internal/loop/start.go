@@ -9,6 +9,7 @@ import (
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
 	"epicloop/internal/prose"
+	"epicloop/internal/shell"
 	"epicloop/roles"
 )
 
@@ -86,7 +87,17 @@ func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request ep
 		return Refusal("--verify needs a command, for an empty one would always pass\nhint: --verify none runs without proof")
 	}
 	if slices.ContainsFunc(request.Options.Verify, func(command string) bool { return strings.Contains(strings.TrimSpace(command), "\n") }) {
-		return Refusal("--verify takes one line, for of several only the last could fail\nhint: give --verify once for each command")
+		return Refusal("--verify takes one line\nhint: give --verify once for each command")
+	}
+	for _, command := range request.Options.Verify {
+		if err := shell.Fault(command); err != nil {
+			return Refusal("--verify: " + err.Error())
+		}
+	}
+	if state.Frozen() && request.Options.Mode != roles.PlanningMode {
+		if err := gate.Unfit(state.AllChecks()); err != nil {
+			return Refusal(err.Error())
+		}
 	}
 	if request.Found != nil && !state.Frozen() && request.Found.Tracker != trackerDigest(s.Epic) {
 		return Refusal("the tracker was edited after bind had printed its terms\nhint: look at it and at git status, then type: epicloop start " + s.Epic.Slug)

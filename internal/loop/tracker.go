@@ -51,6 +51,11 @@ func (s *Step) readTracker(event *roles.Event) (err error) {
 	}
 	event.Plan, event.Broken = nil, s.broken
 	known := state.Frozen() && event.Kind != roles.ApproveAct && epicstate.Digest(s.trackerSrc) == s.Record.Tracker
+	if s.tracker != nil && !known {
+		if err := s.tracker.Faults(); err != nil {
+			s.tracker, s.broken, event.Broken = nil, err.Error(), err.Error()
+		}
+	}
 	if s.tracker == nil || known || s.planning(event) {
 		return nil
 	}
@@ -63,7 +68,7 @@ func (s *Step) readTracker(event *roles.Event) (err error) {
 			return err
 		}
 	}
-	event.Plan = s.tracker.Plan.Bare()
+	event.Plan = s.tracker.Runnable()
 	return nil
 }
 

@@ -16,7 +16,8 @@ type members struct {
 	pid uint32
 }
 
-// Shell returns the command that runs line in the system's shell.
+// Shell returns the command that runs line in the system's shell. Its Args do not
+// hold the line, so it cannot be wrapped in another command.
 func Shell(line string) *exec.Cmd {
 	cmd := exec.Command("cmd.exe")
 	// cmd.exe does not undo the quoting that os/exec gives to arguments.

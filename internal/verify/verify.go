@@ -10,6 +10,7 @@ import (
 	"epicloop/internal/gate"
 	"epicloop/internal/loop"
 	"epicloop/internal/report"
+	"epicloop/internal/shell"
 	"epicloop/roles"
 )
 
@@ -102,12 +103,16 @@ func Plan(v *report.View, options Options) *Proof {
 
 func (p *Proof) planTask(v *report.View, task *report.Task) Task {
 	t := Task{ID: task.ID, Title: task.Title, Commit: v.Commit(task), Result: roles.NotRun, Checks: []roles.Receipt{}}
-	t.Checks = pending(t.Checks, roles.TaskCheck, task.Verify)
 	var receipts []roles.Receipt
 	if h := task.Handoff; h != nil && h.Status == roles.Done {
-		receipts = h.Checks
+		// An earlier version may have recorded the pass of a check that cannot fail.
+		receipts = slices.DeleteFunc(slices.Clone(h.Checks), func(r roles.Receipt) bool { return gate.Unfit([]roles.Check{r.Check}) != nil })
 	}
 	t.Receipt = roles.Verified(receipts)
+	// The receipts say what the epic's check was at the task's commit.
+	if !p.Each || len(receipts) == 0 {
+		t.Checks = pending(t.Checks, roles.EpicCheck, v.Settings.Verify)
+	}
 	for _, r := range receipts {
 		// A check that was red before the run is no proof of that commit, and
 		// coverage is judged only against today's setting.
@@ -116,16 +121,19 @@ func (p *Proof) planTask(v *report.View, task *report.Task) Task {
 		}
 		t.Checks = pending(t.Checks, r.Source, []string{r.Command})
 	}
-	// The receipts say what the epic's check was at the task's commit.
-	if !p.Each || len(receipts) == 0 {
-		t.Checks = pending(t.Checks, roles.EpicCheck, v.Settings.Verify)
-	}
+	t.Checks = pending(t.Checks, roles.TaskCheck, task.Verify)
+	slices.SortStableFunc(t.Checks, func(a, b roles.Receipt) int { return rank(a) - rank(b) })
 	if p.Each && t.Commit == "" {
 		if t.Problem = "this branch has no commit for it"; task.Handoff != nil {
 			t.Problem += "; in a shallow clone, fetch the whole history"
 		}
 	}
 	return t
+}
+
+// rank puts the epic's checks first, for they may build what a task's use.
+func rank(r roles.Receipt) int {
+	return slices.Index([]roles.Source{roles.EpicCheck, roles.TaskCheck, roles.UntilCheck, roles.CoverageCheck}, r.Source)
 }
 
 // pending adds the commands that checks lacks, as not run.
@@ -219,14 +227,18 @@ func (p *Proof) atEachCommit(ctx context.Context, mayRun map[string]bool, starte
 // command. Coverage is read last, and only if no command was left out.
 func runOnce(ctx context.Context, checker gate.Checker, wanted []roles.Receipt, mayRun map[string]bool) (map[string]roles.Receipt, error) {
 	var checks, coverage []roles.Check
-	seen, whole := map[string]bool{}, true
+	seen, whole, known := map[string]bool{}, true, map[string]roles.Receipt{}
 	for _, r := range wanted {
 		switch {
 		case seen[r.Command]:
 		case r.Source == roles.CoverageCheck:
 			coverage = append(coverage, r.Check)
 		case mayRun[r.Command]:
-			checks = append(checks, r.Check)
+			if err := shell.Fault(r.Command); err != nil {
+				known[r.Command] = roles.Receipt{Result: roles.Red, ExitCode: -1, Tail: err.Error()}
+			} else {
+				checks = append(checks, r.Check)
+			}
 		default:
 			whole = false
 		}
@@ -236,7 +248,6 @@ func runOnce(ctx context.Context, checker gate.Checker, wanted []roles.Receipt, 
 		checks = append(checks, coverage...)
 	}
 	receipts, err := checker.Run(ctx, checks)
-	known := map[string]roles.Receipt{}
 	for _, r := range receipts {
 		known[r.Command] = r
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"epicloop/internal/shell"
 )
 
 // editedChecks follows the checks through scripts, recipes and package
@@ -107,12 +109,10 @@ func (t *trail) visit(st step, text string) bool {
 	return !seen
 }
 
-// shell follows each command of a script. It splits words and expands nothing.
-func (t *trail) shell(dir, script string) {
-	script = strings.NewReplacer("\\\n", " ", `"`, "", "'", "", "$(MAKE)", "make", "${MAKE}", "make",
-		`$(dirname "$0")/`, "$HERE/", "$(CURDIR)/", "", "$(PWD)/", "", "$(", "$ ;").Replace(script)
-	for command := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune("\n;&|()`", r) }) {
-		args := strings.Fields(strings.TrimLeft(command, " \t@-+"))
+// shell follows each command of a script. It expands nothing.
+func (t *trail) shell(start, script string) {
+	for _, call := range shell.Calls(start, script) {
+		dir, args := call.Dir, call.Args
 		for len(args) > 0 && (strings.Contains(args[0], "=") || args[0][0] == '-' || digit(args[0][0]) || slices.Contains(wrappers, args[0])) {
 			args = args[1:]
 		}
@@ -120,17 +120,13 @@ func (t *trail) shell(dir, script string) {
 			continue
 		}
 		switch tool := path.Base(args[0]); tool {
-		case "cd":
-			if len(args) > 1 && !strings.Contains(args[1], "$") {
-				dir = path.Join(dir, args[1])
-			}
 		case "make", "gmake", "just":
 			t.make(dir, tool, args[1:])
 		case "npm", "yarn", "pnpm", "bun", "composer", "run-s", "run-p", "npm-run-all":
 			t.packageScripts(dir, tool, args[1:])
 		case "sh", "bash", "zsh", "dash", ".", "source", "python", "python3", "node", "tsx", "ruby", "php", "perl", "pwsh":
-			if i := slices.IndexFunc(args[1:], func(a string) bool { return a[0] != '-' }) + 1; i > 0 && args[i-1] == "-c" {
-				t.shell(dir, strings.Join(args[i:], " "))
+			if i := slices.IndexFunc(args[1:], func(a string) bool { return a[0] != '-' }) + 1; i > 0 && slices.Contains([]string{"-c", "-ec", "-lc"}, args[i-1]) {
+				t.shell(dir, args[i])
 			} else if i > 0 && args[i-1] != "-m" {
 				t.script(dir, args[i])
 			}
@@ -142,8 +138,8 @@ func (t *trail) shell(dir, script string) {
 	}
 }
 
-var wrappers = []string{"env", "exec", "time", "timeout", "nice", "cross-env", "npx", "uv", "poetry", "bundle", "run",
-	"if", "then", "else", "do", "!", "{"}
+// wrappers run the command after them. A "$" is a variable, such as $PYTHON.
+var wrappers = []string{"env", "exec", "time", "timeout", "nice", "cross-env", "npx", "uv", "poetry", "bundle", "run", "$"}
 
 func (t *trail) script(dir, name string) {
 	if strings.HasPrefix(name, "$") { // most often the script's own directory, or the root

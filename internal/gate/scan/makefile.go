@@ -114,7 +114,8 @@ func (m *makefile) follow(t *trail, dir, name string) {
 			}
 		}
 	})
+	recipe = strings.NewReplacer("$(MAKE)", "make", "${MAKE}", "make", "$(CURDIR)/", "", "$(PWD)/", "", "$$", "$").Replace(recipe)
 	for l := range strings.Lines(recipe) { // each line has a shell of its own
-		t.shell(dir, l)
+		t.shell(dir, strings.TrimLeft(l, " \t@-+"))
 	}
 }
