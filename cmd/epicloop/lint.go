@@ -17,7 +17,7 @@ func lintCommand() command {
 	return command{
 		name: "lint", group: groupEpics,
 		summary: "Check an epic's tracker, and warn of a weak plan",
-		about:   "It exits 1 if the tracker has errors. Warnings do not keep a run from starting.",
+		about:   "It exits 1 if the tracker has errors, such as a check that cannot fail. Warnings do not keep a run from starting.",
 		example: "epicloop lint --slug login",
 		setup: func(flags *pflag.FlagSet) action {
 			slug, asJSON := slugFlag(flags), jsonFlag(flags)
