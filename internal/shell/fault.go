@@ -133,7 +133,7 @@ func swallowedIn(s *syntax.Stmt, later []*syntax.Stmt) *syntax.Stmt {
 			if lost := swallowedIn(cmd.X, append([]*syntax.Stmt{cmd.Y}, later...)); lost != nil {
 				return lost
 			}
-		} else if !canFail(cmd.Y) && !isJudgedLater(cmd.Y, later) && !mayBeIgnored(cmd.X, later) && !(isTest(cmd.X) && acts(cmd.Y)) {
+		} else if !canFail(cmd.Y) && !isJudgedLater(cmd.Y, later) && !mayBeIgnored(cmd.X, later) && (!isTest(cmd.X) || !acts(cmd.Y)) {
 			return cmd.X
 		}
 		return swallowedIn(cmd.Y, later)
