@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"epicloop/epicstate/books"
@@ -84,7 +85,8 @@ func (e Epic) Read(name string) ([]byte, error) {
 	return content, err
 }
 
-// Write replaces a file of the epic's folder, whole or not at all.
+// Write replaces a file of the epic's folder, whole or not at all. The file is
+// to be committed, so it is made fit for another machine and for the project's linters.
 func (e Epic) Write(name string, content []byte) error {
 	// The temporary file goes where git does not look, in case it is left behind.
 	tmp, err := e.Runtime()
@@ -95,7 +97,42 @@ func (e Epic) Write(name string, content []byte) error {
 	if err != nil {
 		return err
 	}
+	folder, err := e.inside(".")
+	if err == nil {
+		err = keepToolsOut(folder, tmp)
+	}
+	if err != nil {
+		return err
+	}
+	// A document is a copy of the user's, and is later compared with it.
+	if !strings.HasPrefix(name, "docs/") {
+		old, err := os.ReadFile(target)
+		if name != TrackerFile {
+			content = e.portable(name, old, content)
+		}
+		if strings.HasSuffix(name, ".md") && (err != nil || isUnlinted(old) && name != TrackerFile) {
+			content = unlinted(content)
+		}
+	}
 	return replaceFile(target, tmp, content, true)
+}
+
+// RequireGit also fails if the epic's own folder is a link.
+func (e Epic) RequireGit() error {
+	if err := e.Project.RequireGit(); err != nil {
+		return err
+	}
+	return e.refuseLinks(e.Rel())
+}
+
+// refuseLinks fails if a folder of the project, or one above it, is a link.
+func (p Project) refuseLinks(folder string) error {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if aim, err := os.Readlink(filepath.Join(p.Root, folder)); err == nil {
+			return fmt.Errorf("%s is a link, and git cannot commit an epic's files through one\nhint: remove the link, and move %s to its place", folder, aim)
+		}
+	}
+	return nil
 }
 
 func (e Epic) inside(name string) (string, error) { return e.resolve(e.Rel(name)) }
@@ -167,10 +204,12 @@ func (e Epic) Runtime(name ...string) (string, error) {
 // .gitignore needs no line for it.
 func makeRuntime(dir string) error {
 	rules := filepath.Join(dir, ".gitignore")
-	if info, err := os.Stat(rules); err == nil && info.Size() > 0 {
-		return nil
+	if info, err := os.Stat(rules); err != nil || info.Size() == 0 {
+		if err := replaceFile(rules, dir, []byte("*\n"), false); err != nil {
+			return err
+		}
 	}
-	return replaceFile(rules, dir, []byte("*\n"), false)
+	return keepToolsOut(dir, dir)
 }
 
 // ReadTracker returns the tracker's bytes, or just enough of a file that is too
@@ -215,8 +254,14 @@ const layerBytes = 64 << 10
 
 // AppendLog adds entries to the implementation log, each at most once.
 func (e Epic) AppendLog(entries ...books.Entry) error {
+	shorten := e.shortener(false)
 	return e.Edit(LogFile, func(log []byte) []byte {
 		for _, entry := range entries {
+			// An entry is known again only in the form in which it is stored.
+			entry.Heading, entry.Fields = shorten(entry.Heading), slices.Clone(entry.Fields)
+			for i, field := range entry.Fields {
+				entry.Fields[i].Text = shorten(field.Text)
+			}
 			log = books.AppendLog(log, entry)
 		}
 		return log

@@ -46,10 +46,11 @@ func FindProject(dir string) (Project, error) {
 	return Project{repo}, nil
 }
 
-// RequireGit fails unless the project is the root of a git work tree.
+// RequireGit fails unless the project is the root of a git work tree, in which
+// its epics can be committed.
 func (p Project) RequireGit() error {
 	if p.Common != "" {
-		return nil
+		return p.refuseLinks(Folder + "/epics")
 	}
 	repo, err := git.Open(p.Root)
 	if err != nil {

@@ -172,6 +172,12 @@ func (in *installer) setHooks(file string, want []hookEntry) error {
 	if err != nil {
 		return err
 	}
+	// A new file is indented like package.json, which the project's formatter passes.
+	if len(membersOf(&settings.top)) == 0 && in.mainRoot != "" {
+		if model, err := readSettings(filepath.Join(in.mainRoot, "package.json")); err == nil && model.indent != "" {
+			settings.indent = model.indent
+		}
+	}
 	memo, _ := os.ReadFile(file + memoSuffix)
 	var remembered map[string]string
 	if json.Unmarshal(memo, &remembered) == nil {

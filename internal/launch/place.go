@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/tracker"
@@ -29,6 +31,9 @@ type place struct {
 // locate decides where an epic runs, and changes nothing. An open run stays where
 // it is. Otherwise the default branch is left for feature/<slug>.
 func locate(epic epicstate.Epic, worktree, stash bool) (place, error) {
+	if err := epic.RequireGit(); err != nil {
+		return place{}, err
+	}
 	record, err := epic.Load()
 	if err != nil {
 		return place{}, err
@@ -71,8 +76,13 @@ func locate(epic epicstate.Epic, worktree, stash bool) (place, error) {
 	return p, nil
 }
 
-// worktreeDir is beside the main work tree.
+// worktreeDir is beside the main work tree. A submodule's git directory lies in
+// its parent's, so its worktrees go beside the outermost project, under both names.
 func worktreeDir(epic epicstate.Epic) string {
+	if outer, module, nested := strings.Cut(filepath.ToSlash(epic.Common), "/.git/"); nested {
+		name := strings.ReplaceAll(strings.ReplaceAll("/"+module, "/modules/", "/"), "/", "-")
+		return filepath.Join(outer+name+"-worktrees", epic.Slug)
+	}
 	return filepath.Join(filepath.Dir(epic.Common)+"-worktrees", epic.Slug)
 }
 
@@ -215,7 +225,7 @@ func removeWorktree(epic, home epicstate.Epic) error {
 	if err != nil {
 		return err
 	}
-	if entries, _ := os.ReadDir(runtime); len(entries) > 1 {
+	if entries, _ := os.ReadDir(runtime); slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name()[0] != '.' }) {
 		runtime = filepath.Join(runtime, "worktree-"+epicstate.Digest([]byte(epic.Resolve("HEAD")))[:8])
 	} else if err := os.RemoveAll(runtime); err != nil {
 		return err

@@ -136,7 +136,7 @@ func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
 	if err := s.readInbox(false); err != nil {
 		return err
 	}
-	event.Text = secret.Redact(event.Text)
+	event.Text = s.Epic.Portable(secret.Redact(event.Text))
 	if event.Kind == roles.Drafted || event.Kind == roles.Stop && s.Record.State.Role == roles.Engineer {
 		event.Text = prose.ClipMiddle(event.Text, reportBytes)
 	}
