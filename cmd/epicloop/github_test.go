@@ -12,14 +12,16 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"go.yaml.in/yaml/v3"
 
 	"epicloop/internal/test/fakehub"
 )
 
 // TestGitHub runs the stories in testdata/github with the real gh, a stand-in
-// for the API, a local bare remote and a stand-in for claude. They have two more
-// commands: hub, whose verbs are the methods of scriptHub, and "result FILE",
-// which checks a result file against its schema.
+// for the API, a local bare remote and a stand-in for claude. They have three more
+// commands: hub, whose verbs are the methods of scriptHub; "result FILE", which
+// checks a result file against its schema; and "step NAME", which runs a step of
+// the example workflow.
 func TestGitHub(t *testing.T) {
 	if _, err := exec.LookPath("gh"); err != nil {
 		t.Skip("gh is not on PATH")
@@ -49,14 +51,31 @@ func TestGitHub(t *testing.T) {
 	params.Cmds["hub"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		h := scriptHub{ts.Value(fakehub.Host).(*fakehub.Hub), ts}
 		map[string]func([]string){
-			"epic": h.epic, "clone": h.clone, "issue": h.issue, "protect": h.protect, "fail": h.fail,
+			"epic": h.epic, "clone": h.clone, "fork": h.fork, "issue": h.issue, "protect": h.protect, "fail": h.fail,
 			"flaky": h.flaky, "sweep": h.sweep, "show": h.show, "is": h.is,
 		}[args[0]](args[1:])
 	}
 	params.Cmds["result"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(conforms("result", []byte(ts.ReadFile(args[0]))))
 	}
+	params.Cmds["step"] = workflowStep
 	testscript.Run(t, params)
+}
+
+func workflowStep(ts *testscript.TestScript, fails bool, args []string) {
+	var workflow struct {
+		Jobs map[string]struct{ Steps []struct{ Name, Run string } }
+	}
+	text, err := os.ReadFile(filepath.Join("..", "..", "docs", "examples", "epicloop.yml"))
+	ts.Check(err)
+	ts.Check(yaml.Unmarshal(text, &workflow))
+	for _, step := range workflow.Jobs["epic"].Steps {
+		if step.Name == args[0] {
+			expectFailure(ts, fails, ts.Exec("bash", "-ec", step.Run))
+			return
+		}
+	}
+	ts.Fatalf("the workflow has no step named %q", args[0])
 }
 
 const hubRepo = "acme/app"
@@ -94,6 +113,19 @@ func (h scriptHub) clone(args []string) {
 	h.ts.Check(h.ts.Exec("git", "clone", "-q", h.ts.Getenv("URL"), root))
 	h.ts.Check(h.ts.Chdir(root))
 	h.ts.Setenv("ROOT", root)
+}
+
+// fork makes the fork me/app, whose remote is $FORK and address $FORK_URL, then
+// enters a clone of it.
+func (h scriptHub) fork([]string) {
+	dir, url := filepath.Join(h.ts.Getenv("WORK"), "fork.git"), "https://"+fakehub.Host+"/me/app"
+	h.ts.Setenv("FORK", dir)
+	h.ts.Setenv("FORK_URL", url)
+	h.ts.Check(h.ts.Exec("git", "clone", "-q", "--bare", h.ts.Getenv("REMOTE"), dir))
+	h.ts.Check(h.ts.Exec("git", "config", "--global", "url."+dir+".insteadOf", url))
+	h.With(func(s *fakehub.State) { s.Repo("me/app").GitDir, s.Repo("me/app").Parent = dir, hubRepo })
+	h.clone([]string{"mine"})
+	h.ts.Check(h.ts.Exec("git", "remote", "set-url", "origin", url))
 }
 
 // issue N [title TEXT | body FILE | label NAME | after N | state closed]... edits

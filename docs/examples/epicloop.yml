@@ -8,8 +8,11 @@
 #
 # The agent works from the issues' text and can reach both the key and the
 # job's token. Label only epics whose authors you trust, and protect the
-# default branch. The token reaches this repository alone, and its pushes start
-# no other workflow; to change either, add the secret EPICLOOP_TOKEN.
+# default branch. The token reaches this repository alone, its pushes start no
+# other workflow, and it cannot push a change under .github/workflows. To change
+# any of that, add the secret EPICLOOP_TOKEN.
+#
+# On GitHub Enterprise Server, use the version of upload-artifact that it supports.
 name: epicloop
 
 on:
@@ -78,6 +81,7 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GH_TOKEN: ${{ secrets.EPICLOOP_TOKEN || github.token }}
+          GH_ENTERPRISE_TOKEN: ${{ secrets.EPICLOOP_TOKEN || github.token }} # for Enterprise Server
         # Stop before GitHub ends the job, so that the steps below still run.
         # One INT pauses after the task in hand; without --foreground there would
         # be two. If that task outlasts the grace, only it is redone.
@@ -96,19 +100,35 @@ jobs:
         if: always() && steps.run.outputs.unfinished != 'true'
         run: jq --exit-status '.publish | (.push_error // .pr_error) | if . then error else true end' "$RUNNER_TEMP/result.json"
 
-      - name: Upload the result
+      # Shelved work is never pushed, and a push may have been refused.
+      - name: Bundle what was not pushed
+        if: always()
+        run: |
+          mkdir -p "$RUNNER_TEMP/kept"
+          unpushed=(--branches '--glob=refs/epicloop/*' --not --remotes=origin)
+          if [ -n "$(git rev-list -1 "${unpushed[@]}")" ]; then
+            git bundle create --quiet "$RUNNER_TEMP/kept/work.bundle" "${unpushed[@]}"
+            [ ! -d .git/lfs/objects ] || tar -cf "$RUNNER_TEMP/kept/lfs.tar" -C .git lfs/objects
+            echo "::notice::Work that was not pushed is in this job's artifact, as kept/work.bundle."
+          fi
+
+      - name: Upload the result and the bundle
         if: always()
         uses: actions/upload-artifact@v4
         with:
           name: epicloop-result-${{ env.ISSUE }}-${{ github.run_attempt }}
-          path: ${{ runner.temp }}/result.json
+          path: |
+            ${{ runner.temp }}/result.json
+            ${{ runner.temp }}/kept
           if-no-files-found: warn
 
       - name: Go on in a new job
         if: steps.run.outputs.unfinished == 'true'
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_ENTERPRISE_TOKEN: ${{ github.token }}
         run: |
+          export GH_HOST="${GITHUB_SERVER_URL#https://}"
           if [ "$ROUND" -lt "$MAX_ROUNDS" ]; then
             gh workflow run epicloop.yml --raw-field "issue=$ISSUE" --raw-field "round=$((ROUND + 1))"
           else

@@ -65,6 +65,11 @@ func (r Repo) RunHooked(ctx context.Context, args ...string) (string, error) {
 	return r.run(call{ctx: ctx, args: args, hooks: true})
 }
 
+// RunUnhooked is Run for as long as ctx lasts.
+func (r Repo) RunUnhooked(ctx context.Context, args ...string) (string, error) {
+	return r.run(call{ctx: ctx, args: args})
+}
+
 type call struct {
 	ctx    context.Context
 	args   []string

@@ -22,6 +22,11 @@ type Repo struct {
 // String returns "owner/name".
 func (r Repo) String() string { return r.Owner + "/" + r.Name }
 
+// Is reports whether both name one repository. GitHub ignores case.
+func (r Repo) Is(other Repo) bool {
+	return r.Host == other.Host && strings.EqualFold(r.String(), other.String())
+}
+
 func (r Repo) path() string { return "repos/" + r.String() }
 
 var repoPattern = sync.OnceValue(func() *regexp.Regexp {
@@ -84,9 +89,10 @@ func notAnIssue(arg string) error {
 	return fmt.Errorf("%q is not a GitHub issue\nhint: give 42, owner/repo#42 or https://github.com/owner/repo/issues/42", arg)
 }
 
-// RepoOf returns the repository that a git remote's URL names. Its error
-// never repeats the URL, which may hold a token.
-func RepoOf(remoteURL string) (Repo, error) {
+// RepoOf returns the repository that a git remote's URL names. The host of an
+// SSH address may be an alias, which sshHostName resolves. The error never repeats
+// the URL, which may hold a token.
+func RepoOf(remoteURL string, sshHostName func(alias string) string) (Repo, error) {
 	remote := strings.TrimSpace(remoteURL)
 	if host, path, ok := strings.Cut(remote, ":"); ok && !strings.HasPrefix(path, "/") {
 		remote = "ssh://" + host + "/" + path // git@host:owner/repo
@@ -95,6 +101,9 @@ func RepoOf(remoteURL string) (Repo, error) {
 		host := u.Host
 		if !strings.HasPrefix(u.Scheme, "http") {
 			host = u.Hostname() // the port is not the web server's
+			if strings.Contains(u.Scheme, "ssh") && webHost(host) != "github.com" {
+				host = sshHostName(host)
+			}
 		}
 		owner, name, _ := strings.Cut(strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"), "/")
 		if repo := (Repo{webHost(host), owner, name}); repo.valid() {

@@ -98,11 +98,12 @@ func TestRepoOf(t *testing.T) {
 		"https://github.com/o/r.git\n":           "github.com",
 		"https://x:secret@git.example:8443/o/r/": "git.example:8443",
 		"git@github.com:o/r.git":                 "github.com",
+		"My_Work:o/r.git":                        "github.com",
 		"ssh://git@ssh.github.com:443/o/r.git":   "github.com",
 
 		"/srv/o/r.git": "", "../r.git": "", "file:///o/r": "", `C:\o\r`: "", "https://x:secret@git.example/a/o/r": "",
 	} {
-		repo, err := RepoOf(remote)
+		repo, err := RepoOf(remote, strings.NewReplacer("My_Work", "ssh.github.com", "github.com", "proxy.example").Replace)
 		if want == "" && (err == nil || strings.Contains(err.Error(), "secret")) || want != "" && repo != (Repo{want, "o", "r"}) {
 			t.Errorf("%q: got %#v, %v", remote, repo, err)
 		}
@@ -170,6 +171,7 @@ func TestCheck(t *testing.T) {
 	}
 	w.Client.Env = append(w.Client.Env, "GH_TOKEN=", "GH_ENTERPRISE_TOKEN=")
 	wantError(t, w.Check(t.Context(), fakehub.Host), "gh auth login")
+	wantError(t, w.Check(t.Context(), "enterprise.localhost"), "or set GH_ENTERPRISE_TOKEN")
 }
 
 func TestWithoutGH(t *testing.T) {

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,8 @@ const (
 // A PullRequest says what an epic's pull request should be.
 type PullRequest struct {
 	Repo        Repo
-	Head, Base  string // branches of Repo; an empty Base is the default branch
+	From        Repo   // has the branch Head, if Repo does not: a fork
+	Head, Base  string // an empty Base is Repo's default branch
 	Title, Body string
 	Draft       bool
 	// OnlyCreate leaves a pull request that exists as it is.
@@ -59,6 +61,22 @@ func (c *Client) DefaultBranch(ctx context.Context, repo Repo) (string, error) {
 	return reply.Branch, err
 }
 
+// Ancestors returns what a fork was made from: its parent, and the first of its
+// line. A repository that is no fork has none.
+func (c *Client) Ancestors(ctx context.Context, repo Repo) (ancestors []Repo, err error) {
+	type named struct {
+		Name string `json:"full_name"`
+	}
+	var reply struct{ Parent, Source named }
+	err = c.get(ctx, repo.Host, repo.path(), &reply)
+	for _, ancestor := range []named{reply.Parent, reply.Source} {
+		if owner, name, ok := strings.Cut(ancestor.Name, "/"); ok {
+			ancestors = append(ancestors, Repo{repo.Host, owner, name})
+		}
+	}
+	return ancestors, err
+}
+
 // EnsurePullRequest returns the branch's one pull request: the open one, with
 // its body and draft state brought in line; else the merged one, untouched;
 // else a new one. A title or base that a person changed stays.
@@ -79,7 +97,7 @@ func (c *Client) ensure(ctx context.Context, want PullRequest) (pr PR, err error
 			return pr, err
 		}
 	}
-	want.Body = fit(want.Body)
+	want.From, want.Body = cmp.Or(want.From, want.Repo), fit(want.Body)
 	var found *pull
 	err = c.retry(ctx, func() (err error) {
 		if found, err = c.findPull(ctx, want); err != nil || found != nil {
@@ -125,7 +143,7 @@ func (c *Client) ensure(ctx context.Context, want PullRequest) (pr PR, err error
 // findPull prefers an open pull request to a merged one, and passes over
 // those that were closed unmerged.
 func (c *Client) findPull(ctx context.Context, want PullRequest) (*pull, error) {
-	query := url.Values{"head": {want.Repo.Owner + ":" + want.Head}, "state": {"all"}}
+	query := url.Values{"head": {want.From.Owner + ":" + want.Head}, "state": {"all"}}
 	pulls, err := list[*pull](ctx, c, want.Repo.Host, want.Repo.path()+"/pulls", query)
 	var best *pull
 	most := 0
@@ -155,7 +173,15 @@ func (c *Client) createPull(ctx context.Context, want PullRequest) (*pull, error
 		Base  string `json:"base"`
 		Body  string `json:"body"`
 		Draft bool   `json:"draft"`
-	}{string(title[:min(len(title), maxTitle)]), want.Head, want.Base, want.Body, want.Draft}
+		// HeadRepo tells a fork from its parent where one organisation owns both.
+		HeadRepo string `json:"head_repo,omitempty"`
+	}{string(title[:min(len(title), maxTitle)]), want.Head, want.Base, want.Body, want.Draft, ""}
+	if !want.From.Is(want.Repo) {
+		request.Head = want.From.Owner + ":" + want.Head
+		if strings.EqualFold(want.From.Owner, want.Repo.Owner) {
+			request.HeadRepo = want.From.String()
+		}
+	}
 	var created pull
 	_, err := c.send(ctx, want.Repo.Host, "POST", want.Repo.path()+"/pulls", request, &created)
 	return &created, err

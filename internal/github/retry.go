@@ -35,11 +35,20 @@ func (e *callError) Error() string {
 	}
 	switch e.status {
 	case 401:
-		text += "\nhint: run \"gh auth login --hostname " + e.host + "\""
+		text += "\nhint: run \"gh auth login --hostname " + e.host + "\", or set " + tokenVariable(e.host)
 	case 404:
 		text += "\nhint: check the address, and that the account in \"gh auth status\" has access to it"
 	}
 	return text
+}
+
+// tokenVariable names the variable from which gh takes its token for a host. It
+// sends GH_TOKEN to no Enterprise Server.
+func tokenVariable(host string) string {
+	if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+		return "GH_TOKEN"
+	}
+	return "GH_ENTERPRISE_TOKEN"
 }
 
 // delay returns how long to wait before the next try, or false if trying

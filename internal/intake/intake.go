@@ -34,12 +34,20 @@ func IsIssue(source string) bool {
 // ReadIssue reads an epic from GitHub, and chooses its slug if none is given: that
 // of the epic that came from the same issue, or else one from its title.
 func ReadIssue(ctx context.Context, project epicstate.Project, source, label, slug string, tell func(string)) (*importer.Import, string, error) {
-	origin, originErr := publish.Origin(project.Repo)
-	issue, err := github.ParseIssue(source, origin)
-	if err != nil {
-		return nil, "", errors.Join(err, originErr)
+	client := publish.NewClient(tell)
+	issue, err := github.ParseIssue(source, github.Repo{})
+	if !strings.Contains(source, "://") { // the project supplies what is left out
+		target, targetErr := publish.FindTarget(ctx, client, project.Repo, roles.Settings{})
+		if issue, err = github.ParseIssue(source, target.Base); err != nil {
+			err = errors.Join(err, targetErr)
+		} else if target.Base.Host != "" {
+			err = targetErr
+		}
 	}
-	imp, err := publish.NewClient(tell).Import(ctx, issue, label)
+	if err != nil {
+		return nil, "", err
+	}
+	imp, err := client.Import(ctx, issue, label)
 	if err != nil || slug != "" {
 		return imp, slug, err
 	}

@@ -93,7 +93,7 @@ func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte
 	if !l.Publish || l.Issue != "" {
 		return nil
 	}
-	home, err := publish.Home(epic.Repo, f.Plan.Settings)
+	home, err := publish.Origin(epic.Repo, f.Plan.Settings)
 	if err == nil {
 		err = github.Check(ctx, home.Host)
 	}

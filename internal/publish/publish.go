@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/git"
 	"epicloop/internal/github"
 	"epicloop/internal/loop"
 	"epicloop/internal/report"
@@ -20,10 +19,6 @@ import (
 	"epicloop/internal/secret"
 	"epicloop/roles"
 )
-
-const remote = "origin"
-
-var errNoRemote = errors.New("the repository has no remote named origin\nhint: add it with \"git remote add origin URL\"")
 
 // A Publisher publishes one epic.
 type Publisher struct {
@@ -38,6 +33,7 @@ type Publisher struct {
 	// After a failure that was slow, these say when Progress may try again.
 	pushAfter, closeAfter time.Time
 	remoteHead            string // the remote's default branch, once it is known
+	target                Target // zero until it is known
 }
 
 // rest is how long Progress leaves an outage alone, so that the work is not slowed.
@@ -51,23 +47,16 @@ func NewClient(tell func(string)) *github.Client {
 	}}
 }
 
-// Origin returns the repository on GitHub that the project pushes to.
-func Origin(repo git.Repo) (github.Repo, error) {
-	url, err := repo.Run("config", "remote."+remote+".url")
-	if err != nil {
-		return github.Repo{}, errNoRemote
+// findTarget asks once where the epic is published.
+func (p *Publisher) findTarget(ctx context.Context, v *report.View) (Target, error) {
+	if p.target == (Target{}) {
+		target, err := FindTarget(ctx, NewClient(p.Tell), v.Epic.Repo, v.Settings)
+		if err != nil {
+			return target, err
+		}
+		p.target = target
 	}
-	return github.RepoOf(url)
-}
-
-// Home returns the repository of the epic's pull request: origin, or, if its
-// address does not show that, the one that the epic came from.
-func Home(repo git.Repo, settings roles.Settings) (github.Repo, error) {
-	origin, err := Origin(repo)
-	if issue, issueErr := github.ParseIssue(settings.Issue, github.Repo{}); issueErr == nil && origin.Host != issue.Repo.Host {
-		return issue.Repo, nil
-	}
-	return origin, err
+	return p.target, nil
 }
 
 // Progress pushes and closes what is done so far. A failure is only told: the
@@ -107,14 +96,15 @@ func (p *Publisher) Finish(ctx context.Context, v *report.View) (report.Publish,
 		return result, fail(&result.PushError, err)
 	}
 	result.Pushed = true
-	closeErr := fail(&result.PRError, p.closeIssues(ctx, v, commit))
-	home, err := Home(v.Epic.Repo, v.Settings)
+	target, err := p.findTarget(ctx, v)
 	if err != nil {
-		return result, errors.Join(closeErr, fail(&result.PRError, err))
+		return result, fail(&result.PRError, err)
 	}
+	closeErr := fail(&result.PRError, p.closeIssues(ctx, v, commit))
 	client := NewClient(p.Tell)
 	pr, err := client.EnsurePullRequest(ctx, github.PullRequest{
-		Repo: home, Head: branch, Title: display.Line(cmp.Or(v.Title, v.Slug)), Body: v.Markdown(), Draft: v.State != roles.Success,
+		Repo: target.Base, From: target.Head, Head: branch,
+		Title: display.Line(cmp.Or(v.Title, v.Slug)), Body: closingLines(v, target) + v.Markdown(), Draft: v.State != roles.Success,
 		OnlyCreate: v.Record.Started.IsZero(), // a clone where it never ran does not know how it ended
 	})
 	if err != nil {
@@ -171,8 +161,8 @@ func (p *Publisher) push(ctx context.Context, v *report.View) (branch, commit st
 	defer cancel()
 	// A checkout in CI does not know the default branch, so ask the remote.
 	if p.remoteHead == "" {
-		if _, err := Origin(repo); errors.Is(err, errNoRemote) {
-			return "", "", err
+		if _, err := repo.Run("config", "remote."+remote+".url"); err != nil {
+			return "", "", errNoRemote
 		}
 		out, err := repo.RunHooked(ctx, "ls-remote", "--symref", remote, "HEAD")
 		if err != nil {
@@ -183,20 +173,17 @@ func (p *Publisher) push(ctx context.Context, v *report.View) (branch, commit st
 	if branch = head.Branch; repo.IsDefault(branch) || branch == p.remoteHead {
 		branch = v.Epic.FeatureBranch()
 	}
-	args := []string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", remote, head.Commit + ":refs/heads/" + branch}
-	if loop.Sandboxed(v.Record) {
-		args = append(args, "--no-verify")
-	}
-	if _, err = repo.RunHooked(ctx, args...); err != nil && strings.Contains(err.Error(), "[rejected]") {
-		err = fmt.Errorf("%s has commits on %s that are not here, and a push is never forced\nhint: run \"git pull --no-rebase %[2]s %[1]s\"", branch, remote)
-	}
-	return branch, head.Commit, err
+	return branch, head.Commit, send(ctx, repo, head.Commit, branch, loop.Sandboxed(v.Record))
 }
 
 // closeIssues closes the issue of each done task whose commit is in pushed.
 func (p *Publisher) closeIssues(ctx context.Context, v *report.View, pushed string) error {
 	if p.closed == nil {
 		p.closed, p.refused = map[string]bool{}, map[string]bool{}
+	}
+	target, err := p.findTarget(ctx, v)
+	if err != nil || target.fromFork() {
+		return err
 	}
 	commits, err := v.Epic.TaskCommits(v.Slug, pushed)
 	if err != nil {
@@ -213,7 +200,7 @@ func (p *Publisher) closeIssues(ctx context.Context, v *report.View, pushed stri
 		if task.Issue == "" || commit == "" || p.closed[task.ID] || p.refused[task.ID] {
 			continue
 		}
-		issue, err := issueOf(v, task)
+		issue, err := issueOf(task, target.Base)
 		if err == nil {
 			err = client.CloseTask(ctx, issue.URL(), commit, passed(task.Handoff))
 		}
@@ -228,13 +215,21 @@ func (p *Publisher) closeIssues(ctx context.Context, v *report.View, pushed stri
 	return errors.Join(errs...)
 }
 
+// closingLines has GitHub close the done tasks' issues when a fork's pull request
+// is merged. Until then the work is not in their project, and whoever works in a
+// fork can seldom close them.
+func closingLines(v *report.View, target Target) (lines string) {
+	for task := range v.With(roles.Done) {
+		if issue, err := issueOf(task, target.Base); err == nil && target.fromFork() {
+			lines += fmt.Sprintf("Closes %s\n\n", issue)
+		}
+	}
+	return lines
+}
+
 // issueOf reads a task's Issue label. An agent can edit that, so it may not lead
 // to another host than the epic's.
-func issueOf(v *report.View, task *report.Task) (github.Issue, error) {
-	home, err := Home(v.Epic.Repo, v.Settings)
-	if err != nil {
-		return github.Issue{}, err
-	}
+func issueOf(task *report.Task, home github.Repo) (github.Issue, error) {
 	issue, err := github.ParseIssue(task.Issue, home)
 	if err == nil && issue.Repo.Host != home.Host {
 		err = fmt.Errorf("the issue of %s is not on %s, so it was not closed", task.ID, home.Host)

@@ -47,6 +47,7 @@ type Repo struct {
 	// repository to ask instead.
 	Branches map[string]string
 	GitDir   string
+	Parent   string // as "owner/name", if it is a fork
 
 	NoDrafts    bool   // its plan has no draft pull requests
 	NoSubIssues bool   // an older Enterprise host: no sub-issues or dependencies
@@ -77,6 +78,7 @@ type Comment struct{ Author, Body string }
 type Pull struct {
 	Number                  int
 	Head, Base, Title, Body string
+	Fork                    string // the repository that has Head, if it is another
 	Draft, Closed           bool
 	MergedAt                string // the head commit that was merged
 	MergeMethod             string

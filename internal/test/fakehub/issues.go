@@ -38,7 +38,7 @@ func (h *Hub) newRoutes() *http.ServeMux {
 	mux.HandleFunc("GET /rate_limit", func(w http.ResponseWriter, _ *http.Request) { reply(w, 200, object{"resources": object{}}) })
 	mux.HandleFunc("POST /graphql", h.state.graphql)
 	for route, serve := range map[string]func(*request){
-		"GET ":                                    func(r *request) { reply(r.w, 200, object{"full_name": r.name, "default_branch": "main"}) },
+		"GET ":                                    getRepo,
 		"GET /collaborators/{login}/permission":   permission,
 		"GET /issues":                             listIssues,
 		"GET /issues/{n}":                         onIssue(getIssue),
@@ -74,6 +74,14 @@ func (h *Hub) newRoutes() *http.ServeMux {
 		})
 	}
 	return mux
+}
+
+func getRepo(r *request) {
+	o := object{"full_name": r.name, "default_branch": "main"}
+	if r.repo.Parent != "" {
+		o["parent"] = object{"full_name": r.repo.Parent}
+	}
+	reply(r.w, 200, o)
 }
 
 func (r *request) text() string { return *cmp.Or(r.body.Body, new(string)) }

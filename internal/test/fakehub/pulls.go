@@ -21,6 +21,14 @@ func (r *Repo) commit(branch string) string {
 	return strings.TrimSpace(string(out))
 }
 
+func (r *request) headCommit(p *Pull) string {
+	return r.state.Repo(cmp.Or(p.Fork, r.name)).commit(p.Head)
+}
+
+func owns(owner, repo string) bool {
+	return strings.HasPrefix(strings.ToLower(repo), strings.ToLower(owner)+"/")
+}
+
 func nodeID(repo string, p *Pull) string { return fmt.Sprintf("PR_%s_%d", repo, p.Number) }
 
 func (r *request) pull(p *Pull) object {
@@ -28,7 +36,7 @@ func (r *request) pull(p *Pull) object {
 		"number": p.Number, "node_id": nodeID(r.name, p), "title": p.Title, "body": p.Body,
 		"html_url": fmt.Sprintf("https://%s/%s/pull/%d", strings.TrimPrefix(r.Host, "api."), r.name, p.Number),
 		"state":    stateWord(p.Closed), "draft": p.Draft, "merged_at": nil,
-		"head": object{"ref": p.Head, "sha": cmp.Or(p.MergedAt, r.repo.commit(p.Head))},
+		"head": object{"ref": p.Head, "sha": cmp.Or(p.MergedAt, r.headCommit(p))},
 		"base": object{"ref": p.Base},
 	}
 	if p.MergedAt != "" {
@@ -52,7 +60,7 @@ func listPulls(r *request) {
 	owner, branch, filtered := strings.Cut(r.URL.Query().Get("head"), ":")
 	var all []object
 	for _, p := range slices.Backward(r.repo.Pulls) {
-		if r.inState(p.Closed) && (!filtered || (p.Head == branch && strings.EqualFold(owner, r.PathValue("owner")))) {
+		if r.inState(p.Closed) && (!filtered || (p.Head == branch && owns(owner, cmp.Or(p.Fork, r.name)))) {
 			all = append(all, r.pull(p))
 		}
 	}
@@ -61,15 +69,22 @@ func listPulls(r *request) {
 
 func createPull(r *request) {
 	p := &Pull{Number: 1, Head: r.body.Head, Base: r.body.Base, Title: r.body.Title, Body: r.text(), Draft: r.body.Draft}
+	if owner, branch, ok := strings.Cut(p.Head, ":"); ok {
+		for name, fork := range r.state.Repos {
+			if fork.Parent == r.name && owns(owner, name) {
+				p.Head, p.Fork = branch, name
+			}
+		}
+	}
 	for n := range r.repo.Issues {
 		p.Number = max(p.Number, n+1)
 	}
 	twin := false
 	for _, other := range r.repo.Pulls {
 		p.Number = max(p.Number, other.Number+1)
-		twin = twin || (!other.Closed && other.Head == p.Head && other.Base == p.Base)
+		twin = twin || (!other.Closed && other.Fork == p.Fork && other.Head == p.Head && other.Base == p.Base)
 	}
-	switch head := r.repo.commit(p.Head); {
+	switch head := r.headCommit(p); {
 	case head == "" || p.Base == "" || p.Title == "":
 		invalid(r.w, "head, base or title is invalid")
 	case head == r.repo.commit(p.Base):
@@ -93,7 +108,7 @@ func editPull(r *request, p *Pull) {
 
 // mergePull records the merge. It does not move the base branch.
 func mergePull(r *request, p *Pull) {
-	switch head := r.repo.commit(p.Head); {
+	switch head := r.headCommit(p); {
 	case p.Closed || p.Draft:
 		refuse(r.w, 405, "Pull Request is not mergeable")
 	case r.body.SHA != "" && r.body.SHA != head:
