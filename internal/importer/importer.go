@@ -4,6 +4,7 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -51,22 +52,36 @@ type format struct {
 
 func formats() []format {
 	return []format{
-		{SpecKit, readSpecKit, "spec.md plan.md research.md data-model.md quickstart.md contracts/*"},
-		{Kiro, readList, "requirements.md bugfix.md design.md"},
-		{OpenSpec, readList, "proposal.md design.md specs/*/spec.md"},
+		{SpecKit, markdown(findSpecKit), "spec.md plan.md research.md data-model.md quickstart.md contracts/*"},
+		{Kiro, markdown(findBoxes), "requirements.md bugfix.md design.md"},
+		{OpenSpec, markdown(findBoxes), "proposal.md design.md specs/*/spec.md"},
 		{Ralph, readRalph, "progress.txt"},
 		{TaskMaster, readTaskMaster, "../docs/prd.txt ../docs/prd.md"},
 		{TaskForge, readTaskForge, taskForgeState},
-		{Ralphex, readRalphex, ""},
-		{ClaudePlan, readClaudePlan, ""},
-		{Checklist, readList, ""},
+		{Ralphex, markdown(findRalphex), ""},
+		{ClaudePlan, markdown(findAny), ""},
+		{Checklist, markdown(findBoxes), ""},
 		{Tracker, readTracker, "state-of-epic.md implementation-log.md decision-log.md risk-register.md docs/*.md"},
 	}
 }
 
+// markdown makes a reader for a format whose tasks are the headings and items that find returns.
+func markdown(find func(*Import, *outline) ([]*heading, []*box)) func(*Import, *source) error {
+	return func(imp *Import, s *source) error {
+		doc, err := s.outline()
+		if err != nil {
+			return err
+		}
+		steps, items := find(imp, doc)
+		if err := cmp.Or(imp.readTasks(doc, steps, items), imp.readSections(doc)); err != nil {
+			return fmt.Errorf("%s: %w", s.path, err)
+		}
+		return nil
+	}
+}
+
 // Formats returns the names that Read takes.
-func Formats() []string {
-	var names []string
+func Formats() (names []string) {
 	for _, f := range formats() {
 		names = append(names, f.name)
 	}
@@ -102,15 +117,15 @@ func Read(path, format string) (*Import, error) {
 	if len(imp.Plan.Tasks) == 0 {
 		return nil, s.noTasks(name)
 	}
-	if s.doc != nil && name != Tracker {
-		if lines := s.doc.strays(); len(lines) > 0 {
-			imp.Warn("boxes that lack a bullet, are indented too far or follow an unclosed code fence are not tasks (line %s)", prose.Few(lines))
-		}
-	}
 	imp.Keep(filepath.Base(path), s.raw)
 	imp.keepBeside(path, f.docs)
 	if err := imp.Settle(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if s.doc == nil {
+		imp.accountJSON(s)
+	} else if name != Tracker {
+		imp.account(s.doc)
 	}
 	return imp, nil
 }
@@ -159,28 +174,30 @@ func readLimited(path string) ([]byte, error) {
 // plainLines gives text LF line ends, and drops the control characters that a
 // terminal would obey.
 func plainLines(text string) string {
-	if strings.Contains(text, "\x1b") {
-		text = colourCode().ReplaceAllString(text, "")
-	}
-	return prose.Clean(text, -1, nil)
+	return prose.Clean(colourCode().ReplaceAllString(text, ""), -1, nil)
 }
 
-var (
-	colourCode = pattern(`\x1b\[[\d;]*m`)
-	hiddenBox  = pattern(`\[[ xX]\]`)
-)
+var colourCode = pattern(`\x1b\[[\d;]*m`)
+
+// refuse says why the work is in no shape that can be read, and what can read it.
+func (s *source) refuse(cause string) error {
+	return fmt.Errorf("%s: no tasks: %s\nhint: \"epicloop run --slug NAME --spec FILE\" has a model read the file and plan the work", s.path, cause)
+}
 
 func (s *source) noTasks(format string) error {
-	cause := "it has no checkboxes, numbered steps or headings such as \"Step 1\"\nhint: write each task as \"- [ ] title\""
 	switch {
-	case format == Ralph || format == TaskMaster || format == TaskForge:
-		cause = "read as " + format + ", its list of tasks is empty or missing"
+	case s.doc == nil, format == Tracker:
+		return s.refuse("read as " + format + ", its list of tasks is empty or missing")
 	case format == Ralphex:
-		cause = "it has no heading such as \"### Task 1: title\"\nhint: --format checklist takes checkboxes as the tasks"
-	case hiddenBox().Match(s.text):
-		cause = "its checkboxes are in code, comments, quotations or tables, or lack a bullet\nhint: write each task as \"- [ ] title\" at the start of a line"
+		return s.refuse("it has no heading such as \"### Task 1: title\"; --format checklist takes checkboxes as the tasks")
+	case format != ClaudePlan && len(s.doc.stepHeadings()) > 0:
+		return s.refuse("it has no checkboxes; --format claude-plan takes its headings as the tasks")
+	case len(s.doc.boxes) > 0:
+		return s.refuse("its checkboxes say when the work is done, not what it is; --format checklist takes them as the tasks")
+	case bytes.Contains(s.text, []byte("[ ]")), bytes.Contains(s.text, []byte("[x]")):
+		return s.refuse("its checkboxes are in code, comments, quotations or tables, or lack a bullet")
 	}
-	return fmt.Errorf("%s: no tasks: %s", s.path, cause)
+	return s.refuse("it has no checkboxes, no headings such as \"Step 1\" and no numbered list of steps")
 }
 
 func readTracker(imp *Import, s *source) error {

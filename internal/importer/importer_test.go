@@ -59,7 +59,7 @@ func describe(imp *Import) string {
 	return text + string(tracker.Render(imp.Plan))
 }
 
-// A sample's first file is the source, and its last is what that imports as.
+// A sample's first file is the source, and its last is what that imports as, or the refusal.
 func TestSamples(t *testing.T) {
 	samples, _ := filepath.Glob("testdata/*.txtar")
 	if len(samples) < len(Formats()) {
@@ -83,13 +83,22 @@ func TestSamples(t *testing.T) {
 					write(t, dir, file.Name, vary(string(file.Data)))
 				}
 				path := filepath.Join(dir, archive.Files[0].Name)
-				imp := read(t, path, "")
+				var got string
+				imp, err := Read(path, "")
+				if err != nil {
+					got = "refused: " + strings.TrimPrefix(err.Error(), path+": ") + "\n"
+				} else {
+					got = describe(imp)
+				}
 				if *update {
-					want.Data = []byte(describe(imp))
+					want.Data = []byte(got)
 					write(t, ".", sample, string(txtar.Format(archive)))
 				}
-				if got := describe(imp); got != string(want.Data) {
+				if got != string(want.Data) {
 					t.Errorf("got:\n%s\nwant:\n%s", got, want.Data)
+				}
+				if err != nil {
+					return
 				}
 				if string(imp.Docs[0].Content) != vary(string(archive.Files[0].Data)) {
 					t.Error("the copy of the source differs from it")
@@ -114,6 +123,11 @@ func TestWhatCountsAsATask(t *testing.T) {
 		{`[{"description": "A", "steps": ["b"], "passes": false}]`, "", "T1 A;"},
 		{"-[ ] a\n-[x] b\n<details>\n- [ ] c\n\n</details>\n", "", "T1 a;T2 b;T3 c;"},
 		{"1. [ ] a\n  - [ ] step\n10. [ ] b\n  - [ ] step\n", "", "T1 a;T2 b;"},
+		{"## Phase 1: A\n- [ ] b\n\n**Acceptance:**\n- [ ] c\n", "", "1 A;"},
+		{"## Phase 1: A\nOne.\n\nTwo.\n- [ ] b\n", "", "1 A;"},
+		{"## Phase 1: Validation\n- [ ] a\n## Later\n- [ ] b\n## Definition of Done\n- [ ] c\n", "", "T1 a;T2 b;"},
+		{"## Steps\n1. a\n## Verification\n- [ ] b\n", "", "T1 a;"},
+		{"## Acceptance criteria\n- [ ] a\n", "checklist", "T1 a;"},
 		{"1. a\n2. b\n", "", "T1 a;T2 b;"},
 		{"# Cache\n1. a\n## Risks\n1. b\n", "", "T1 a;"},
 		{"# План\n## Риск 1: x\n## Фаза 1: A\n## Шаг 2. B\n", "", "1 A;2 B;"},
@@ -163,8 +177,35 @@ func TestStepsOfATaskAreNotValidationCommands(t *testing.T) {
 
 func TestBoxesThatAreNotReadAreNamed(t *testing.T) {
 	const content = "- [ ] a\n\n[ ] b\n• [x] c\n# d\n    - [ ] e\n\n```\n- [ ] example\n```\n<!--\n- [ ] old\n-->\n```\n- [ ] f\n"
-	if got := describe(read(t, write(t, t.TempDir(), "plan", content), "")); !strings.Contains(got, "are not tasks (line 3, 4, 6, 15)") {
+	if got := describe(read(t, write(t, t.TempDir(), "plan", content), "")); !strings.Contains(got, "were left out (line 3, 4, 6, 15)") {
 		t.Error(got)
+	}
+}
+
+func TestEveryLineOfWorkAndOrderIsAccountedFor(t *testing.T) {
+	const steps = "## Step 1: a\n## Step 2: b\n## Step 3: c\n"
+	for content, want := range map[string]string{
+		"- plain\n- [ ] a\n- [WIP] b\n- group\n  - [ ] c\n":                                            "left out (line 1, 3)",
+		"- [ ] a\n\n| b | [ ] |\n\nWrite `[ ]` for a box.\n":                                           "left out (line 3)",
+		"- [ ] a\n- [ ] b\n## Later\n### Phase 2: c\nText.\n":                                          "left out (line 4)",
+		steps + "## Progress\n| Step | Status |\n":                                                     "left out (line 5)",
+		"## Phase 1: a\n- [ ] b\n## Ideas\n- [ ] c\n":                                                  "tasks too (line 4)",
+		"# Notes\n" + strings.Repeat("Text.\n", 30) + "- [ ] a\n":                                      "only 1 of the source's 32 lines",
+		steps + "Depends on: Step 1 (the table), Step 2\n":                                             "dependencies (line 4)",
+		steps + "**Depends on**: the login work\n":                                                     "dependencies (line 4)",
+		steps + "Start after phase 1.\n":                                                               "dependencies (line 4)",
+		steps + "## Order\n| Step | Depends on |\n|-|-|\n| 3 | 1 |\n":                                  "dependencies (line 7)",
+		steps + "## Dependency graph\n```\nStep 1 ── Step 3\n```\n":                                    "dependencies (line 6)",
+		"- [ ] T001 a\n  - blocks: T002\n- [ ] T002 b\n":                                               "dependencies (line 2)",
+		"- [ ] a\n- [ ] b (depends on task 1)\n":                                                       "dependencies (line 2)",
+		`[{"id": 1, "title": "a", "blocks": [2], "deps": []}, {"id": 2, "title": "b", "blocks": [3]}]`: `under "blocks"`,
+		steps + "**Depends on:** Step 1 (the table)\nGive up after 2 tries.\n":                         "",
+		steps + "**Dependencies**: None\n":                                                             "",
+	} {
+		got := read(t, write(t, t.TempDir(), "plan", content), "").Warnings
+		if len(got) != min(1, len(want)) || !strings.Contains(strings.Join(got, ""), want) {
+			t.Errorf("%q: got %q, want %q", content, got, want)
+		}
 	}
 }
 
@@ -175,6 +216,7 @@ func TestRefusals(t *testing.T) {
 		{"a.md", "# Notes\nprose\n", "", "it has no checkboxes"},
 		{"a.md", "```\n- [ ] a\n```\n", "", "checkboxes are in code"},
 		{"a.md", "## Step 1: a\n", "checklist", "--format claude-plan"},
+		{"a.md", "# Plan\n## 1. Goal\nText.\n## 2. Risks\nText.\n", "", "--spec FILE"},
 		{"a.md", "- [ ] a\n", "ralphex", "### Task 1"},
 		{"a.md", "- [ ] a\n", "speckit", `did you mean "spec-kit"`},
 		{"a.md", "\xff\xfe-\x00", "", "save it as UTF-8"},

@@ -176,13 +176,7 @@ func captioned(caption, text string) string {
 }
 
 func paragraphs(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, "\n\n")
+	return strings.Join(filter(parts, func(part string) bool { return part != "" }), "\n\n")
 }
 
 // decode reads the whole file into v. Its errors name the line.

@@ -20,20 +20,13 @@ func readLabels(task *roles.Task, body []line) (details string) {
 	rest := make([]line, 0, len(body))
 	for i := 0; i < len(body); i++ {
 		l := body[i]
-		if l.code {
-			rest = append(rest, l)
-			continue
-		}
-		var m []string
-		if strings.ContainsAny(head(l.text), ":：") {
-			m = labelLine().FindStringSubmatch(head(l.text))
-		}
+		m := labelLine().FindStringSubmatch(head(l.text))
 		if m == nil {
-			task.Depends = append(task.Depends, mentionedDepends(l.text, task.ID)...)
-			rest = append(rest, l)
-			continue
+			m = []string{"", "text"}
 		}
 		switch label, value := strings.ToLower(m[1]), strings.TrimSpace(l.text[len(m[0]):]); {
+		case l.code:
+			rest = append(rest, l)
 		case label == "done when" || strings.HasPrefix(label, "acceptance"):
 			nested := listItem().MatchString(head(l.text))
 			criteria, taken, boxed := criteriaAfter(body[i+1:], nested)
@@ -116,8 +109,8 @@ func (imp *Import) commands(section []line) []string {
 			}
 		}
 	}
-	for _, block := range codeBlocks(section) {
-		lines := strings.Split(strings.TrimSpace(block.text), "\n")
+	for _, l := range filter(section, func(l line) bool { return l.fence != nil }) {
+		lines := strings.Split(strings.TrimSpace(l.fence.text), "\n")
 		if strings.HasPrefix(lines[0], "$ ") { // a transcript
 			lines = slices.DeleteFunc(lines, func(l string) bool { return !strings.HasPrefix(l, "$ ") })
 			for i := range lines {
@@ -125,8 +118,8 @@ func (imp *Import) commands(section []line) []string {
 			}
 		}
 		switch {
-		case !slices.Contains([]string{"", "sh", "bash", "shell", "zsh", "console"}, block.language):
-			imp.Warn("the validation commands in %s are not for a POSIX shell, so they are not a check", clip(block.language))
+		case !slices.Contains([]string{"", "sh", "bash", "shell", "zsh", "console"}, l.fence.language):
+			imp.Warn("the validation commands in %s are not for a POSIX shell, so they are not a check", clip(l.fence.language))
 		case len(lines) > 1:
 			commands = append(commands, "set -e\n"+strings.Join(lines, "\n"))
 		case lines[0] != "" && lines[0][0] != '#':

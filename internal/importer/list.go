@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,54 +9,76 @@ import (
 	"epicloop/roles"
 )
 
-// readList reads the formats whose tasks are top-level boxes.
-func readList(imp *Import, s *source) error {
-	doc, err := s.outline()
-	if err != nil {
+// readTasks makes a task of each heading and each item, in the source's order.
+func (imp *Import) readTasks(doc *outline, steps []*heading, items []*box) error {
+	if err := limitTasks(len(steps) + len(items)); err != nil {
 		return err
 	}
-	if len(doc.boxes) == 0 && len(doc.stepHeadings()) > 0 {
-		return fmt.Errorf("%s: no tasks: it has no checkboxes\nhint: --format claude-plan takes its headings as the tasks", s.path)
-	}
-	bare := doc.bareWork()
-	if err := limitTasks(len(doc.boxes) + len(bare)); err != nil {
-		return fmt.Errorf("%s: %w", s.path, err)
-	}
 	imp.Plan.Title = doc.title()
-	phases := phaser{imp: imp, doc: doc}
-	var unnumbered []string
+	phases := phaser{imp: imp, doc: doc, milestones: map[*heading]string{}}
 	var waves waver
-	takeBare := func(before int) {
-		for ; len(bare) > 0 && bare[0].line < before; bare = bare[1:] {
-			imp.Warn("line %d: %q has no checkboxes, so it is one task", bare[0].line+1, clip(bare[0].text))
-			task := imp.headingTask(doc, bare[0])
-			task.ID, task.Phase = "", phases.of(bare[0])
-			imp.Plan.Tasks = append(imp.Plan.Tasks, task)
+	var aside []string // items that lack what marks the others as tasks: an id, or a place in a phase
+	mixed := len(items) > 0
+	for len(steps)+len(items) > 0 {
+		var task roles.Task
+		var under *heading
+		var body []line
+		var end int
+		if len(items) == 0 || len(steps) > 0 && steps[0].line < items[0].line {
+			h := steps[0]
+			task, under, body, end, steps = imp.headingTask(doc, h), h.parent, doc.section(h), h.end, steps[1:]
+			if mixed { // it is a phase like those around it
+				task.ID, under = "", h
+			}
+		} else {
+			b := items[0]
+			task, under, body, end, items = imp.boxTask(b), b.under, doc.body(b), b.end, items[1:]
+			task.ID, task.Title = cutID(task.Title, !imp.freeForm())
+			if task.ID == "" && (!imp.freeForm() || !under.within(doc.holdsWork)) {
+				aside = append(aside, fmt.Sprint(task.Line))
+			}
 		}
-	}
-	for _, box := range doc.boxes {
-		takeBare(box.line)
-		task := imp.boxTask(box)
-		task.Phase = phases.of(box.under)
-		task.ID, task.Title = cutID(task.Title, imp.Format != Checklist && imp.Format != ClaudePlan)
-		if task.ID == "" && imp.Format == SpecKit {
-			unnumbered = append(unnumbered, fmt.Sprint(task.Line))
-		}
-		waves.place(&task, box.under)
+		task.Phase = phases.of(under)
+		waves.place(&task, under)
 		task.Depends = mentionedDepends(task.Title, task.ID)
-		task.Details = readLabels(&task, doc.body(box))
+		task.Details = readLabels(&task, body)
 		imp.Plan.Tasks = append(imp.Plan.Tasks, task)
+		for i := task.Line - 1; i < end; i++ {
+			doc.lines[i].task = len(imp.Plan.Tasks)
+		}
 	}
-	takeBare(len(doc.lines))
-	if len(unnumbered) > 0 {
-		imp.Warn("boxes without a task id were taken as tasks too (line %s)", prose.Few(unnumbered))
+	if len(aside) > 0 && len(aside) < len(imp.Plan.Tasks) {
+		imp.Warn("boxes that stand apart from the numbered or listed work were taken as tasks too (line %s)", prose.Few(aside))
 	}
-	waves.dropUnmarked(imp.Plan.Tasks)
-	phases.dropLone()
+	if len(imp.Plan.Phases) == 1 && !phases.named { // it is only a caption, such as "Tasks"
+		imp.Plan.Phases = nil
+	}
+	for i := range imp.Plan.Tasks {
+		if !waves.used { // no task had a parallel mark
+			imp.Plan.Tasks[i].Wave = ""
+		}
+		if imp.Plan.Phases == nil {
+			imp.Plan.Tasks[i].Phase = ""
+		}
+	}
 	if imp.Format == Kiro {
 		awaitSubtasks(imp.Plan.Tasks)
 	}
-	return imp.readSections(doc)
+	return nil
+}
+
+// holdsWork reports whether a heading is one such as "Phase 1" or "Tasks".
+func (o *outline) holdsWork(h *heading) bool { return h != o.top && (h.kind != "" || h.listsTasks()) }
+
+func (imp *Import) headingTask(doc *outline, h *heading) roles.Task {
+	task := roles.Task{ID: h.number, Title: h.title, Line: h.line + 1, Status: roles.Todo}
+	switch claimed := saysDone(h.text, doc.section(h)); {
+	case h.openSteps == 0 && (claimed || h.boxes > 0):
+		task.Status = roles.Done
+	case claimed:
+		imp.Warn("line %d: %q is marked done but has %s, so it is not done", task.Line, clip(h.text), roles.Count(h.openSteps, "open step"))
+	}
+	return task
 }
 
 // awaitSubtasks makes task 2 wait for 2.1 and 2.2, which Kiro often writes
@@ -92,21 +115,13 @@ func (w *waver) place(task *roles.Task, under *heading) {
 	w.phase, w.group, w.parallel, w.used = task.Phase, under, marked, w.used || marked
 }
 
-// dropUnmarked takes the waves back if no task had a mark.
-func (w *waver) dropUnmarked(tasks []roles.Task) {
-	for i := 0; i < len(tasks) && !w.used; i++ {
-		tasks[i].Wave = ""
-	}
-}
-
 // Boxes returns the top-level boxes of Markdown that nobody vouches for. Each
 // has a title, a status and details; no id, label or command is read from it.
-func (imp *Import) Boxes(name, markdown string) ([]roles.Task, error) {
+func (imp *Import) Boxes(name, markdown string) (tasks []roles.Task, err error) {
 	doc, err := (&source{path: name, text: []byte(plainLines(markdown))}).outline()
 	if err != nil {
 		return nil, err
 	}
-	var tasks []roles.Task
 	for _, box := range doc.boxes {
 		task := imp.boxTask(box)
 		task.Details = joinLines(doc.body(box))
@@ -160,39 +175,17 @@ func (p *phaser) of(under *heading) string {
 		}
 	}
 	p.named = p.named || named != nil || milestone != nil
-	switch {
-	case named != nil:
-		phase = named
-	case phase == nil:
-		phase = milestone
-	}
-	if phase == nil {
+	if phase = cmp.Or(named, phase, milestone); phase == nil {
 		p.current = nil
 		return ""
 	}
 	if phase != p.current {
 		var id, title string
 		if milestone != nil {
-			id, title = milestone.number, milestone.title
-			if p.milestones == nil {
-				p.milestones = map[*heading]string{}
-			}
-			if p.milestones[milestone] == "" {
-				p.milestones[milestone] = milestoneID(id, len(p.milestones)+1)
-			}
-			id = p.milestones[milestone]
+			id, title = cmp.Or(p.milestones[milestone], milestoneID(milestone.number, len(p.milestones)+1)), milestone.title
+			p.milestones[milestone] = id
 		}
 		p.current, p.id = phase, p.imp.addPhase(phase.title, id, title)
 	}
 	return p.id
-}
-
-// dropLone removes a sole phase that is only the list's caption, such as "Tasks".
-func (p *phaser) dropLone() {
-	if plan := &p.imp.Plan; len(plan.Phases) == 1 && !p.named {
-		plan.Phases = nil
-		for i := range plan.Tasks {
-			plan.Tasks[i].Phase = ""
-		}
-	}
 }

@@ -36,31 +36,15 @@ func cutAny(text string, prefixes ...string) (rest string, found bool) {
 	return text, false
 }
 
+// An underscore after an id may end italics, so the second group is what makes it a longer word.
+var idStart = pattern(`^((?:[A-Za-z]{1,4}-?)?\d+[A-Za-z]?(?:\.?\d+[A-Za-z]?)*)(_?[A-Za-z]|_\d)?`)
+
 // idLength measures the id that starts text, such as T006a, US-1 or 3.11.2, or returns 0.
 func idLength(text string) int {
-	at := func(i int) byte {
-		if i < len(text) {
-			return text[i]
-		}
-		return 0
+	if m := idStart().FindStringSubmatch(head(text)); m != nil && m[2] == "" {
+		return len(m[1])
 	}
-	n := 0
-	for n < 4 && isLetter(at(n)) {
-		n++
-	}
-	if n > 0 && at(n) == '-' {
-		n++
-	}
-	if !isDigit(at(n)) {
-		return 0
-	}
-	for isDigit(at(n)) || at(n) == '.' && isDigit(at(n+1)) || isLetter(at(n)) && isDigit(at(n-1)) {
-		n++
-	}
-	if isLetter(at(n)) || at(n) == '_' {
-		return 0
-	}
-	return n
+	return 0
 }
 
 // cutIDs reads the list that starts text: "T1, T2 and tasks 4-7". It writes a span as "4..7".
@@ -99,7 +83,7 @@ func mentionedDepends(text, own string) []string {
 		if !ok {
 			continue
 		}
-		list = strings.TrimPrefix(list, ":")
+		list = strings.TrimLeft(list, ":*_ ")
 		_, called := cutAny(list, "task", "step")
 		ids, text = cutIDs(list)
 		for _, id := range ids {

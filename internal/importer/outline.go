@@ -3,8 +3,10 @@ package importer
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	mdtext "github.com/yuin/goldmark/text"
 
@@ -13,7 +15,6 @@ import (
 
 // An outline is what every Markdown format is read from. Lines count from 0.
 type outline struct {
-	path     string
 	lines    []line
 	starts   []int // each line's offset
 	headings []*heading
@@ -24,10 +25,12 @@ type outline struct {
 }
 
 type line struct {
-	text  string
-	code  bool   // in a code block, a quotation or a comment
-	known bool   // a box here was read, or is plainly an example
-	fence *fence // on the line that opens a fenced block
+	text    string
+	code    bool   // in a code block, a quotation or a comment
+	example bool   // plainly meant as code, and not made so by a slip
+	workEnd int    // on a line that begins what looks like work, the line after that
+	task    int    // the task that it is part of, from 1
+	fence   *fence // on the line that opens a fenced block
 }
 
 type fence struct{ language, text string }
@@ -39,11 +42,13 @@ type heading struct {
 	line, body, end     int // its section is lines [body, end)
 	parent              *heading
 	boxes, openSteps    int // in its section
+	hasSteps            bool
 }
 
 type box struct {
 	mark            rune
 	optional        bool // Kiro's "[ ]*"
+	criterion       bool // under a heading or caption such as "Acceptance criteria"
 	title           string
 	line, body, end int // its body is lines [body, end)
 	under           *heading
@@ -53,8 +58,9 @@ type box struct {
 func (b *box) ticked() bool { return strings.ContainsRune("xXхХ×✓✔✅", b.mark) }
 
 var (
-	boxMark    = pattern(`^\[(?:\s*([xX])\s*|([^\]\pL\pN]|[хХ])?)\](\\?\*(?:\s|$))?(?:[\s\p{Zs}]+|$|([^(\[:]))`)
-	frontStart = pattern(`\A---[ \t]*\n[\w-]+:`)
+	boxMark     = pattern(`^\[(?:\s*([xX])\s*|([^\]\pL\pN]|[хХ])?)\](\\?\*(?:\s|$))?(?:[\s\p{Zs}]+|$|([^(\[:]))`)
+	tightBullet = pattern(`(?m)^-(\[[ xX]\])`) // one that lacks its space
+	frontStart  = pattern(`\A---[ \t]*\n[\w-]+:`)
 )
 
 // frontMatter returns the settings that start text, with their rules.
@@ -72,11 +78,7 @@ func (s *source) outline() (*outline, error) {
 	}
 	// Pasted text has no-break spaces, and a bullet before one starts no item.
 	text := bytes.ReplaceAll(s.text, []byte("\u00a0"), []byte(" "))
-	for _, tight := range []string{"\n-[ ]", "\n-[x]", "\n-[X]"} { // a bullet that lacks its space
-		if bytes.Contains(text, []byte(tight)) || bytes.HasPrefix(text, []byte(tight[1:])) {
-			text = bytes.ReplaceAll(append([]byte("\n"), text...), []byte(tight), []byte("\n- "+tight[2:]))[1:]
-		}
-	}
+	text = tightBullet().ReplaceAll(text, []byte("- $1"))
 	if front := frontMatter(text); front != nil { // its lists are not tasks
 		text = append(bytes.Repeat([]byte("\n"), bytes.Count(front, []byte("\n"))), text[len(front):]...)
 	}
@@ -84,7 +86,7 @@ func (s *source) outline() (*outline, error) {
 	if err := limitParts(n, "lines"); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path, err)
 	}
-	o := &outline{path: s.path, lines: make([]line, 0, n+1), starts: make([]int, 0, n+1)}
+	o := &outline{lines: make([]line, 0, n+1), starts: make([]int, 0, n+1)}
 	offset := 0
 	for l := range strings.Lines(string(text)) {
 		o.lines, o.starts = append(o.lines, line{text: strings.TrimRight(l, "\n")}), append(o.starts, offset)
@@ -99,15 +101,13 @@ func (s *source) outline() (*outline, error) {
 	if guard.err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path, guard.err)
 	}
-	w := walker{outline: o, text: text}
+	w := walker{outline: o, text: text, boxed: map[ast.Node]bool{}}
 	w.walk(root, len(o.lines), nil)
 	for h := w.under; h != nil; h = h.parent {
 		h.end = len(o.lines)
 	}
-	if len(o.headings) > 0 && o.headings[0].level == 1 {
-		if first := o.headings[0]; first.number == "" || first.end == len(o.lines) {
-			o.top = first
-		}
+	if h := o.headings; len(h) > 0 && h[0].level == 1 && (h[0].number == "" || h[0].end == len(o.lines)) {
+		o.top = h[0]
 	}
 	s.doc = o
 	return o, nil
@@ -127,6 +127,11 @@ func (o *outline) body(b *box) []line { return dedent(o.lines[b.body:max(b.body,
 
 func (o *outline) section(h *heading) []line { return o.lines[h.body:h.end] }
 
+// size counts the lines that are not blank.
+func size(lines []line) int {
+	return len(filter(lines, func(l line) bool { return strings.TrimSpace(l.text) != "" }))
+}
+
 // dedent removes the indent that the lines share.
 func dedent(lines []line) []line {
 	indent := func(l line) int { return len(l.text) - len(strings.TrimLeft(l.text, " \t")) }
@@ -136,10 +141,9 @@ func dedent(lines []line) []line {
 			least = min(least, indent(l))
 		}
 	}
-	out := make([]line, len(lines))
+	out := slices.Clone(lines)
 	for i, l := range lines {
-		l.text = l.text[min(least, len(l.text)):]
-		out[i] = l
+		out[i].text = l.text[min(least, len(l.text)):]
 	}
 	return out
 }
@@ -155,14 +159,4 @@ func joinLines(lines []line) string {
 		}
 	}
 	return strings.TrimSuffix(strings.TrimRight(strings.Join(kept, "\n"), " \t\n"), "\n\n---")
-}
-
-func codeBlocks(lines []line) []*fence {
-	var blocks []*fence
-	for _, l := range lines {
-		if l.fence != nil {
-			blocks = append(blocks, l.fence)
-		}
-	}
-	return blocks
 }

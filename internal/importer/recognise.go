@@ -14,7 +14,11 @@ var (
 	trackerLine = pattern(`(?i)\A(?:(?:kind|status):[^|]*\||[\w.-]+ · )`)
 	settingLine = pattern(`(?m)^(?:verify|until|on-failure|limits):`)
 	specKitID   = pattern(`(?i)\A\W*T\d{3}`)
+	taskTag     = pattern(`^\s*<task[\s>]`)
 	kiroNote    = pattern(`(?i)[_*]Requirements: \d`)
+	tasksKey    = pattern(`(?i)"tasks"\s*:\s*\[`)
+	sprintsKey  = pattern(`(?i)"sprints"\s*:`)
+	passesKey   = pattern(`(?i)"passes"\s*:`)
 )
 
 // recognise names the format. What a file holds counts for more than its place.
@@ -26,12 +30,16 @@ func (s *source) recognise() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if slices.ContainsFunc(doc.lines, func(l line) bool { return !l.code && taskTag().MatchString(head(l.text)) }) {
+		return "", s.refuse("its work is in XML <task> tags, which import does not read")
+	}
 	most := func(matches func(title string) bool) bool { return 2*doc.countBoxes(matches) > len(doc.boxes) }
-	numbered := func(title string) bool { id, _ := cutID(title, false); return id != "" && id[0] <= '9' }
+	numbered := func(title string) bool { id, _ := cutID(title, false); return id != "" && isDigit(id[0]) }
 	dotted := func(title string) bool {
 		id, _ := cutID(title, false)
 		return numbered(title) && strings.Contains(id, ".")
 	}
+	isTask := func(h *heading) bool { return h != doc.top && (h.kind == "task" || h.kind == "iteration") }
 	place, _ := filepath.Abs(s.path)
 	place = strings.ToLower(filepath.ToSlash(place))
 	switch {
@@ -39,13 +47,13 @@ func (s *source) recognise() (string, error) {
 		return Tracker, nil
 	case most(specKitID().MatchString), doc.hasSpecKitHeadings():
 		return SpecKit, nil
-	case 3*boxesIn(doc.numbered("task", "iteration")) > len(doc.boxes):
+	case 3*len(filter(doc.boxes, func(b *box) bool { return b.under.within(isTask) })) > len(doc.boxes):
 		return Ralphex, nil
 	case most(numbered) && (strings.Contains(place, "/.kiro/") || kiroNote().Match(s.text) || slices.ContainsFunc(doc.boxes, func(b *box) bool { return b.optional })):
 		return Kiro, nil
 	case most(dotted):
 		return OpenSpec, nil
-	case len(doc.boxes) == 0, doc.hasBareSteps(), strings.Contains(place, "/.claude/plans/"):
+	case len(doc.boxes) == 0, doc.stepsAreTasks(), slices.ContainsFunc(doc.boxes, func(b *box) bool { return b.criterion }), strings.Contains(place, "/.claude/plans/"):
 		return ClaudePlan, nil
 	}
 	return Checklist, nil
@@ -54,6 +62,9 @@ func (s *source) recognise() (string, error) {
 func (s *source) recogniseJSON() (string, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(s.text), []byte("[")) {
 		return Ralph, nil
+	}
+	if first, rest, _ := bytes.Cut(bytes.TrimSpace(s.text), []byte("\n")); json.Valid(first) && jsonStart().Match(rest) {
+		return "", s.refuse("it is JSON Lines, as beads writes, which import does not read")
 	}
 	var keys map[string]json.RawMessage
 	if err := s.decode(&keys); err != nil {
@@ -77,16 +88,10 @@ func (s *source) recogniseJSON() (string, error) {
 	}
 	switch names := slices.DeleteFunc(Formats(), func(name string) bool { return !found[name] }); len(names) {
 	case 0:
-		return "", fmt.Errorf("%s: no tasks: it has no userStories (Ralph), tasks (Task Master) or milestones with sprints (TaskForge)", s.path)
+		return "", s.refuse("it has no userStories (Ralph), tasks (Task Master) or milestones with sprints (TaskForge) at its top level, where they must be")
 	case 1:
 		return names[0], nil
 	default:
 		return "", fmt.Errorf("%s: it holds the lists of both %s\nhint: choose one with --format", s.path, strings.Join(names, " and "))
 	}
 }
-
-var (
-	tasksKey   = pattern(`(?i)"tasks"\s*:\s*\[`)
-	sprintsKey = pattern(`(?i)"sprints"\s*:`)
-	passesKey  = pattern(`(?i)"passes"\s*:`)
-)

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -12,17 +13,13 @@ import (
 
 // readSections reads what a plan says about its tasks outside them.
 func (imp *Import) readSections(doc *outline) error {
-	tasks := taskIndex{all: imp.Plan.Tasks, at: map[string]int{}}
-	for i, task := range slices.Backward(tasks.all) {
-		tasks.at[strings.ToLower(task.ID)] = i
-	}
+	tasks := indexTasks(imp.Plan.Tasks)
 	read := 0 // the line after the last section that was read
 	for i, h := range doc.headings {
-		if h.line < read {
-			continue
-		}
 		end := h.end
 		switch title := strings.ToLower(strings.Trim(h.text, "*: ")); {
+		case h.line < read:
+			continue
 		case title == "validation commands" || title == "verification commands":
 			// ralphex puts "### Task 1" right under "## Validation Commands".
 			later := doc.headings[i+1:]
@@ -31,55 +28,43 @@ func (imp *Import) readSections(doc *outline) error {
 			}
 			imp.Plan.Settings.Verify = append(imp.Plan.Settings.Verify, imp.commands(doc.lines[h.body:end])...)
 		case imp.Format == Kiro && title == "task dependency graph":
-			tasks.readWaves(doc.section(h))
+			tasks.readWaves(imp.Plan.Tasks, doc.section(h))
 		case imp.Format == SpecKit && strings.HasPrefix(title, "dependencies"):
-			if err := tasks.readOrder(doc.section(h)); err != nil {
-				return fmt.Errorf("%s: %w", doc.path, err)
+			if err := tasks.readOrder(imp.Plan.Tasks, doc.section(h)); err != nil {
+				return err
 			}
 		default:
 			continue
 		}
 		read = end
 	}
-	if err := limit(len(imp.Plan.Settings.Verify), tracker.MaxTasks, "validation commands"); err != nil {
-		return fmt.Errorf("%s: %w", doc.path, err)
-	}
-	return nil
+	return limit(len(imp.Plan.Settings.Verify), tracker.MaxTasks, "validation commands")
 }
 
-// A taskIndex finds tasks by the source's own ids.
-type taskIndex struct {
-	all    []roles.Task
-	at     map[string]int
-	stated int // dependencies that readOrder added
-}
+// A taskIndex gives the tasks' positions by their ids in lower case.
+type taskIndex map[string]int
 
-// named returns the task with this id, or the tasks of a span.
-func (x *taskIndex) named(id string) []roles.Task {
-	from, to, isSpan := strings.Cut(strings.ToLower(id), spanMark)
-	if !isSpan {
-		to = from
+func indexTasks(tasks []roles.Task) taskIndex {
+	at := taskIndex{}
+	for i, task := range slices.Backward(tasks) {
+		at[strings.ToLower(task.ID)] = i
 	}
-	first, hasFirst := x.at[from]
-	if last, hasLast := x.at[to]; hasFirst && hasLast && first <= last {
-		return x.all[first : last+1]
-	}
-	return nil
+	return at
 }
 
 // readOrder reads spec-kit's sentences on what comes before what.
-func (x *taskIndex) readOrder(section []line) error {
-	for _, l := range section {
-		if l.code {
-			continue
-		}
+func (at taskIndex) readOrder(tasks []roles.Task, section []line) error {
+	stated := 0
+	for _, l := range filter(section, func(l line) bool { return !l.code }) {
 		for before, after := range statedOrder(l.text) {
 			for _, id := range after {
-				tasks := x.named(id)
-				if x.stated += len(before) * len(tasks); x.stated > maxParts {
-					return limitParts(x.stated, "dependencies")
-				}
-				for i := range tasks {
+				from, to, _ := strings.Cut(strings.ToLower(id), spanMark)
+				first, hasFirst := at[from]
+				last, hasLast := at[cmp.Or(to, from)]
+				for i := first; hasFirst && hasLast && i <= last; i++ {
+					if stated += len(before); stated > maxParts {
+						return limitParts(stated, "dependencies")
+					}
 					tasks[i].Depends = append(tasks[i].Depends, before...)
 				}
 			}
@@ -89,16 +74,16 @@ func (x *taskIndex) readOrder(section []line) error {
 }
 
 // readWaves reads Kiro's graph. Waves that name only steps say nothing of tasks.
-func (x *taskIndex) readWaves(section []line) {
-	for _, block := range codeBlocks(section) {
+func (at taskIndex) readWaves(tasks []roles.Task, section []line) {
+	for _, l := range section {
 		var graph struct{ Waves []struct{ Tasks texts } }
-		if json.Unmarshal([]byte(block.text), &graph) != nil {
-			continue // a drawing
+		if l.fence == nil || json.Unmarshal([]byte(l.fence.text), &graph) != nil {
+			continue // prose, or a drawing
 		}
 		for n, wave := range graph.Waves {
 			for _, id := range wave.Tasks {
-				if i, ok := x.at[id]; ok {
-					x.all[i].Wave = fmt.Sprint(n + 1)
+				if i, ok := at[id]; ok {
+					tasks[i].Wave = fmt.Sprint(n + 1)
 				}
 			}
 		}

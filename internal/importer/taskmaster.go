@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -36,9 +37,7 @@ func readTaskMaster(imp *Import, s *source) error {
 		imp.Warn("each of the tags %q became a milestone; --format taskmaster:TAG imports one alone", names)
 	}
 	for n, t := range tags {
-		if imp.Plan.Title == "" {
-			imp.Plan.Title = string(t.Metadata.ProjectName)
-		}
+		imp.Plan.Title = cmp.Or(imp.Plan.Title, string(t.Metadata.ProjectName))
 		var phase, prefix string
 		if len(tags) > 1 { // every tag numbers its tasks from 1
 			phase, prefix = imp.addPhase(t.name, fmt.Sprint("M", n+1), t.name), fmt.Sprintf("M%d-", n+1)
@@ -58,8 +57,7 @@ func readTaskMaster(imp *Import, s *source) error {
 }
 
 // tags returns the lists that have tasks, in file order.
-func (s *source) tags() ([]tag, error) {
-	var tags []tag
+func (s *source) tags() (tags []tag, err error) {
 	var keys map[string]json.RawMessage
 	if err := s.decode(&keys); err != nil {
 		return nil, err
@@ -72,7 +70,6 @@ func (s *source) tags() ([]tag, error) {
 		var value json.RawMessage
 		_ = stream.Decode(&value)
 		t := tag{name: fmt.Sprint(key)}
-		var err error
 		if value[0] == '[' && strings.EqualFold(t.name, "tasks") {
 			t.name, err = "master", s.decode(&t) // the form from before tags
 		} else if value[0] == '{' && json.Unmarshal(value, &t) != nil {

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"fmt"
 	"sort"
 	"strings"
 
@@ -15,6 +14,7 @@ type walker struct {
 	*outline
 	text  []byte
 	under *heading
+	boxed map[ast.Node]bool // the lists that have a box
 }
 
 func (o *outline) lineAt(offset int) int { return sort.SearchInts(o.starts, offset+1) - 1 }
@@ -43,25 +43,18 @@ func (w *walker) walk(parent ast.Node, end int, task *box) {
 		}
 		w.walk(n, stop, inner)
 	}
+	// Every item in a list of boxes is work, whatever its own mark.
+	for n := parent.LastChild(); n != nil && w.boxed[parent]; n = n.PreviousSibling() {
+		start := w.lineAt(n.Pos())
+		w.lines[start].workEnd, end = end, start
+	}
 }
 
 // hide marks a node's lines as code.
 func (w *walker) hide(n ast.Node, end int, meant bool) {
 	for i := w.lineAt(n.Pos()); i < end; i++ {
-		w.lines[i].code, w.lines[i].known = true, meant
+		w.lines[i].code, w.lines[i].example = true, meant
 	}
-}
-
-var strayBox = pattern(`^\s*(?:[-*+•]|\d+[.)])?\s*\[[ xX]\]\s`)
-
-// strays returns the numbers of the lines that look like tasks and were not read as boxes.
-func (o *outline) strays() (numbers []string) {
-	for i, l := range o.lines {
-		if !l.known && strings.Contains(head(l.text), "] ") && strayBox().MatchString(head(l.text)) {
-			numbers = append(numbers, fmt.Sprint(i+1))
-		}
-	}
-	return numbers
 }
 
 func (w *walker) heading(n *ast.Heading, next int) {
@@ -74,6 +67,9 @@ func (w *walker) heading(n *ast.Heading, next int) {
 	}
 	h.parent, w.under = w.under, h
 	w.headings = append(w.headings, h)
+	for above := h.parent; above != nil && h.isStep(); above = above.parent {
+		above.hasSteps = true
+	}
 }
 
 // item files a list item, and returns the box that its children are inside.
@@ -102,19 +98,15 @@ func (w *walker) item(n *ast.ListItem, end int, task *box) *box {
 		}
 		return task // no box, or a link such as [x](url)
 	}
-	w.lines[b.line].known = true
-	if mark := strings.TrimSpace(m[1] + m[2]); mark != "" {
-		b.mark = []rune(mark)[0]
-	}
+	w.boxed[n.Parent()], b.criterion = true, task == nil && w.holdsCriteria(n.Parent())
+	b.mark = []rune(strings.TrimSpace(m[1]+m[2]) + " ")[0]
 	b.title, b.optional = m[4]+b.title[len(m[0]):], m[3] != ""
 	open := 0
 	if !b.ticked() && !b.optional {
 		open = 1
 	}
 	for h := w.under; h != nil; h = h.parent {
-		if h.openSteps += open; task == nil {
-			h.boxes++
-		}
+		h.openSteps, h.boxes = h.openSteps+open, h.boxes+1
 	}
 	if task != nil {
 		task.openSteps += open
@@ -122,6 +114,24 @@ func (w *walker) item(n *ast.ListItem, end int, task *box) *box {
 	}
 	w.boxes = append(w.boxes, b)
 	return b
+}
+
+var criteriaCaption = pattern(`(?i)criteri|acceptance|definition of done|done when|^\W*(?:(?:\w+ )?verif(?:y|ication)|validation|test plan)\b`)
+
+// holdsCriteria reports whether a list's caption, or a heading between it and its step, calls it criteria.
+func (w *walker) holdsCriteria(list ast.Node) bool {
+	if p := list.PreviousSibling(); p != nil && !p.IsRaw() && p.Kind() != ast.KindHeading && p.Lines().Len() > 0 {
+		caption := w.lines[w.lineAt(p.Lines().At(p.Lines().Len()-1).Start)].text
+		if len(caption) < 50 && criteriaCaption().MatchString(caption) {
+			return true
+		}
+	}
+	for h := w.under; h != nil && h.kind == "" && (h.level > 1 || h != w.headings[0]); h = h.parent {
+		if criteriaCaption().MatchString(head(h.title)) {
+			return true
+		}
+	}
+	return false
 }
 
 var startsRemark = pattern(`^(?:[*_]*\pL[\pL ]{0,24}[*_]*[:：]|_\S|[-*+] |</?(?:details|summary|div)\b)`)
