@@ -47,9 +47,6 @@ func CheckOf(name string, err error) Check {
 // It changes no setting.
 func (s Site) Diagnose(hosts ...roles.Host) []Check {
 	checks := s.checkGit()
-	if !s.onPath() {
-		checks = append(checks, Check{"epicloop", Warn, `an agent that runs "epicloop" will not get this binary`, "put " + filepath.Dir(s.binary) + " first on PATH"})
-	}
 	if len(hosts) == 0 {
 		var err error
 		if hosts, err = HostsOnPath(); err != nil {
@@ -59,6 +56,10 @@ func (s Site) Diagnose(hosts ...roles.Host) []Check {
 	found := make([]hookSurvey, len(hosts))
 	for i, host := range hosts {
 		found[i] = s.survey(host)
+	}
+	// A plugin shows its agent where the binary is.
+	if !s.onPath() && !slices.ContainsFunc(found, hookSurvey.byPlugin) {
+		checks = append(checks, Check{"epicloop", Warn, `an agent that runs "epicloop" will not get this binary`, "put " + filepath.Dir(s.binary) + " first on PATH"})
 	}
 	inUse := slices.ContainsFunc(found, func(h hookSurvey) bool { return len(h.entries) > 0 })
 	for _, h := range found {
@@ -114,7 +115,7 @@ type sourcedEntry struct {
 
 func (s Site) survey(host roles.Host) hookSurvey {
 	h := hookSurvey{Site: s, host: host}
-	for _, file := range s.settingsFiles(host) {
+	for _, file := range s.hookFiles(host) {
 		entries, err := s.installed(host, file)
 		if err != nil {
 			h.broken = append(h.broken, CheckOf(string(host)+" settings", err))
@@ -153,15 +154,8 @@ func olderThan(text, oldest string) bool {
 func (h hookSurvey) checkInstalled() []Check {
 	checks := append([]Check{h.checkEntries()}, h.checkCommand()...)
 	entry := host.Named(h.host)
-	installed := host.Installed{
-		Dir: h.dir, Roots: []string{h.root, h.mainRoot}, Events: entry.Hooks.Events, Reinstall: h.reinstall(h.entries[0].file),
-		Owns: func(command string) bool { return h.owns(h.host, command) },
-	}
-	for _, file := range h.settingsFiles(h.host) {
-		if f, err := readSettings(file); err == nil {
-			installed.Files = append(installed.Files, host.SettingsFile{Name: h.show(file), JSON: f.top.Pack()})
-		}
-	}
+	installed := h.describe(h.host)
+	installed.Reinstall = h.reinstall(h.entries[0].file)
 	for _, found := range entry.Settings.Diagnose(installed) {
 		level := OK
 		if found.Fatal {
@@ -176,10 +170,10 @@ func (h hookSurvey) checkInstalled() []Check {
 
 func (h hookSurvey) checkEntries() Check {
 	first := h.entries[0]
-	for _, want := range wantedEntries(h.host, "") {
+	for _, want := range wantedEntries(h.host, invocation{}) {
 		found := slices.DeleteFunc(slices.Clone(h.entries), func(e sourcedEntry) bool { return e.event != want.event })
 		if host.Named(h.host).Settings.MergesTwins {
-			found = slices.CompactFunc(found, func(a, b sourcedEntry) bool { return a.hookEntry == b.hookEntry })
+			found = slices.CompactFunc(found, func(a, b sourcedEntry) bool { return a.equal(b.hookEntry) })
 		}
 		switch {
 		case len(found) == 0:
@@ -205,31 +199,33 @@ func (h hookSurvey) checkCommand() (checks []Check) {
 	current, _ := h.hookCommand(h.host)
 	seen := map[string]bool{}
 	for _, e := range h.entries {
-		if seen[e.Command] {
+		command := e.String()
+		if seen[command] {
 			continue
 		}
-		seen[e.Command] = true
-		ours := e.Command == current || e.Command == "epicloop"+hookArguments(h.host) && h.onPath()
-		if !ours && e.file != h.placement(h.host, true).settings && h.tracked(e.file) {
-			checks = append(checks, h.check("self-test", Warn, fmt.Sprintf("not run: %q comes with the repository", e.Command), "read it, and if need be "+h.reinstall(e.file)))
+		seen[command] = true
+		ours := command == current.String() || command == "epicloop"+hookArguments(h.host) && h.onPath()
+		if root := pluginRoot(h.host, e.file); root != "" {
+			ours = h.copiedTo(root)
+		} else if !ours && e.file != h.placement(h.host, true).settings && h.tracked(e.file) {
+			checks = append(checks, h.check("self-test", Warn, fmt.Sprintf("not run: %q comes with the repository", command), "read it, and if need be "+h.reinstall(e.file)))
 			continue
 		}
-		switch err := selfTest(e.Command); {
+		switch err := selfTest(e.process()); {
 		case err != nil:
-			checks = append(checks, h.check("self-test", Fail, fmt.Sprintf("%s: %v", e.Command, err), h.reinstall(e.file)))
+			checks = append(checks, h.check("self-test", Fail, fmt.Sprintf("%s: %v", command, err), h.reinstall(e.file)))
 		case !ours:
-			checks = append(checks, h.check("self-test", Warn, fmt.Sprintf("%s answers, but is not this binary (%s)", e.Command, h.binary), h.reinstall(e.file)))
-		case h.root != "" && strings.HasPrefix(h.binary, h.root+string(os.PathSeparator)) && h.root != h.home:
-			checks = append(checks, h.check("self-test", Warn, e.Command+" answers, but lies in the project, where an agent can replace it", "move it out, then "+h.reinstall(e.file)))
+			checks = append(checks, h.check("self-test", Warn, fmt.Sprintf("%s answers, but is not this binary (%s)", command, h.binary), h.reinstall(e.file)))
+		case pluginRoot(h.host, e.file) == "" && h.root != "" && strings.HasPrefix(h.binary, h.root+string(os.PathSeparator)) && h.root != h.home:
+			checks = append(checks, h.check("self-test", Warn, command+" answers, but lies in the project, where an agent can replace it", "move it out, then "+h.reinstall(e.file)))
 		default:
-			checks = append(checks, h.check("self-test", OK, e.Command+" answers", ""))
+			checks = append(checks, h.check("self-test", OK, command+" answers", ""))
 		}
 	}
 	return checks
 }
 
-func selfTest(command string) error {
-	cmd := proc.Shell(command)
+func selfTest(cmd *exec.Cmd) error {
 	cmd.Stdin = strings.NewReader(`{"hook_event_name":"EpicloopSelfTest","session_id":"doctor"}` + "\n")
 	out, err := probe(cmd)
 	if err != nil {

@@ -61,7 +61,7 @@ func (s Site) Uninstall(host roles.Host, user bool) (Installation, error) {
 	if err == nil {
 		err = in.uninstall(user)
 	}
-	for _, file := range s.settingsFiles(host) {
+	for _, file := range s.hookFiles(host) {
 		if entries, _ := s.installed(host, file); len(entries) > 0 && err == nil {
 			in.step("%s still has the hooks: %s", s.show(file), s.removal(host, file))
 		}
@@ -75,12 +75,20 @@ func (s Site) installed(host roles.Host, file string) ([]hookEntry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(settings.entries(), func(e hookEntry) bool { return !s.owns(host, e.Command) }), nil
+	entries := slices.DeleteFunc(settings.entries(), func(e hookEntry) bool { return !s.owns(host, e.String()) })
+	if root := pluginRoot(host, file); root != "" {
+		for i := range entries {
+			entries[i].invocation = entries[i].inPlugin(host, root)
+		}
+	}
+	return entries, nil
 }
 
 // upkeep says how to run an install or uninstall command on file.
 func (s Site) upkeep(command string, host roles.Host, file string) string {
 	switch {
+	case pluginRoot(host, file) != "":
+		return pluginUpkeep(command, host)
 	case file == s.placement(host, true).settings:
 		return fmt.Sprintf(`run "epicloop %s --host %s --user"`, command, host)
 	case file == s.placement(host, false).settings && !s.tracked(file):
@@ -98,6 +106,11 @@ func (in *installer) step(format string, args ...any) {
 }
 
 func (in *installer) install(user bool) error {
+	if file := in.pluginHooks(in.Host); file != "" {
+		in.Settings = in.show(file)
+		in.step("to use this binary in place of the plugin's, %s and install the hooks again", in.removal(in.Host, file))
+		return nil
+	}
 	command, err := in.hookCommand(in.Host)
 	if err != nil {
 		return err
@@ -108,7 +121,7 @@ func (in *installer) install(user bool) error {
 		for _, file := range in.settingsFiles(in.Host) {
 			entries, _ := in.installed(in.Host, file) // doctor reports a broken file
 			if len(entries) > 0 && (file != place.settings || in.tracked(file)) {
-				return in.yieldTo(file, slices.Equal(entries, want))
+				return in.yieldTo(file, slices.EqualFunc(entries, want, hookEntry.equal))
 			}
 		}
 		if in.tracked(place.settings) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,18 +19,20 @@ import (
 
 // A hookEntry is one handler in a host's settings.
 type hookEntry struct {
-	event       string
-	Type        string  `json:"type"`
-	Command     string  `json:"command"`
+	event string
+	Type  string `json:"type"`
+	invocation
 	Timeout     float64 `json:"timeout,omitempty"` // seconds
 	AsyncRewake bool    `json:"asyncRewake,omitempty"`
 }
 
+func (e hookEntry) equal(other hookEntry) bool { return reflect.DeepEqual(e, other) }
+
 // wantedEntries returns what is installed for a host. Codex asks for trust again
 // when any of it changes, so nothing here depends on an epic or a version.
-func wantedEntries(name roles.Host, command string) (entries []hookEntry) {
+func wantedEntries(name roles.Host, command invocation) (entries []hookEntry) {
 	for _, event := range host.Named(name).Hooks.Events {
-		entries = append(entries, hookEntry{event: event.Name, Type: "command", Command: command, Timeout: event.Timeout.Seconds(), AsyncRewake: event.Rewake})
+		entries = append(entries, hookEntry{event: event.Name, Type: "command", invocation: command, Timeout: event.Timeout.Seconds(), AsyncRewake: event.Rewake})
 	}
 	return entries
 }
@@ -162,14 +165,14 @@ func (f *settingsFile) entries() (all []hookEntry) {
 func (f *settingsFile) set(want []hookEntry, ours func(command string) bool) {
 	want = slices.Clone(want)
 	changed := f.filter(func(entry hookEntry, handler *hujson.Value) bool {
-		if !ours(entry.Command) {
+		if !ours(entry.String()) {
 			return true
 		}
 		i := slices.IndexFunc(want, func(w hookEntry) bool { return w.event == entry.event })
 		if i < 0 {
 			return false
 		}
-		if entry != want[i] {
+		if !entry.equal(want[i]) {
 			handler.Value = renderSetting(f, want[i], 5)
 		}
 		want = slices.Delete(want, i, i+1)

@@ -35,7 +35,7 @@ func FuzzInstallRestoresTheBytes(f *testing.F) {
 			data, _ := os.ReadFile(file)
 			return string(data), err
 		}
-		first, moved := wantedEntries(roles.Claude, "/a/epicloop hook --host claude"), wantedEntries(roles.Claude, "'/b & c/epicloop' hook --host claude")
+		first, moved := wantedEntries(roles.Claude, invoke(roles.Claude, "/a/epicloop", "linux")), wantedEntries(roles.Claude, invoke(roles.Claude, "/b & c/epicloop", "linux"))
 		once, err := set(first)
 		if err != nil {
 			if once != before {
@@ -51,7 +51,7 @@ func FuzzInstallRestoresTheBytes(f *testing.F) {
 		}
 		text, _ := set(moved)
 		got, _ := in.installed(roles.Claude, file)
-		if len(got) != len(moved) || slices.ContainsFunc(moved, func(e hookEntry) bool { return !slices.Contains(got, e) }) {
+		if len(got) != len(moved) || slices.ContainsFunc(moved, func(e hookEntry) bool { return !slices.ContainsFunc(got, e.equal) }) {
 			t.Fatalf("after a move:\n%s", text)
 		}
 		if after, err := set(nil); after != before || err != nil {
@@ -69,7 +69,7 @@ func TestInstallCopiesTheLayout(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	settings.set([]hookEntry{{event: "Stop", Type: "command", Command: "a && b"}}, func(string) bool { return false })
+	settings.set([]hookEntry{{event: "Stop", Type: "command", invocation: invocation{Command: "a && b"}}}, func(string) bool { return false })
 	want := `{
 	"a": 1,
 	"hooks": {
@@ -98,7 +98,7 @@ func TestHookCommand(t *testing.T) {
 		"/tmp/go-build12/b001/exe/epicloop":                 "",
 		"/c/ab/" + strings.Repeat("ab", 32) + "-d/epicloop": "",
 	} {
-		if got, err := (Site{binary: binary}).hookCommand(roles.Codex); got != want || (err != nil) != (want == "") {
+		if got, err := (Site{binary: binary}).hookCommand(roles.Codex); got.Command != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %q, %v", binary, got, err)
 		}
 	}

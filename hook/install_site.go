@@ -2,14 +2,11 @@ package hook
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
-	"unicode"
 
 	"epicloop/internal/git"
 	"epicloop/internal/host"
@@ -116,34 +113,18 @@ func (s Site) settingsFiles(name roles.Host) []string {
 	return slices.Compact(append(files, s.placement(name, false).settings))
 }
 
-// hookArguments follow the program in an installed command.
-func hookArguments(host roles.Host) string { return " hook --host " + string(host) }
-
-// hookCommand returns the shell line that runs this program as host's hook. The
-// path is absolute because a hook's PATH is not that of the user's shell.
-func (s Site) hookCommand(host roles.Host) (string, error) {
-	path := filepath.ToSlash(s.binary)
-	// "go run" builds in a temporary folder, then runs from the build cache.
-	folder := filepath.Base(filepath.Dir(s.binary))
-	if folder == "exe" && strings.Contains(path, "/go-build") || len(folder) == 64+len("-d") && strings.HasSuffix(folder, "-d") {
-		return "", errors.New("this is a temporary build by \"go run\", and hooks need a binary that stays\n" +
-			"hint: run \"go install ./cmd/epicloop\", then \"epicloop install-hooks\"")
+// describe tells a host's entry about the project.
+func (s Site) describe(name roles.Host) host.Installed {
+	installed := host.Installed{
+		Dir: s.dir, Roots: []string{s.root, s.mainRoot}, Events: host.Named(name).Hooks.Events,
+		Owns: func(command string) bool { return s.owns(name, command) },
 	}
-	if strings.ContainsFunc(path, func(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
-		return "", fmt.Errorf("no shell line can name %q, for a character in it cannot be printed\nhint: move the binary", path)
+	for _, file := range s.settingsFiles(name) {
+		if f, err := readSettings(file); err == nil {
+			installed.Files = append(installed.Files, host.SettingsFile{Name: s.show(file), JSON: f.top.Pack()})
+		}
 	}
-	if strings.ContainsAny(path, " \"#$&'()*;<=>?[\\]`{|}~") {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return path + hookArguments(host), nil
-}
-
-// owns reports whether a hook's command is epicloop's, wherever the binary was
-// when it was installed.
-func (s Site) owns(host roles.Host, command string) bool {
-	current, _ := s.hookCommand(host)
-	program, ok := strings.CutSuffix(command, hookArguments(host))
-	return ok && (command == current || strings.Contains(filepath.Base(program), "epicloop"))
+	return installed
 }
 
 // show shortens a path for a message.

@@ -28,6 +28,8 @@ var claude = Host{
 		ProjectFile:    "settings.local.json",
 		SharedFile:     "settings.json",
 		MergesTwins:    true,
+		TakesArguments: true,
+		Plugin:         Plugin{RootVariable: "CLAUDE_PLUGIN_ROOT", Remove: "claude plugin uninstall " + pluginID, Find: findClaudePlugin},
 		AfterInstall:   "in Claude Code, allow edits and your test command (see /permissions), or the loop will wait at a dialog",
 		Diagnose:       diagnoseClaude,
 	},

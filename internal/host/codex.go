@@ -22,6 +22,7 @@ var codex = Host{
 		FolderVariable: codexHome,
 		UserFile:       "hooks.json",
 		ProjectFile:    "hooks.json",
+		Plugin:         Plugin{RootVariable: "PLUGIN_ROOT", Remove: "codex plugin remove " + pluginID, Find: findCodexPlugin},
 		AfterInstall:   codexTrustStep,
 		Diagnose:       diagnoseCodex,
 	},

@@ -15,6 +15,10 @@ type Settings struct {
 	SharedFile     string // a weaker one that the host reads in a project too, if there is one
 	// MergesTwins is true if identical hooks in several files run once.
 	MergesTwins bool
+	// TakesArguments is true if a handler may have "args", and then runs with no
+	// shell. Otherwise it may have a "commandWindows", for PowerShell.
+	TakesArguments bool
+	Plugin         Plugin
 	// AfterInstall is what the user must still do before the hooks are of use.
 	AfterInstall string
 	// Diagnose looks for what would keep installed hooks from running.

@@ -22,6 +22,8 @@ type Hook struct {
 	Key     string `json:"key"`
 	Event   string `json:"eventName"` // with a lower-case first letter
 	Command string `json:"command"`
+	Plugin  string `json:"pluginId"`
+	File    string `json:"sourcePath"`
 	Enabled bool   `json:"enabled"`
 	Hash    string `json:"currentHash"`
 	Trust   string `json:"trustStatus"` // untrusted, trusted, modified or managed
