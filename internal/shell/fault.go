@@ -32,6 +32,8 @@ func fault(command string) (text, hint string) {
 	switch {
 	case errors.As(err, &invalid):
 		return "is not a shell command: " + invalid.Text, proseHint
+	case errors.Is(err, errTooLong):
+		return err.Error(), "put it in a script file"
 	case err != nil:
 		return "is not a shell command: " + err.Error(), proseHint
 	case len(file.Stmts) == 0:
@@ -47,7 +49,7 @@ func fault(command string) (text, hint string) {
 		hint := `remove what hides its status, such as "|| true" or "; echo $?", or end that part with "exit 1"`
 		return "passes even if " + show(strings.TrimRight(source(command, lost), ";& ")) + " fails", hint
 	}
-	if !anyCanFail(file.Stmts) && contains(file, func(*syntax.CmdSubst) bool { return true }) {
+	if !anyCanFail(file.Stmts) && substitutes(file) {
 		return `passes even if the command in "$(...)" fails`, "run that command by itself"
 	}
 	for node := range syntax.Preorder(file) {
@@ -103,8 +105,8 @@ func swallowed(list, later []*syntax.Stmt) *syntax.Stmt {
 		if args := words(s.Cmd); len(args) > 2 && args[0] == "trap" && strings.HasSuffix(args[1], "exit 0") && among(args[2], "EXIT ERR 0") && len(rest) > 0 {
 			return rest[len(rest)-1]
 		}
-		if len(after) > 0 && isBranch(s) && !canFail(s.Cmd.(*syntax.BinaryCmd).Y) && !anyCanFail(after) {
-			return s.Cmd.(*syntax.BinaryCmd).X
+		if b, _ := s.Cmd.(*syntax.BinaryCmd); len(after) > 0 && isBranch(s) && (!canFail(b.Y) || repeatsStatus(b.Y)) && !anyCanFail(after) {
+			return b.X
 		}
 		if lost := swallowedIn(s, after); lost != nil {
 			return lost
@@ -133,7 +135,7 @@ func swallowedIn(s *syntax.Stmt, later []*syntax.Stmt) *syntax.Stmt {
 			if lost := swallowedIn(cmd.X, append([]*syntax.Stmt{cmd.Y}, later...)); lost != nil {
 				return lost
 			}
-		} else if !canFail(cmd.Y) && !isJudgedLater(cmd.Y, later) && !mayBeIgnored(cmd.X, later) && (!isTest(cmd.X) || !acts(cmd.Y)) {
+		} else if isAftermath(cmd.Y) && !isJudgedLater(cmd.Y, later) && !mayBeIgnored(cmd.X, later) && (!isTest(cmd.X) || !acts(cmd.Y)) {
 			return cmd.X
 		}
 		return swallowedIn(cmd.Y, later)
@@ -160,7 +162,17 @@ func swallowedIn(s *syntax.Stmt, later []*syntax.Stmt) *syntax.Stmt {
 
 // acts reports whether a statement does more than report, so that a test before
 // it only decides whether it is due.
-func acts(s *syntax.Stmt) bool { return writesFile(s) || program(s.Cmd) == "continue" }
+func acts(s *syntax.Stmt) bool {
+	return writesFile(s) || program(s.Cmd) == "continue" || canFail(s) && isChore(s)
+}
+
+// isAftermath reports whether a statement only reports a failure or tidies up
+// after it, and so is no second way to pass.
+func isAftermath(s *syntax.Stmt) bool {
+	return !canFail(s) || onlyCalls(s, func(args []string) bool {
+		return tidies(args) || among(args[0], "cat tail head ls") || len(args) > 1 && among(args[0], "docker kubectl") && slices.Contains(args, "logs")
+	})
+}
 
 // mayBeIgnored reports whether a script may let a statement fail: it tidies up,
 // or the real check is still to come. Tests are the real check, unless their
@@ -177,11 +189,31 @@ func mayBeIgnored(s *syntax.Stmt, later []*syntax.Stmt) bool {
 }
 
 // isChore reports whether all that a statement does is to make room or tidy up.
-func isChore(s *syntax.Stmt) bool {
-	_, compound := s.Cmd.(*syntax.TestClause)
-	return !compound && !contains(s, func(call *syntax.CallExpr) bool {
-		args := words(call)
-		tidies := len(args) > 1 && slices.ContainsFunc(args[1:min(len(args), 5)], func(arg string) bool { return among(arg, "rm down stop kill clean prune") })
-		return !among(program(call), "rm rmdir mkdir touch kill pkill killall wait dropdb createdb deactivate popd "+inert) && (!tidies || strings.Contains(strings.Join(args[:2], " "), "test") || slices.Contains(args, "test"))
+func isChore(s *syntax.Stmt) bool { return onlyCalls(s, tidies) }
+
+func tidies(args []string) bool {
+	if among(args[0], "rm rmdir mkdir touch kill pkill killall wait dropdb createdb deactivate popd "+inert) {
+		return true
+	}
+	return len(args) > 1 && !strings.Contains(args[0]+args[1], "test") && !slices.Contains(args, "test") &&
+		slices.ContainsFunc(args[1:min(len(args), 5)], func(arg string) bool { return among(arg, "rm down stop kill clean prune") })
+}
+
+// onlyCalls reports whether every command in a statement passes test, leaving out
+// those that only supply words to another.
+func onlyCalls(s *syntax.Stmt, test func(args []string) bool) bool {
+	all := true
+	syntax.Walk(s, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.TestClause, *syntax.ArithmCmd:
+			all = false
+		case *syntax.CallExpr:
+			if args := words(node); len(args) > 0 {
+				all = all && test(args)
+				return false
+			}
+		}
+		return all
 	})
+	return all
 }

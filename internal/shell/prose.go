@@ -17,6 +17,8 @@ const (
 	outcomes = "passes succeeds works returns exits prints shows fails exists compiles correctly successfully manually cleanly"
 	// openers start a sentence, and name no program.
 	openers = "manual manually visual visually check verify run ensure confirm inspect review see tests all tbd todo yes"
+	// subcommands follow the name of a tool, which need not be installed yet.
+	subcommands = "run exec test tests compose build check lint fmt format install migrate status mocha jest"
 	// builtins are not on the PATH.
 	builtins = ". : [ alias builtin cd command echo eval exec exit false getopts hash kill mapfile popd printf pushd pwd read " +
 		"set shift shopt source test trap true type ulimit umask unset wait"
@@ -75,15 +77,25 @@ func isSentence(call *syntax.CallExpr, first bool) bool {
 	if !first || among(name, builtins) {
 		return false
 	}
-	plain := !options && !slices.ContainsFunc(bare, func(word string) bool { return word == "" || strings.ContainsAny(word, "/.=:") })
 	initial := []rune(name)[0]
 	suspect := signs > 0 || among(strings.ToLower(strings.TrimRight(name, ".,")), openers+" "+english) || initial > unicode.MaxASCII ||
 		unicode.IsUpper(initial) && !options && !among(name, "R Rscript MSBuild") ||
 		len(call.Args) == 1 && strings.Contains(name, ".") ||
-		plain && len(bare) > 1 && !among(bare[0], "run exec test compose build check lint fmt format tool workspace workspaces artisan x")
+		!options && areWords(bare)
 	if !suspect {
 		return false
 	}
 	_, err := exec.LookPath(name)
 	return err != nil
+}
+
+// areWords reports whether arguments look like the rest of a short sentence, such
+// as "page loads" or "page opens very quickly".
+func areWords(args []string) bool {
+	if len(args) < 2 || slices.ContainsFunc(args, func(arg string) bool {
+		return arg == "" || among(arg, subcommands) || strings.ContainsFunc(arg, func(r rune) bool { return !unicode.IsLetter(r) })
+	}) {
+		return false
+	}
+	return len(args) > 2 || strings.HasSuffix(args[1], "s") || strings.HasSuffix(args[1], "ed")
 }

@@ -4,6 +4,7 @@
 package shell
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -11,8 +12,17 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-func parse(text string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(text), "")
+// maxBytes bounds what is parsed, for the parser recurses, and judging a script
+// compares each statement with those after it.
+const maxBytes = 32 << 10
+
+var errTooLong = errors.New("is longer than 32 KB")
+
+func parse(text string, options ...syntax.ParserOption) (*syntax.File, error) {
+	if len(text) > maxBytes {
+		return nil, errTooLong
+	}
+	return syntax.NewParser(options...).Parse(strings.NewReader(text), "")
 }
 
 func source(text string, node syntax.Node) string {
@@ -32,6 +42,11 @@ func contains[N syntax.Node](root syntax.Node, test func(N) bool) bool {
 // reads reports whether one of these parameters is expanded in root.
 func reads(root syntax.Node, names ...string) bool {
 	return contains(root, func(p *syntax.ParamExp) bool { return p.Param != nil && slices.Contains(names, p.Param.Value) })
+}
+
+// substitutes reports whether root holds a "$(...)".
+func substitutes(root syntax.Node) bool {
+	return contains(root, func(*syntax.CmdSubst) bool { return true })
 }
 
 // among reports whether word is in a list of words that spaces part.

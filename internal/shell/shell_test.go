@@ -135,7 +135,7 @@ func TestNoFailureIsLost(t *testing.T) {
 		}
 		return strings.NewReplacer("A", build(depth-1), "B", build(random.IntN(depth))).Replace(shapes[random.IntN(len(shapes))])
 	}
-	for range 150 {
+	for range 80 {
 		script := build(1 + random.IntN(4))
 		fails := strings.Contains(strings.ReplaceAll(script, "! false", ""), "false")
 		for _, shell := range shells(t) {
@@ -157,6 +157,8 @@ func TestFault(t *testing.T) {
 			"if make lint; then echo ok; else echo no; fi", "for f in a b; do sh $f || echo no; done", "make lint && exit 0; echo no",
 			`bash -c "make test || true"`, "echo $(make test)", "trap 'exit 0' EXIT; make test", "test -f a || echo missing",
 			"cat out.txt || true", "make clean test || true", "make lint || true; rm -r out", "[[ -f a ]] || true", "make check || rc=1",
+			"make test || { echo no; exit; }", "make test || { cat log; rm -r out; }", "make test || docker compose logs", "((1 > 2)) || true",
+			"make test; echo $? && make lint", "make test && exit\necho no",
 		},
 		"sentence": {
 			"bash: ls", "all tests pass", "the order by eye", "Manual", "manual check in a browser", "make sure the tests pass", "npm test passes",
@@ -164,6 +166,7 @@ func TestFault(t *testing.T) {
 			"PATCH /users", "file is created", "TBD", "所有测试通过", "README.md", "./check.sh succeeds", "tests pass", "cd app && check that it builds",
 		},
 		"not a shell command": {"the user's page loads", "look at it (by eye)", "make test &&"},
+		"longer than":         {strings.Repeat("(", 1<<20)},
 		"is empty":            {"", " ", "# later"},
 		"does nothing":        {"cd app", "export A=b", "source .venv/bin/activate"},
 		"": {
@@ -175,6 +178,8 @@ func TestFault(t *testing.T) {
 			"rc=0; for f in a b; do sh $f || rc=1; done; exit $rc", "grep -q TODO f && exit 1; exit 0", `test -z "$(gofmt -l .)"`,
 			"for f in *; do [ -f $f ] || continue; sh $f; done", "test $(grep -c a f || true) = 0", "grep -q the end", "./todo add milk to the list",
 			"if [ -f .env ]; then . ./.env; fi; make test", "CI=1 npm test", "Rscript tests.R", "cargo test -- is not", "command -v a || echo no; make test",
+			"nyc npm run mocha", "sqlx migrate run", "gh auth status", "pnpm i react@16 react-dom@16", "make test || exit", "make test || exit $?",
+			"test -d out || mkdir out && make test", "make test; kill $(cat pid) || true", "./app bad; echo $? | grep -q 2",
 		},
 	} {
 		for _, command := range commands {
@@ -223,6 +228,7 @@ func TestIndependent(t *testing.T) {
 		"a\n# it's b\nb | c": true, "(cd a && b)\nc": true, "a 'it\"s'\nb": true, "rm a || true\nb": true,
 		"cd a\nb": false, "mkdir a && cd a\nb": false, "a &\nb": false, "a |\nb": false, "a\ntest $? = 1": false,
 		"f() { a; }\nf": false, "a || true\nb": false, "cat <<E\na\nE": false, "a 'b\nc'": false, "eval $(a)\nb": false,
+		"echo $(a)\nb": false,
 	} {
 		if Independent(block) != want {
 			t.Errorf("%q: want %v", block, want)

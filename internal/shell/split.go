@@ -8,11 +8,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Independent reports whether each line of a block means the same in a shell of its own.
+// Independent reports whether each line of a block means the same, and is no
+// Fault for want of the others, in a shell of its own.
 func Independent(block string) bool {
 	file, err := parse(block)
 	return err == nil && !slices.ContainsFunc(file.Stmts, func(s *syntax.Stmt) bool {
-		return s.Pos().Line() != s.End().Line() || readsStatus(s) || lasts(s) || swallowedIn(s, nil) != nil
+		return s.Pos().Line() != s.End().Line() || readsStatus(s) || lasts(s) || swallowedIn(s, nil) != nil || !canFail(s) && substitutes(s)
 	})
 }
 
@@ -75,7 +76,7 @@ type Call struct {
 }
 
 // Calls returns every simple command of a script that starts in dir. Of a script
-// that does not parse, it reads each line as far as it can.
+// that is long or does not parse, it reads each line as far as it can.
 func Calls(dir, script string) []Call {
 	c := caller{dir: dir}
 	if file, err := parse(script); err == nil {
@@ -83,7 +84,7 @@ func Calls(dir, script string) []Call {
 		return c.calls
 	}
 	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
-		if file, err := syntax.NewParser(syntax.RecoverErrors(8)).Parse(strings.NewReader(line), ""); err == nil {
+		if file, err := parse(line, syntax.RecoverErrors(8)); err == nil {
 			c.walk(file)
 		} else {
 			c.add(strings.Fields(line))

@@ -56,7 +56,7 @@ func canFail(s *syntax.Stmt) bool {
 		args, name := words(cmd), program(cmd)
 		switch {
 		case len(args) == 0:
-			return contains(cmd, func(*syntax.CmdSubst) bool { return true })
+			return substitutes(cmd)
 		case name == "exit" || name == "return":
 			return len(args) == 1 || args[1] != "0"
 		case name == "wait":
@@ -75,7 +75,17 @@ func canFail(s *syntax.Stmt) bool {
 	case *syntax.FuncDecl:
 		return false
 	}
-	return anyCanFail(slices.Concat(bodies(s.Cmd)...))
+	return slices.ContainsFunc(bodies(s.Cmd), func(body []*syntax.Stmt) bool {
+		if n := len(body); n > 1 && repeatsStatus(body[n-1]) {
+			body = body[:n-1]
+		}
+		return anyCanFail(body)
+	})
+}
+
+// repeatsStatus reports whether a statement leaves with the status of the one before it.
+func repeatsStatus(s *syntax.Stmt) bool {
+	return among(program(s.Cmd), "exit return") && (len(words(s.Cmd)) == 1 || reads(s, "?"))
 }
 
 func anyCanFail(list []*syntax.Stmt) bool { return slices.ContainsFunc(list, canFail) }
@@ -159,24 +169,39 @@ func isJudgedLater(s *syntax.Stmt, later []*syntax.Stmt) bool {
 	})
 }
 
-// readsStatus reports whether a statement reads the status of the one before it,
-// and not only that of a command of its own, as "a || rc=$?" does.
-func readsStatus(s *syntax.Stmt) bool {
-	if b, ok := s.Cmd.(*syntax.BinaryCmd); ok {
-		return readsStatus(b.X)
+// statusReader returns the part of a statement that reads the status of the one
+// before it, or nil. "a || rc=$?" reads only a's.
+func statusReader(s *syntax.Stmt) *syntax.Stmt {
+	switch cmd := s.Cmd.(type) {
+	case *syntax.FuncDecl:
+		return nil
+	case *syntax.BinaryCmd:
+		if len(stages(s)) == 1 {
+			return statusReader(cmd.X)
+		}
+	case *syntax.CaseClause:
+		if reads(cmd.Word, "?", "PIPESTATUS") {
+			return s
+		}
 	}
-	if first := slices.Concat(conditions(s.Cmd), slices.Concat(bodies(s.Cmd)...)); len(first) > 0 {
-		choice, ok := s.Cmd.(*syntax.CaseClause)
-		return readsStatus(first[0]) || ok && reads(choice.Word, "?", "PIPESTATUS")
+	if inner := slices.Concat(conditions(s.Cmd), slices.Concat(bodies(s.Cmd)...)); len(inner) > 0 {
+		return statusReader(inner[0])
 	}
-	_, declares := s.Cmd.(*syntax.FuncDecl)
-	return !declares && reads(s, "?", "PIPESTATUS")
+	if reads(s, "?", "PIPESTATUS") {
+		return s
+	}
+	return nil
 }
+
+func readsStatus(s *syntax.Stmt) bool { return statusReader(s) != nil }
 
 // passesStatus reports whether a check judges for itself the status of the
 // statement before these.
 func passesStatus(later []*syntax.Stmt) bool {
-	if len(later) == 0 || !readsStatus(later[0]) {
+	if len(later) == 0 {
+		return false
+	}
+	if reader := statusReader(later[0]); reader == nil || among(program(reader.Cmd), "echo printf") && !writesFile(reader) {
 		return false
 	}
 	return canFail(later[0]) || isJudgedLater(later[0], later[1:]) || writesFile(later[0]) && anyCanFail(later[1:])
