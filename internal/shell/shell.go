@@ -94,12 +94,17 @@ func words(cmd syntax.Command) (all []string) {
 	return all
 }
 
-// program returns the name, less its folder, of what a simple command runs.
+// program returns the name of what a simple command runs. Only the system's folders
+// are left out, for a project's own "./wait" or "script/test" may do anything.
 func program(cmd syntax.Command) string {
-	if all := words(cmd); len(all) > 0 {
-		return path.Base(all[0])
+	all := words(cmd)
+	if len(all) == 0 {
+		return ""
 	}
-	return ""
+	if dir, name := path.Split(all[0]); among(dir, "/bin/ /usr/bin/ /usr/local/bin/") {
+		return name
+	}
+	return all[0]
 }
 
 // inline returns the script in a command such as "bash -c SCRIPT", and its word.

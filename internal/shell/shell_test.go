@@ -158,7 +158,7 @@ func TestFault(t *testing.T) {
 			`bash -c "make test || true"`, "echo $(make test)", "trap 'exit 0' EXIT; make test", "test -f a || echo missing",
 			"cat out.txt || true", "make clean test || true", "make lint || true; rm -r out", "[[ -f a ]] || true", "make check || rc=1",
 			"make test || { echo no; exit; }", "make test || { cat log; rm -r out; }", "make test || docker compose logs", "((1 > 2)) || true",
-			"make test; echo $? && make lint", "make test && exit\necho no",
+			"make test; echo $? && make lint", "make test && exit\necho no", "script/test || echo no >log", "make test || /bin/true",
 		},
 		"sentence": {
 			"bash: ls", "all tests pass", "the order by eye", "Manual", "manual check in a browser", "make sure the tests pass", "npm test passes",
@@ -178,6 +178,7 @@ func TestFault(t *testing.T) {
 			"rc=0; for f in a b; do sh $f || rc=1; done; exit $rc", "grep -q TODO f && exit 1; exit 0", `test -z "$(gofmt -l .)"`,
 			"for f in *; do [ -f $f ] || continue; sh $f; done", "test $(grep -c a f || true) = 0", "grep -q the end", "./todo add milk to the list",
 			"if [ -f .env ]; then . ./.env; fi; make test", "CI=1 npm test", "Rscript tests.R", "cargo test -- is not", "command -v a || echo no; make test",
+			"test ! -d a || ./wait", "bin/set",
 			"nyc npm run mocha", "sqlx migrate run", "gh auth status", "pnpm i react@16 react-dom@16", "make test || exit", "make test || exit $?",
 			"test -d out || mkdir out && make test", "make test; kill $(cat pid) || true", "./app bad; echo $? | grep -q 2",
 		},
