@@ -95,7 +95,7 @@ var program = sync.OnceValue(func() string {
 func (r Repo) run(c call) (string, error) {
 	args := []string{"-c", "core.quotePath=false", "-c", "maintenance.auto=false"}
 	if !c.hooks {
-		args = append(args, "-c", "core.hooksPath="+os.DevNull)
+		args = append(args, r.withoutHooks(c.args[0])...)
 	}
 	if c.ctx == nil {
 		c.ctx = context.Background()
@@ -105,7 +105,7 @@ func (r Repo) run(c call) (string, error) {
 	var stdout bytes.Buffer
 	stderr := proc.NewTail(16 << 10)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(c.dir, r.Root), &stdout, stderr
-	cmd.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.env)
+	cmd.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", falseVariable + "=false"}, c.env)
 	if c.stdout != nil {
 		cmd.Stdout = c.stdout
 	}
