@@ -60,7 +60,14 @@ type Agent struct {
 	Host     Host   `json:"host,omitempty" yaml:"host"`
 	Model    string `json:"model,omitempty" yaml:"model"`
 	Fallback string `json:"fallback,omitempty" yaml:"fallback"`
+	// Effort is how hard the model reasons: one of Efforts.
+	Effort string `json:"effort,omitempty" yaml:"effort"`
+	// Escalate is the model for a task's last attempt.
+	Escalate string `json:"escalate,omitempty" yaml:"escalate"`
 }
+
+// Efforts lists the levels of reasoning that both hosts know, lowest first.
+func Efforts() []string { return []string{"low", "medium", "high", "xhigh", "max"} }
 
 // Limits bound a run. The Task limits bound each task by itself.
 type Limits struct {

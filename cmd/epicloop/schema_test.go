@@ -144,7 +144,7 @@ func trialValues(path string, s *jsonschema.Schema) []string {
 	values := []string{`{"unknown": 1}`, `["make", "make test"]`}
 	switch types := s.Types.ToStrings(); {
 	case s.Enum != nil:
-		return append(values, `"continue"`, `"stop"`, `"claude"`, `"codex"`, `"other"`)
+		return append(values, `"continue"`, `"stop"`, `"claude"`, `"codex"`, `"low"`, `"max"`, `"other"`)
 	case s.Maximum != nil:
 		most := s.Maximum.RatString()
 		return append(values, "-1", "0", "1.5", most, most[:len(most)-1]+"1", `"many"`)

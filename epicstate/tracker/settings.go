@@ -59,6 +59,7 @@ func (a agents) each(use func([]setting)) {
 		keys[i] = setting{string(name), []setting{
 			{"host", oneOf{(*string)(&list[i].Host), hosts}},
 			{"model", &list[i].Model}, {"fallback", &list[i].Fallback},
+			{"effort", oneOf{&list[i].Effort, roles.Efforts()}}, {"escalate", &list[i].Escalate},
 		}}
 	}
 	use(keys)
