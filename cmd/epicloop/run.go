@@ -61,7 +61,7 @@ func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 	flags.StringVar(&f.Cast.Default.Model, "model", "", "the `model` on --host")
 	flags.StringVar(&f.Cast.Default.Fallback, "fallback-model", "", "the `model` for a turn that the first cannot serve")
 	flags.StringArrayVar(&f.roles, "role", nil, "one role's agent, as `ROLE=HOST:MODEL`; either half may be left out")
-	flags.StringArrayVar(&f.AllowTools, "allow-tool", nil, "a further permission `rule` for Claude Code, such as \"Bash(npm install:*)\"")
+	flags.StringArrayVar(&f.AllowTools, "allow-tool", nil, "a further permission `rule` for Claude Code, such as \"Bash(docker compose:*)\"")
 	flags.BoolVar(&f.SkipPermissions, "dangerously-skip-permissions", false, "lift all permission rules and Codex's sandbox")
 	flags.DurationVar(&f.Timeout, "timeout", 0, "the longest turn; the default is what is left of limits.task-minutes")
 	flags.DurationVar(&f.Idle, "idle-timeout", 0, "the longest silence of an agent; the default is limits.idle-minutes")

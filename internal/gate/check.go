@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"epicloop/internal/gate/coverage"
+	"epicloop/internal/host"
 	"epicloop/internal/proc"
 	"epicloop/internal/secret"
 	"epicloop/internal/shell"
@@ -33,7 +34,9 @@ type Checker struct {
 	Dir     string
 	Timeout time.Duration
 	// Sandbox is the path of the Codex binary whose sandbox confines the checks.
-	Sandbox  string
+	Sandbox string
+	// Profile is that of a host.Confinement. If it is empty, Codex is asked.
+	Profile  string
 	Coverage roles.Coverage
 	// Env holds NAME=value pairs that are added to the checks' environment.
 	Env []string
@@ -41,6 +44,8 @@ type Checker struct {
 	Log func() (*os.File, error)
 	// OnStart, if set, is told of each command as it starts.
 	OnStart func(command string)
+
+	confine []string // the words that put a command in the sandbox
 }
 
 // Run runs the checks in order. It fails only if a log cannot be made, a check
@@ -48,6 +53,12 @@ type Checker struct {
 func (c Checker) Run(ctx context.Context, checks []roles.Check) ([]roles.Receipt, error) {
 	if err := Unfit(checks); err != nil {
 		return nil, err
+	}
+	if c.Sandbox != "" && len(checks) > 0 {
+		var err error
+		if c.confine, err = host.Confine(c.Sandbox, c.Profile, c.Dir); err != nil {
+			return nil, err
+		}
 	}
 	profile := filepath.Join(c.Dir, c.Coverage.File)
 	before := ModTime(profile)

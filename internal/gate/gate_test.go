@@ -148,6 +148,7 @@ func TestSandboxAdvice(t *testing.T) {
 	if r := last(t, c, "echo Read-only file system; false"); r.Advice != "" || r.Sandboxed {
 		t.Errorf("outside a sandbox: %+v", r)
 	}
+	c.Profile = "mine"
 	c.Sandbox = write(t, c.Dir, "codex", "#!/bin/sh\n[ \"$1 $4\" = 'sandbox --' ] || exit 0\nshift 4\nexec \"$@\"\n")
 	for output, want := range map[string]string{
 		"mkdir /cache: Read-only file system": "writable_roots",

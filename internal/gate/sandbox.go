@@ -3,21 +3,19 @@ package gate
 import (
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 
 	"epicloop/internal/shell"
 )
 
-// command returns the process for a shell line. This form of "codex sandbox"
-// follows the writable roots and the network setting of the user's Codex.
+// command returns the process for a shell line.
 func (c Checker) command(line string) (*exec.Cmd, error) {
 	args, err := shell.Args(line)
 	if err != nil {
 		return nil, err
 	}
-	if c.Sandbox != "" {
-		args = append([]string{c.Sandbox, "sandbox", "-c", `sandbox_mode="workspace-write"`, "--"}, args...)
-	}
+	args = slices.Concat(c.confine, args)
 	return exec.Command(args[0], args[1:]...), nil
 }
 
@@ -38,5 +36,5 @@ func sandboxAdvice(output string) string {
 		return ""
 	}
 	return "the check ran in Codex's sandbox, and it seems to have failed because it tried to " + need + ". Either " + setting +
-		" under [sandbox_workspace_write] in Codex's config.toml, then: epicloop resume. Or run checks outside the sandbox: epicloop approve --unsandboxed"
+		" under [sandbox_workspace_write] in Codex's config.toml (or open it in your permission profile), then: epicloop resume. Or run checks outside the sandbox: epicloop approve --unsandboxed"
 }

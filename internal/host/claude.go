@@ -13,17 +13,19 @@ var claude = Host{
 	Name:   roles.Claude,
 	Title:  "Claude Code",
 	Oldest: "2.1.163", // before it, additionalContext did not continue a Stop
+	Tested: "2.1.358",
 	Update: "claude update",
 	Variables: Variables{
 		Session: "CLAUDE_CODE_SESSION_ID",
 		Agent:   []string{"CLAUDECODE"},
+		Sandbox: "SANDBOX_RUNTIME",
 		Others: []string{
 			"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT",
 			"CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_EFFORT", "AI_AGENT",
 		},
 	},
 	Settings: Settings{
-		FolderVariable: "CLAUDE_CONFIG_DIR",
+		FolderVariable: claudeHome,
 		UserFile:       "settings.json",
 		ProjectFile:    "settings.local.json",
 		SharedFile:     "settings.json",
@@ -42,6 +44,7 @@ var claude = Host{
 		},
 		SeeSession:          true,
 		OwnPrompts:          []string{"<task-notification>", "Your claude.ai usage limit has reset"},
+		withoutContext:      withoutClaudeContext,
 		ContinueWithContext: true,
 		SwallowByStopping:   true,
 		ContinuationCap:     claudeContinuationCap,
@@ -49,8 +52,12 @@ var claude = Host{
 	},
 	ReportsCost: true,
 	Headless:    claudeHeadless,
+	Allowed:     claudeAllowed,
+	Confinement: claudeConfinement,
 	transcript:  transcriptFormat{usage: claudeUsage, failure: claudeFailure, subagents: claudeSubagents, call: claudeCall},
 }
+
+const claudeHome = "CLAUDE_CONFIG_DIR"
 
 func claudeContinuationCap() int {
 	if limit, err := strconv.Atoi(os.Getenv("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP")); err == nil && limit >= 0 {
@@ -83,9 +90,9 @@ func claudeKind(name string, resetAt time.Time) roles.FailureKind {
 		return roles.Overload
 	case "server_error", "overloaded":
 		return roles.Overload
-	case "authentication_failed", "oauth_org_not_allowed":
+	case "authentication_failed", "oauth_org_not_allowed", "verification_required", "cloud_credential_error":
 		return roles.SignIn
-	case "billing_error":
+	case "billing_error", "account_on_hold":
 		return roles.Billing
 	case "model_not_found":
 		return roles.UnknownModel

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -19,6 +20,8 @@ type claudeOutput struct {
 	resetAt   time.Time
 	// messages stand in for the total of a turn that is cut short.
 	messages map[string]Usage
+	// earlier is what a resumed session had used, which its results count again.
+	earlier claudeTotals
 }
 
 type claudeEvent struct {
@@ -41,19 +44,16 @@ type claudeEvent struct {
 		ResetsAt int64  `json:"resetsAt"`
 	} `json:"rate_limit_info"`
 
-	IsError    bool     `json:"is_error"`
-	Status     int      `json:"api_error_status"`
-	Model      string   `json:"model"` // of system/init
-	Result     string   `json:"result"`
-	Errors     []string `json:"errors"`
-	USD        *float64 `json:"total_cost_usd"`
-	ModelUsage map[string]struct {
-		Input      int64 `json:"inputTokens"`
-		Output     int64 `json:"outputTokens"`
-		CacheRead  int64 `json:"cacheReadInputTokens"`
-		CacheWrite int64 `json:"cacheCreationInputTokens"`
-	} `json:"modelUsage"`
-	Denials []struct {
+	IsError    bool             `json:"is_error"`
+	Status     int              `json:"api_error_status"`
+	Model      string           `json:"model"` // of system/init
+	Result     string           `json:"result"`
+	Errors     []string         `json:"errors"`
+	USD        *float64         `json:"total_cost_usd"`
+	ModelUsage claudeModelUsage `json:"modelUsage"`
+	Session    string           `json:"session_id"`
+	Origin     json.RawMessage  `json:"origin"` // what prompted a result
+	Denials    []struct {
 		Tool  string      `json:"tool_name"`
 		Input claudeInput `json:"tool_input"`
 	} `json:"permission_denials"`
@@ -71,15 +71,29 @@ func (in claudeInput) call(tool string) string {
 	return tool
 }
 
-func claudeHeadless(r Turn) ([]string, Parser) {
-	args := append([]string{"-p", "--output-format=stream-json", "--verbose"}, claudePermissions(r)...)
+func claudeHeadless(r Turn) ([]string, Parser, error) {
+	args := []string{"-p", "--output-format=stream-json", "--verbose", "--system-prompt=" + r.instructions()}
+	if r.Opinion {
+		// Unlike --bare, safe mode keeps a subscription's sign-in.
+		args = append(args, "--safe-mode", "--tools=", "--permission-mode=dontAsk", "--no-session-persistence")
+	} else {
+		args = append(args, claudePermissions(r)...)
+	}
 	if r.Model != "" {
 		args = append(args, "--model="+r.Model)
+	}
+	if r.Effort != "" {
+		args = append(args, "--effort="+r.Effort)
 	}
 	if r.MaxUSD > 0 {
 		args = append(args, "--max-budget-usd="+strconv.FormatFloat(r.MaxUSD, 'f', -1, 64))
 	}
-	return args, &claudeOutput{messages: map[string]Usage{}}
+	output := &claudeOutput{messages: map[string]Usage{}}
+	if transcript := findTranscript(r.Resume); transcript != "" {
+		output.earlier = lastTotals(transcript)
+		args = append(args, "--resume="+r.Resume)
+	}
+	return args, output, nil
 }
 
 func (c *claudeOutput) Line(line []byte) (activity string, concluded bool) {
@@ -88,7 +102,7 @@ func (c *claudeOutput) Line(line []byte) (activity string, concluded bool) {
 	switch e.Type {
 	case "system":
 		if e.Subtype == "init" {
-			c.so.Model = cmp.Or(c.so.Model, e.Model)
+			c.so.Model, c.so.Session = cmp.Or(c.so.Model, e.Model), e.Session
 		}
 		if e.Subtype == "api_retry" {
 			return "retrying after an API error: " + e.Error, false
@@ -109,6 +123,11 @@ func (c *claudeOutput) Line(line []byte) (activity string, concluded bool) {
 			activity = cmp.Or(block.Input.call(block.Name), block.Text, activity)
 		}
 	case "result":
+		// The notice of a background task can get a result of its own, with no words,
+		// while the agent is still at work on its prompt.
+		if e.Result == "" && !e.IsError && bytes.Contains(e.Origin, []byte(`"task-notification"`)) {
+			break
+		}
 		c.conclude(e)
 		return "", true
 	}
@@ -118,9 +137,11 @@ func (c *claudeOutput) Line(line []byte) (activity string, concluded bool) {
 // conclude takes in a result. There are several in a row if background work
 // woke the agent again: the totals are cumulative, the denials are not.
 func (c *claudeOutput) conclude(e claudeEvent) {
-	r := Result{Model: c.so.Model, Denied: c.so.Denied, USD: e.USD, Detail: cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)}
-	for _, used := range e.ModelUsage {
-		r.Usage = r.Usage.Plus(Usage(used))
+	r := Result{Model: c.so.Model, Session: c.so.Session, Denied: c.so.Denied, Detail: cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)}
+	r.Usage = e.ModelUsage.sum().beyond(c.earlier.Models.sum())
+	if e.USD != nil {
+		cost := max(*e.USD-c.earlier.USD, 0)
+		r.USD = &cost
 	}
 	for _, denial := range e.Denials {
 		if call := denial.Input.call(denial.Tool); !slices.Contains(r.Denied, call) {
@@ -155,6 +176,7 @@ func nameOfStatus(status int) string {
 
 func (c *claudeOutput) Result() Result {
 	r := c.so
+	r.Confined = sandboxInTranscript(findTranscript(r.Session))
 	if r.Outcome == "" {
 		for _, used := range c.messages {
 			r.Usage = r.Usage.Plus(used)

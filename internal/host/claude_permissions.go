@@ -2,37 +2,128 @@ package host
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"epicloop/internal/shell"
 )
 
-// claudePermissions returns the flags that say what the agent may do. Reading
-// the project and read-only git need no rule: Claude Code allows them, and
-// knows better than a pattern which options write.
+// claudeSettings are those that a headless turn adds to the user's. As settings
+// the rules stay whole; --allowedTools would split them at commas.
+type claudeSettings struct {
+	Permissions claudeRules `json:"permissions"`
+	// Sandbox turns none on. In the user's own, a command that a rule allows could
+	// otherwise leave it just by asking.
+	Sandbox map[string]bool `json:"sandbox,omitempty"`
+	// Claude Code's own skills, and its advice on commits, take 9 KB of each request.
+	NoBundledSkills bool `json:"disableBundledSkills"`
+	GitAdvice       bool `json:"includeGitInstructions"`
+}
+
+type claudeRules struct {
+	Allow   []string `json:"allow,omitempty"`
+	Deny    []string `json:"deny,omitempty"`
+	Folders []string `json:"additionalDirectories,omitempty"`
+}
+
+// claudePermissions returns the flags that say which tools the agent has, and
+// what it may do with them.
 func claudePermissions(r Turn) []string {
-	if r.SkipPermissions {
-		return []string{"--dangerously-skip-permissions"}
-	}
-	mode, allow := "acceptEdits", append([]string{}, r.AllowTools...)
+	mode, rules := "--permission-mode=acceptEdits", engineerRules
 	if r.BooksOnly {
-		mode, allow = "dontAsk", append(allow, "Read(//**)")
+		mode, rules = "--permission-mode=dontAsk", booksRules
 	}
-	if r.EpicDir != "" {
-		tool := "Read" // from a worktree, it lies outside the agent's directory
-		if r.BooksOnly {
-			tool = "Edit"
+	settings := claudeSettings{NoBundledSkills: true}
+	if r.SkipPermissions {
+		mode = "--dangerously-skip-permissions"
+	} else {
+		settings.Permissions, settings.Sandbox = rules(r).with(r), map[string]bool{"allowUnsandboxedCommands": false}
+	}
+	encoded, _ := json.Marshal(settings)
+	return []string{mode, "--tools=" + strings.Join(claudeTools(r), ","), "--settings=" + string(encoded)}
+}
+
+// claudeTools lists the built-in tools that a role needs, and those that the user
+// has a rule for. Claude Code passes over a name that it does not have.
+func claudeTools(r Turn) []string {
+	tools := []string{"Bash", "PowerShell", "Read", "Edit", "Write"}
+	if !r.BooksOnly {
+		// With ToolSearch, those after it and the MCP servers' are sent only as names.
+		tools = append(tools, "Skill", "Agent", "ToolSearch", "WebFetch", "WebSearch", "NotebookEdit", "TaskStop", "LSP")
+	}
+	for _, allowed := range r.AllowTools {
+		if name, _, _ := strings.Cut(allowed, "("); !slices.Contains(tools, name) && !strings.HasPrefix(name, "mcp__") {
+			tools = append(tools, name)
 		}
-		allow = append(allow, rule(tool, folderPattern(r.EpicDir)))
 	}
+	return tools
+}
+
+func engineerRules(r Turn) claudeRules {
+	rules := claudeRules{Allow: shellRules(slices.Concat(patterns(buildCommands, " *"), patterns(projectPrograms, "")))}
+	if !sandboxInSettings(r.Dir) { // which these would widen
+		rules.Allow, rules.Folders = append(rules.Allow, "WebFetch", "WebSearch"), []string{os.TempDir()}
+	}
+	// A denial beats any other rule, so none is made of what a person has allowed.
+	wanted := slices.Clone(r.AllowTools)
 	for _, line := range r.Commands {
-		allow = append(allow, commandRules(strings.TrimSpace(line), !r.BooksOnly)...)
+		wanted = append(wanted, commandRules(line, false)...)
 	}
-	// As settings the rules stay whole; --allowedTools would split them at commas.
-	settings, _ := json.Marshal(map[string]map[string][]string{"permissions": {"allow": allow}})
-	return []string{"--permission-mode=" + mode, "--settings=" + string(settings)}
+	rules.Deny = slices.DeleteFunc(shellRules(patterns(outwardCommands, "*")), func(denial string) bool {
+		return slices.ContainsFunc(wanted, func(allowed string) bool { return covers(denial, allowed) })
+	})
+	return rules
+}
+
+// covers reports whether a rule, read as a pattern, matches the text of another.
+func covers(pattern, text string) bool {
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(text)
+}
+
+func booksRules(r Turn) claudeRules {
+	rules := claudeRules{Allow: shellRules(patterns(testCommands, " *"))}
+	if r.EpicDir != "" {
+		rules.Allow = append(rules.Allow, rule("Edit", folderPattern(r.EpicDir)))
+	}
+	if !slices.ContainsFunc(r.AllowTools, func(allowed string) bool { return strings.HasPrefix(allowed, "mcp__") }) {
+		rules.Deny = []string{"mcp__*"} // which also leaves them out of the request
+	}
+	return rules
+}
+
+// with adds what every role may do. Read-only commands need no rule: Claude Code
+// allows them, and knows better than a pattern which options write.
+func (rules claudeRules) with(r Turn) claudeRules {
+	rules.Allow = slices.Concat(rules.Allow, r.AllowTools, []string{"Read(//**)"})
+	for _, line := range r.Commands {
+		rules.Allow = append(rules.Allow, commandRules(strings.TrimSpace(line), !r.BooksOnly)...)
+	}
+	return rules
+}
+
+func shellRules(commands []string) (rules []string) {
+	for _, command := range commands {
+		rules = append(rules, rule("Bash", command))
+	}
+	return rules
+}
+
+func claudeAllowed(r Turn) string {
+	if r.Opinion || r.SkipPermissions {
+		return ""
+	}
+	may := "edit the project, read any file, and run its checks, its ./scripts, the usual build tools, file commands, git mv, git rm and read-only git"
+	mayNot := "commit, push, publish, deploy or install outside the project"
+	if r.BooksOnly {
+		may, mayNot = "read any file, edit the epic's folder, and run read-only commands and the usual test runners", "change anything else"
+	}
+	if len(r.AllowTools) > 0 {
+		may += ", and use " + strings.Join(r.AllowTools, ", ")
+	}
+	return "You may " + may + ", but not " + mayNot + "; keep commands plain, for one with a loop, $(…), a leading NAME=value or cd before git may be refused."
 }
 
 // commandRules allows a check. With anyArguments, one that is a single command

@@ -17,6 +17,57 @@ type claudeTokens struct {
 	CacheWrite int64 `json:"cache_creation_input_tokens"`
 }
 
+// claudeModelUsage is a session's token counts, by model.
+type claudeModelUsage map[string]struct {
+	Input      int64 `json:"inputTokens"`
+	Output     int64 `json:"outputTokens"`
+	CacheRead  int64 `json:"cacheReadInputTokens"`
+	CacheWrite int64 `json:"cacheCreationInputTokens"`
+}
+
+func (m claudeModelUsage) sum() (all Usage) {
+	for _, used := range m {
+		all = all.Plus(Usage(used))
+	}
+	return all
+}
+
+// claudeTotals is the row that Claude Code writes as it exits, and counts on from
+// when the session is resumed.
+type claudeTotals struct {
+	Type   string           `json:"type"`
+	USD    float64          `json:"totalCostUSD"`
+	Models claudeModelUsage `json:"modelUsage"`
+}
+
+func lastTotals(transcript string) claudeTotals {
+	if f, err := open(transcript); err == nil {
+		defer f.Close()
+		for row := range f.before(f.end) {
+			if totals, ok := decode[claudeTotals](row, `"cost-state"`); ok && totals.Type == "cost-state" {
+				return totals
+			}
+		}
+	}
+	return claudeTotals{}
+}
+
+// findTranscript returns the path of a session's transcript, or "" if it has none.
+func findTranscript(session string) string {
+	if session == "" {
+		return ""
+	}
+	projects := filepath.Join(claudeFolder(), "projects")
+	entries, _ := os.ReadDir(projects)
+	for _, entry := range entries {
+		path := filepath.Join(projects, entry.Name(), session+".jsonl")
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
 // A claudeReply is a row of type "assistant". There is one for each content
 // block of a message, and each repeats the message's id and usage.
 type claudeReply struct {

@@ -17,6 +17,7 @@ import (
 var codex = Host{
 	Name:      roles.Codex,
 	Title:     "Codex",
+	Tested:    "0.177.4",
 	Variables: Variables{Session: "CODEX_SESSION_ID", Agent: []string{"CODEX_THREAD_ID"}},
 	Settings: Settings{
 		FolderVariable: codexHome,
@@ -34,12 +35,15 @@ var codex = Host{
 			{Name: "SessionStart"},
 			{Name: "Interrupt", Timeout: 3 * time.Second}, // the most that Codex gives it
 		},
+		withoutContext:  withoutCodexContext,
 		ReportInterrupt: true,
 	},
-	Headless:   codexHeadless,
-	Sandbox:    &Sandbox{Find: findCodex, Confines: codexConfines},
-	Wake:       wakeCodex,
-	transcript: transcriptFormat{usage: codexUsage, failure: codexFailure},
+	Headless:    codexHeadless,
+	Allowed:     codexAllowed,
+	Confinement: codexConfinement,
+	Sandbox:     &Sandbox{Find: findCodex, Confines: codexConfines},
+	Wake:        wakeCodex,
+	transcript:  transcriptFormat{usage: codexUsage, failure: codexFailure},
 }
 
 const (
@@ -57,17 +61,6 @@ func findCodex() string {
 	}
 	path, _ := exec.LookPath("codex")
 	return path
-}
-
-// codexConfines asks the rollout, because an event's permission mode follows
-// only the approval policy.
-func codexConfines(rollout string) (bool, error) {
-	turn, err := latestTurn(rollout)
-	policy := turn.Payload.Sandbox.Type
-	if err == nil && policy == "" {
-		err = fmt.Errorf("%s names no sandbox policy for its latest turn", rollout)
-	}
-	return policy != "danger-full-access" && policy != "external-sandbox", err
 }
 
 func wakeCodex(ctx context.Context, session Session, prompt string) ([]byte, error) {

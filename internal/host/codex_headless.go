@@ -3,8 +3,7 @@ package host
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"epicloop/roles"
@@ -13,9 +12,9 @@ import (
 // codexOutput follows "codex exec --json". That output gives an error only as
 // prose and names no model, so those come from the rollout.
 type codexOutput struct {
-	so     Result // so far
-	thread string
-	latest string // the agent's latest message
+	so      Result // so far
+	earlier Usage  // of a resumed session, which Codex counts again
+	latest  string // the agent's latest message
 }
 
 type codexEvent struct {
@@ -37,39 +36,83 @@ type codexEvent struct {
 	} `json:"item"`
 }
 
-func codexHeadless(r Turn) ([]string, Parser) {
-	args := []string{"exec", "--json", "-c", `approval_policy="never"`}
-	switch {
-	case r.SkipPermissions:
-		args = append(args, "--sandbox=danger-full-access")
-	case !r.BooksOnly:
-		args = append(args, "--sandbox=workspace-write")
-	case r.EpicDir == "":
-		args = append(args, "--sandbox=read-only")
-	default:
-		// A profile, since workspace-write always opens the working directory.
-		args = append(args, "-c", `default_permissions="epicloop"`, "-c", "permissions.epicloop.filesystem="+booksAccess(r))
+// What a turn does without, as settings. Nobody could answer a question, and
+// Codex's subagents take 7 KB of each request.
+const (
+	codexUnneeded = `agents.enabled=false, features.goals=false, features.sleep_tool=false, skills.bundled.enabled=false,
+		tools.experimental_request_user_input.enabled=false`
+	codexEngineersOnly = `web_search="disabled", skills.include_instructions=false, features.apps=false, features.plugins=false,
+		features.image_generation=false`
+	// No setting removes the tool for patches, but the sandbox refuses each.
+	codexWithoutTools = `sandbox_mode="read-only", features.shell_tool=false, features.view_image=false, features.hooks=false,
+		features.memories=false, notify=[], project_doc_max_bytes=0, include_permissions_instructions=false`
+)
+
+func codexHeadless(r Turn) ([]string, Parser, error) {
+	settings, err := codexAccess(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	settings = slices.Concat(settings, patterns(codexUnneeded, ""), []string{`approval_policy="never"`, "instructions=" + tomlString(r.instructions())})
+	if r.BooksOnly || r.Opinion {
+		settings = append(settings, patterns(codexEngineersOnly, "")...)
+	}
+	if r.Effort != "" {
+		settings = append(settings, "model_reasoning_effort="+tomlString(r.Effort))
+	}
+	// Without --cd, a resumed agent would go back to the folder where it began.
+	args := []string{"exec", "--json", "--cd=" + r.Dir}
+	for _, setting := range settings {
+		args = append(args, "-c", setting)
 	}
 	if r.Model != "" {
 		args = append(args, "--model="+r.Model)
 	}
-	return append(args, "-"), &codexOutput{}
+	if r.Opinion {
+		args = append(args, "--skip-git-repo-check")
+	}
+	output := &codexOutput{}
+	if rollout := findRollout(r.Resume); rollout != "" {
+		output.earlier, _, _ = readUsage(rollout, 0, codexUsage)
+		args = append(args, "resume", r.Resume)
+	}
+	return append(args, "-"), output, nil
 }
 
-// booksAccess names the project even to read it, in case it lies in a temporary
-// folder. Paths are relative where they can be: Codex takes a bracket in one for a glob.
-func booksAccess(r Turn) string {
-	const base = `":root"="read",":tmpdir"="write",":slash_tmp"="write"`
-	if inside, err := filepath.Rel(r.Dir, r.EpicDir); err == nil && filepath.IsLocal(inside) {
-		return fmt.Sprintf(`{%s,":workspace_roots"={"."="read",%s="write"}}`, base, tomlString(filepath.ToSlash(inside)))
+// codexAccess returns the settings that say what the agent can reach.
+func codexAccess(r Turn) ([]string, error) {
+	switch {
+	case r.Opinion:
+		config, err := codexConfig("codex", r.Dir)
+		var off []string // tables are merged, so each server must be named
+		for name := range config.Servers {
+			off = append(off, tomlString(name)+"={enabled=false}")
+		}
+		return append(patterns(codexWithoutTools, ""), "mcp_servers={"+strings.Join(off, ",")+"}"), err
+	case r.SkipPermissions:
+		return []string{`sandbox_mode="danger-full-access"`}, nil
 	}
-	return fmt.Sprintf(`{%s,":workspace_roots"={"."="read"},%s="write"}`, base, tomlString(r.EpicDir))
+	profile, err := codexProfile("codex", r.Profile, r.Dir)
+	if r.BooksOnly {
+		return booksProfile(r, profile), err
+	}
+	return []string{selectProfile(profile)}, err
+}
+
+func codexAllowed(r Turn) string {
+	switch {
+	case r.Opinion || r.SkipPermissions:
+		return ""
+	case r.BooksOnly:
+		return "You may read files and run tests, in a sandbox where the only part of the project that you can write is the epic's folder."
+	}
+	return "You may edit the project and run any command, in a sandbox that may close the network, .git and folders outside the project; do not commit, push or publish."
 }
 
 // tomlString quotes text. JSON's escapes are TOML's too.
-func tomlString(text string) []byte {
+func tomlString(text string) string {
 	quoted, _ := json.Marshal(text)
-	return quoted
+	return string(quoted)
 }
 
 func (c *codexOutput) Line(line []byte) (activity string, concluded bool) {
@@ -77,7 +120,7 @@ func (c *codexOutput) Line(line []byte) (activity string, concluded bool) {
 	_ = json.Unmarshal(line, &e) // a field of another type is left out, and the rest is read
 	switch item := e.Item; e.Type {
 	case "thread.started":
-		c.thread = e.Thread
+		c.so.Session = e.Thread
 	case "error": // a retry as often as not
 		activity = e.Message
 	case "item.started":
@@ -106,12 +149,13 @@ func (c *codexOutput) Line(line []byte) (activity string, concluded bool) {
 }
 
 func (c *codexOutput) Result() Result {
-	r, rollout := c.so, findRollout(c.thread)
+	r, rollout := c.so, findRollout(c.so.Session)
 	turn, _ := latestTurn(rollout)
 	r.Model = turn.Payload.Model
 	if r.Outcome != Finished {
 		r.Usage, _, _ = readUsage(rollout, 0, codexUsage)
 	}
+	r.Usage = r.Usage.beyond(c.earlier)
 	if r.Outcome != Failed {
 		return r
 	}

@@ -47,6 +47,9 @@ type codexRow struct {
 		Sandbox struct {
 			Type string `json:"type"`
 		} `json:"sandbox_policy"`
+		Profile struct {
+			ID string `json:"id"`
+		} `json:"active_permission_profile"`
 	} `json:"payload"`
 }
 
@@ -65,6 +68,9 @@ func codexUsage(row []byte) (string, Usage, bool) {
 
 // findRollout returns the path of a Codex session's rollout, or "" if it has none.
 func findRollout(session string) string {
+	if session == "" {
+		return ""
+	}
 	home := os.Getenv(codexHome)
 	if home == "" {
 		home, _ = os.UserHomeDir()

@@ -12,6 +12,7 @@ import (
 
 func TestParsers(t *testing.T) {
 	t.Setenv("CODEX_HOME", t.TempDir())
+	t.Setenv("CLAUDE_CONFIG_DIR", t.TempDir())
 	const failed = `{"type":"result","subtype":"success","is_error":true,"result":"why"}`
 	cost := 0.5
 	for name, test := range map[string]struct {
@@ -29,6 +30,8 @@ func TestParsers(t *testing.T) {
 			`{"type":"result","subtype":"success","result":"a","permission_denials":[{"tool_name":"Bash","tool_input":{"command":"make"}},{"tool_name":"WebFetch"},{"tool_name":"WebFetch"}]}
 			{"type":"result","subtype":"success","result":"b"}`,
 			Result{Outcome: Finished, Message: "b", Denied: []string{"Bash(make)", "WebFetch"}}},
+		"an empty answer to a task's notice is no result": {roles.Claude, `{"type":"result","subtype":"success","result":"","origin":{"kind":"task-notification"}}`, Result{}},
+		"one with words is": {roles.Claude, `{"type":"result","subtype":"success","result":"a","origin":{"kind":"task-notification"}}`, Result{Outcome: Finished, Message: "a"}},
 		"usage limit": {roles.Claude,
 			`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":9}}
 			{"type":"assistant","error":"rate_limit"}` + "\n" + failed,
@@ -61,7 +64,7 @@ func TestParsers(t *testing.T) {
 		"failure without a rollout": {roles.Codex, `{"type":"turn.failed","error":{"message":"why"}}`, Result{Outcome: Failed, Detail: "why", Failure: Failure{Kind: roles.UnknownFailure, Detail: "why"}}},
 		"a message is no result":    {roles.Codex, `{"type":"item.completed","item":{"type":"agent_message","text":"done"}}`, Result{}},
 	} {
-		_, parser := Named(test.host).Headless(Turn{})
+		_, parser, _ := Named(test.host).Headless(Turn{Profile: stockProfile})
 		for line := range strings.Lines(test.output) {
 			parser.Line([]byte(line))
 		}

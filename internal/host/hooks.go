@@ -58,6 +58,8 @@ type Hooks struct {
 	SeeSession bool
 	// OwnPrompts are the beginnings of the prompts that the host sends by itself.
 	OwnPrompts []string
+	// withoutContext drops what the host adds to a typed prompt.
+	withoutContext func(prompt string) string
 
 	// ContinueWithContext is true if added context continues a Stop. Unlike a
 	// block, it reaches the model once and is not shown as an error.

@@ -23,6 +23,7 @@ type Host struct {
 	Name   roles.Host
 	Title  string // the product's name, for messages
 	Oldest string // the first version that works; empty if any does
+	Tested string // the version that the tests drive
 	Update string // the command that installs a newer one
 
 	Variables Variables
@@ -32,7 +33,13 @@ type Host struct {
 	// ReportsCost is true if a headless turn says what it cost, and obeys Turn.MaxUSD.
 	ReportsCost bool
 	// Headless returns the arguments of a turn, and the parser of its output.
-	Headless func(Turn) (args []string, output Parser)
+	Headless func(Turn) (args []string, output Parser, err error)
+	// Allowed says in a sentence, for its prompt, what a turn's agent may do. It is
+	// empty for an Opinion, and with SkipPermissions.
+	Allowed func(Turn) string
+	// Confinement finds out how a live session's commands are confined or, given
+	// only a Dir, how a headless engineer's will be. With an error it is On.
+	Confinement func(Session) (Confinement, error)
 	// Sandbox is nil if the host has none that a check can be run in.
 	Sandbox *Sandbox
 	// Wake sends a prompt to an idle session from outside, and returns what the
@@ -46,22 +53,16 @@ type Host struct {
 type Variables struct {
 	Session string   // holds the session's id
 	Agent   []string // any of these also shows that an agent runs the command
+	Sandbox string   // is set for a command that InsideSandbox is true of
 	Others  []string // the rest of those that describe the session
 }
 
-// A Sandbox is a host's way to confine commands.
-type Sandbox struct {
-	// Find returns the path of the program that confines a check, or "".
-	Find func() string
-	// Confines reports whether a live session's latest turn is confined, or an
-	// error if its transcript does not say.
-	Confines func(transcript string) (bool, error)
-}
-
-// A Session is a live session, as its hooks described it.
+// A Session is a live session, as its hooks described it. One with no ID stands
+// for a headless agent that is yet to start.
 type Session struct {
 	ID         string
 	Transcript string
+	Dir        string
 	Program    string // the path of the binary that runs it, if that is known
 }
 

@@ -1,5 +1,6 @@
 // Package codexapp asks "codex app-server" what Codex makes of a project: which
-// hooks it has loaded, and what the user trusts. It changes no setting.
+// hooks it has loaded, what the user trusts, and which permission profile holds.
+// It changes no setting.
 package codexapp
 
 import (
@@ -36,8 +37,11 @@ type View struct {
 	Config   Config   `json:"-"`
 }
 
-// Config is the part of the effective configuration that decides whether hooks load.
+// Config is the part of the effective configuration that decides whether hooks
+// load, and what an agent may do.
 type Config struct {
+	Profile  string              `json:"default_permissions"`
+	Servers  map[string]struct{} `json:"mcp_servers"`
 	Projects map[string]struct {
 		Trust string `json:"trust_level"`
 	} `json:"projects"`

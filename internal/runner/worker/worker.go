@@ -1,14 +1,15 @@
-// Package worker runs one turn in a fresh "claude -p" or "codex exec". A turn
+// Package worker runs one turn in a new "claude -p" or "codex exec". A turn
 // is judged by the host's structured output, never by the model's words or the
 // exit code alone, and the user's settings are never changed.
 package worker
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -21,6 +22,9 @@ import (
 
 // grace is how long a host has to exit after its result, and again after TERM.
 const grace = 3 * time.Second
+
+// opinionTimeout bounds an Opinion that has no Timeout, since a hook may be waiting for it.
+const opinionTimeout = 5 * time.Minute
 
 // A Request describes a turn. A zero limit is no limit.
 type Request struct {
@@ -47,10 +51,34 @@ func EndStrays(run string) { endMarked(run + "/") }
 
 // Run plays one turn and ends the host's process group, and on Linux also what
 // has left that group. It returns an error only if the host could not be started.
+//
+// A session that cannot be resumed gives way to a fresh agent, so the prompt must
+// stand alone. An Opinion is given in an empty folder, whatever Dir is.
 func Run(ctx context.Context, r Request) (host.Result, error) {
 	if !host.Known(r.Host) {
 		return host.Result{}, fmt.Errorf("unknown host %q\nhint: use %s", r.Host, host.Listed(" or "))
 	}
+	if _, err := exec.LookPath(string(r.Host)); err != nil {
+		return host.Result{}, fmt.Errorf("%s is not on PATH\nhint: install it, or choose the other host with --host", r.Host)
+	}
+	if r.Opinion {
+		dir, err := os.MkdirTemp("", "epicloop-opinion")
+		if err != nil {
+			return host.Result{}, fmt.Errorf("make a folder for the second opinion: %w", err)
+		}
+		defer os.RemoveAll(dir)
+		r.Turn = host.Turn{Opinion: true, Dir: dir, Model: r.Model, Effort: r.Effort, MaxUSD: r.MaxUSD}
+		r.Timeout = cmp.Or(r.Timeout, opinionTimeout)
+	}
+	result, err := play(ctx, r)
+	if r.Resume != "" && result.Outcome == host.Crashed && result.Usage == (host.Usage{}) {
+		r.Resume = ""
+		return play(ctx, r)
+	}
+	return result, err
+}
+
+func play(ctx context.Context, r Request) (host.Result, error) {
 	var err error
 	if r.Dir, err = realPath(r.Dir); err == nil && r.EpicDir != "" {
 		r.EpicDir, err = realPath(r.EpicDir)
@@ -58,7 +86,10 @@ func Run(ctx context.Context, r Request) (host.Result, error) {
 	if err != nil {
 		return host.Result{}, fmt.Errorf("start %s: %w", r.Host, err)
 	}
-	args, parser := host.Named(r.Host).Headless(r.Turn)
+	args, parser, err := host.Named(r.Host).Headless(r.Turn)
+	if err != nil {
+		return host.Result{}, err
+	}
 	select {
 	case <-ctx.Done():
 		return host.Result{Outcome: host.Cancelled, Detail: "cancelled"}, nil
@@ -76,9 +107,6 @@ func Run(ctx context.Context, r Request) (host.Result, error) {
 	group, err := proc.Start(cmd)
 	if err != nil {
 		out.close()
-		if errors.Is(err, exec.ErrNotFound) {
-			return host.Result{}, fmt.Errorf("%s is not on PATH\nhint: install it, or choose the other host with --host", r.Host)
-		}
 		return host.Result{}, fmt.Errorf("start %s: %w", r.Host, err)
 	}
 	cut, why := supervise(ctx, r, group, out)

@@ -269,13 +269,13 @@ func TestRunHaltsAtMilestone(t *testing.T) {
 
 func TestRunDeniedPermission(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, roles.Claude, twisted(whenever(at(roles.Engineer, ""), fakemodel.Reply{Shell: "./generate"})), plan(plainCheck, 1))
-	p.Write("generate", "#!/bin/sh\n"+writeNote("T1"))
+	p := newProject(t, roles.Claude, twisted(whenever(at(roles.Engineer, ""), fakemodel.Reply{Shell: "tools/generate"})), plan(plainCheck, 1))
+	p.Write("tools/generate", "#!/bin/sh\n"+writeNote("T1"))
 	p.Commit("Add a generator")
-	p.wantText(p.run(5), "Bash(./generate)", "--allow-tool")
+	p.wantText(p.run(5), "Bash(tools/generate)", "--allow-tool")
 	p.wantResult("", "permission_denied")
 	p.wantTurns(roles.Engineer, "", 1)
-	p.run(0, "--allow-tool", "Bash(./generate)")
+	p.run(0, "--allow-tool", "Bash(tools/generate)")
 	p.wantSuccess(1)
 }
 

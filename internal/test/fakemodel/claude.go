@@ -12,6 +12,7 @@ import (
 func readMessages(header http.Header, body []byte) (Request, error) {
 	var wire struct {
 		Model    string     `json:"model"`
+		System   content    `json:"system"`
 		Tools    []struct{} `json:"tools"`
 		Messages []struct {
 			Role    string  `json:"role"`
@@ -41,7 +42,7 @@ func readMessages(header http.Header, body []byte) (Request, error) {
 	switch {
 	case summarise:
 		r.Kind = Compaction
-	case len(wire.Tools) == 0:
+	case len(wire.Tools) == 0 && !strings.Contains(wire.System.text(), "second opinion"):
 		r.Kind = Side
 	case header.Get("X-Claude-Code-Agent-Id") != "":
 		r.Kind = Subagent
@@ -92,7 +93,7 @@ func answerMessages(x exchange) {
 		call("Write", object{"file_path": file.Path, "content": file.Content})
 	}
 	if line := x.reply.Shell; line != "" {
-		call("Bash", object{"command": line, "run_in_background": x.reply.Background})
+		call("Bash", object{"command": line, "run_in_background": x.reply.Background, "dangerouslyDisableSandbox": x.reply.Unsandboxed})
 	}
 	if prompt := x.reply.Spawn; prompt != "" {
 		call("Agent", object{"description": "Scripted work", "prompt": prompt, "subagent_type": "general-purpose"})

@@ -66,6 +66,8 @@ type Reply struct {
 	Spawn string // a subagent's prompt
 	// Background leaves Shell running while the agent goes on.
 	Background bool
+	// Unsandboxed asks Claude Code to run Shell outside its sandbox.
+	Unsandboxed bool
 	// Usage is reported for the request; zero means DefaultUsage. A large Input
 	// makes the host compact.
 	Usage host.Usage

@@ -35,9 +35,11 @@ var (
 
 func variable(host roles.Host) string { return "EPICLOOP_TEST_" + strings.ToUpper(string(host)) }
 
-func program(host roles.Host) string {
+func program(host roles.Host) string { return startValue(variable(host)) }
+
+func startValue(name string) string {
 	for _, pair := range startEnv {
-		if path, ok := strings.CutPrefix(pair, variable(host)+"="); ok {
+		if path, ok := strings.CutPrefix(pair, name+"="); ok {
 			return path
 		}
 	}

@@ -1,0 +1,44 @@
+package host
+
+import (
+	"io/fs"
+	"os"
+	"slices"
+)
+
+// A Confinement says how a host confines an agent's commands.
+type Confinement struct {
+	On bool
+	// Profile names the rules in force, for Confine and Turn.Profile.
+	Profile string
+}
+
+// A Sandbox is a host's way to confine a command that is not its agent's.
+type Sandbox struct {
+	// Find returns the path of the program that confines a check, or "".
+	Find func() string
+	// Confines reports whether a live session's latest turn is confined, or an
+	// error if its transcript does not say.
+	Confines func(transcript string) (bool, error)
+}
+
+// Confine returns the words to put before a command, so that the program that
+// Sandbox.Find gave runs it under a Confinement's profile. With none it asks
+// which the user's settings choose in dir, and that takes a moment.
+func Confine(program, profile, dir string) ([]string, error) {
+	return confineInCodex(program, profile, dir)
+}
+
+// InsideSandbox reports whether this process runs in a sandbox that would let it
+// write to git's directory, but shows it placeholders in the work tree.
+func InsideSandbox() bool {
+	return slices.ContainsFunc(table, func(h *Host) bool { return h.Variables.Sandbox != "" && os.Getenv(h.Variables.Sandbox) != "" })
+}
+
+// IsPlaceholder reports whether an untracked file looks like one that Claude
+// Code's sandbox puts where a command may not make one, such as .bashrc. Inside
+// the sandbox that is a device. Outside it is empty and read-only, and is there
+// for as long as any confined command runs.
+func IsPlaceholder(file fs.FileInfo) bool {
+	return file.Mode()&fs.ModeCharDevice != 0 || file.Mode() == 0o444 && file.Size() == 0
+}
