@@ -3,6 +3,7 @@ package hook
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"go/version"
 	"os"
@@ -43,19 +44,23 @@ func CheckOf(name string, err error) Check {
 	return Check{name, Fail, text, fix}
 }
 
-// Diagnose checks git and the hooks of the given hosts, or of those on PATH.
-// It changes no setting.
+// Diagnose checks git and the hooks of the given hosts, or of those that are on
+// PATH or have hooks. It changes no setting.
 func (s Site) Diagnose(hosts ...roles.Host) []Check {
 	checks := s.checkGit()
-	if len(hosts) == 0 {
-		var err error
-		if hosts, err = HostsOnPath(); err != nil {
-			return append(checks, CheckOf("hosts", err))
+	var found []hookSurvey
+	for _, name := range host.Names() {
+		if len(hosts) > 0 && !slices.Contains(hosts, name) {
+			continue
+		}
+		// An editor's extension brings a copy of the host that is not on PATH.
+		if h := s.survey(name); len(hosts)+len(h.entries)+len(h.broken) > 0 || slices.Contains(host.OnPath(), name) {
+			found = append(found, h)
 		}
 	}
-	found := make([]hookSurvey, len(hosts))
-	for i, host := range hosts {
-		found[i] = s.survey(host)
+	if len(found) == 0 {
+		return append(checks, Check{"hosts", Fail, "neither " + host.Listed(" nor ") + " is on PATH or has the hooks",
+			`install Claude Code or Codex; for one inside an editor, run "epicloop install-hooks --host HOST"`})
 	}
 	// A plugin shows its agent where the binary is.
 	if !s.onPath() && !slices.ContainsFunc(found, hookSurvey.byPlugin) {
@@ -134,19 +139,26 @@ func (h hookSurvey) check(subject string, level Level, text, fix string) Check {
 func (h hookSurvey) reinstall(file string) string { return h.upkeep("install-hooks", h.host, file) }
 
 func (h hookSurvey) checkVersion() Check {
+	entry := host.Named(h.host)
 	out, err := probe(exec.Command(string(h.host), "--version"))
-	if err != nil {
-		return h.check("version", Fail, err.Error(), fmt.Sprintf("install %s and put it on PATH", h.host))
-	}
-	if entry := host.Named(h.host); entry.Oldest != "" && olderThan(out, entry.Oldest) {
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return h.check("version", Warn, "not on PATH, which is enough for a session in an editor or an app", fmt.Sprintf(`for "epicloop run", install %s and put it on PATH`, h.host))
+	case err != nil:
+		return h.check("version", Fail, err.Error(), fmt.Sprintf("install %s again", h.host))
+	case entry.Oldest != "" && olderThan(out, entry.Oldest):
 		return h.check("version", Fail, out+" is older than "+entry.Oldest, fmt.Sprintf("run %q", entry.Update))
+	case versionIn(out) != entry.Tested:
+		return h.check("version", Warn, out+" was not tested with this epicloop; "+entry.Tested+" was", "if the loop misbehaves, update epicloop, or use that version")
 	}
 	return h.check("version", OK, out, "")
 }
 
+func versionIn(text string) string { return regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(text) }
+
 // olderThan reports whether the version in text, if it has one, is before oldest.
 func olderThan(text, oldest string) bool {
-	number := regexp.MustCompile(`[1-9]\d*\.\d+\.\d+`).FindString(text)
+	number := versionIn(text)
 	// Go's own versions are ordered in the same way.
 	return number != "" && version.Compare("go"+number, "go"+oldest) < 0
 }

@@ -83,10 +83,11 @@ func salvage(src []byte) Event {
 
 func (e *Event) promptID() string { return e.PromptID + e.TurnID }
 
-// awaitsSubagent reports whether another Stop will follow by itself.
+// awaitsSubagent reports whether another Stop will follow by itself, when a
+// subagent or a workflow of them ends. A shell may be a server, which never does.
 func (e *Event) awaitsSubagent() bool {
 	for _, task := range e.Background {
-		if task.Type == "subagent" && task.Status == "running" {
+		if (task.Type == "subagent" || task.Type == "workflow") && task.Status == "running" {
 			return true
 		}
 	}

@@ -27,6 +27,8 @@ func (c *call) stopFailure() (reply, error) {
 		ending.Reason, ending.WayOn = c.host.Title+" is not signed in: "+failure.Detail, "sign in with /login, then "+typeContinue
 	case failure.Kind == roles.Billing:
 		ending.Reason, ending.WayOn = c.host.Title+" reported a billing error: "+failure.Detail, "settle that, then "+typeContinue
+	case failure.Kind == roles.UnknownModel:
+		ending.Reason, ending.WayOn = c.host.Title+" cannot use the model: "+failure.Detail, "choose another with /model, then "+typeContinue
 	case failure.Kind == roles.BadRequest:
 		ending.Reason = "the API refused the request: " + failure.Detail
 		ending.WayOn = fmt.Sprintf("type /clear, then: epicloop start %s --takeover", c.binding.Slug)

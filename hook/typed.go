@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -24,7 +25,7 @@ type typedStart struct {
 // binds nothing.
 func parseStart(prompt string) (typedStart, bool) {
 	var start typedStart
-	prompt = strings.TrimSpace(prompt)
+	prompt = host.Typed(prompt)
 	if !strings.HasPrefix(prompt, "epicloop start ") || strings.Contains(prompt, "\n") {
 		return start, false
 	}
@@ -66,7 +67,8 @@ func (a typedAct) fits(state *roles.State, midTurn bool) bool {
 // parseAct matches the whole prompt against the steering commands for an epic.
 // Free text is taken as typed, with no shell's rules.
 func parseAct(prompt, slug string) (act typedAct, ok bool) {
-	switch strings.ToLower(strings.TrimRight(strings.TrimSpace(prompt), ".!")) {
+	prompt = host.Typed(prompt)
+	switch strings.ToLower(strings.TrimRight(prompt, ".!")) {
 	case "stop", "pause", "halt":
 		return typedAct{roles.Event{Kind: roles.PauseAct}, true}, true
 	case "continue":
@@ -99,6 +101,14 @@ func parseAct(prompt, slug string) (act typedAct, ok bool) {
 		ok = rest == ""
 	}
 	return act, ok && ours
+}
+
+// asksStatus reports whether the whole prompt is "epicloop status" for an epic.
+func asksStatus(prompt, slug string) bool {
+	program, rest := cutWord(host.Typed(prompt))
+	name, rest := cutWord(rest)
+	rest, ours := cutSlug(rest, slug)
+	return program == "epicloop" && name == "status" && rest == "" && ours
 }
 
 func cutWord(text string) (word, rest string) {

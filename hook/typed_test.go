@@ -11,12 +11,13 @@ import (
 func TestParseStart(t *testing.T) {
 	implement := roles.Options{Mode: roles.ImplementationMode}
 	for prompt, want := range map[string]*epicstate.Request{
-		"epicloop start login":                 {Options: implement},
-		"  epicloop start  login \r\n":         {Options: implement},
-		"epicloop start --slug login":          {Options: implement},
-		"epicloop start login --takeover":      {Options: implement, Takeover: true},
-		"epicloop start login --mode planning": {Options: roles.Options{Mode: roles.PlanningMode}},
-		"epicloop start --allow-red login":     {Options: roles.Options{Mode: roles.ImplementationMode, AllowRed: true}},
+		"epicloop start login":                                          {Options: implement},
+		"  epicloop start  login \r\n":                                  {Options: implement},
+		"epicloop start --slug login":                                   {Options: implement},
+		"epicloop start login --takeover":                               {Options: implement, Takeover: true},
+		"epicloop start login --mode planning":                          {Options: roles.Options{Mode: roles.PlanningMode}},
+		"epicloop start --allow-red login":                              {Options: roles.Options{Mode: roles.ImplementationMode, AllowRed: true}},
+		"<ide_opened_file>a.go</ide_opened_file>\nepicloop start login": {Options: implement},
 
 		"epicloop start":                    nil,
 		"epicloop start login is what I do": nil,
@@ -50,6 +51,7 @@ func TestParseAct(t *testing.T) {
 		`epicloop note "a" or "b"`:                     {Kind: roles.NoteAct, Text: `"a" or "b"`},
 		`epicloop note 'keep it'`:                      {Kind: roles.NoteAct, Text: "keep it"},
 		`epicloop answer T3 "use SQLite" --slug login`: {Kind: roles.AnswerAct, Task: "T3", Text: "use SQLite"},
+		"# Context\n## My request for Codex:\nepicloop skip T3\n": {Kind: roles.SkipAct, Task: "T3"},
 
 		"stop using tabs":                   nil,
 		"should I epicloop skip T3":         nil,
@@ -65,6 +67,17 @@ func TestParseAct(t *testing.T) {
 		got, ok := parseAct(prompt, "login")
 		if ok != (want != nil) || ok && !reflect.DeepEqual(got.Event, *want) {
 			t.Errorf("%q: got %+v, %t", prompt, got, ok)
+		}
+	}
+}
+
+func TestAsksStatus(t *testing.T) {
+	for prompt, want := range map[string]bool{
+		"epicloop status": true, " epicloop  status --slug login\n": true, "<ide_selection>a</ide_selection>epicloop status": true,
+		"status": false, "epicloop status --slug other": false, "epicloop status is slow": false, "run epicloop status": false,
+	} {
+		if asksStatus(prompt, "login") != want {
+			t.Errorf("%q: want %t", prompt, want)
 		}
 	}
 }

@@ -17,7 +17,7 @@ func doctorCommand() command {
 		about:   "It changes no setting, and exits 1 if a check fails. A warning is not a failure.",
 		example: "epicloop doctor\nepicloop doctor --host codex --json",
 		setup: func(flags *pflag.FlagSet) action {
-			hosts := hostsFlag(flags, "the default is those on PATH")
+			hosts := hostsFlag(flags, "the default is those that are on PATH or have hooks")
 			asJSON := jsonFlag(flags)
 			return func(c *console, _ []string) error {
 				site, err := hook.FindSite()
