@@ -33,6 +33,8 @@ type Binding struct {
 type Request struct {
 	Options  roles.Options `json:"options"`
 	Takeover bool          `json:"takeover,omitempty"`
+	// Jobs is how many engineers of a headless run may work at once.
+	Jobs int `json:"-"`
 	// Found is what a bind in a sandbox saw, in place of the snapshot that it cannot take.
 	Found *Found `json:"found,omitempty"`
 }
@@ -88,7 +90,7 @@ func FindBinding(session, dir string) (Binding, bool) {
 	}
 	damaged := false
 	read := func(path string) (b Binding, ok bool) {
-		err := readJSON(path, &b, &b.Version)
+		err := readJSON(os.ReadFile, path, &b, &b.Version)
 		usable := err == nil || errors.As(err, new(*VersionError)) // loading the record will say so
 		damaged = damaged || !usable && exists(path)
 		return b, usable && b.Session == session && CheckSlug(b.Slug) == nil

@@ -11,7 +11,8 @@ const decisionsFile = "decisions.jsonl"
 
 // A Decided is one call of the machine, kept so that it can be made again.
 type Decided struct {
-	Seq int `json:"seq"`
+	Version int `json:"version"`
+	Seq     int `json:"seq"`
 	// State is given only where the line before does not lead to it.
 	State *roles.State `json:"state,omitempty"`
 	Event roles.Event  `json:"event"`
@@ -37,12 +38,19 @@ func OutcomeDigest(state roles.State, decision roles.Decision) string {
 // RecordDecision appends the decision that leads on from record, and returns
 // the next value of Record.Recorded.
 func (e Epic) RecordDecision(record *Record, event roles.Event, state roles.State, decision roles.Decision) (int64, error) {
-	line := Decided{Seq: record.Seq + 1, Event: event, Outcome: OutcomeDigest(state, decision)}
+	line := Decided{Version: StateVersion, Seq: record.Seq + 1, Event: event, Outcome: OutcomeDigest(state, decision)}
 	if info, err := os.Stat(e.Path(".runtime", decisionsFile)); err != nil || record.Recorded == 0 || info.Size() != record.Recorded {
 		line.State = &record.State
 	}
 	return appendLines(e, decisionsFile, []Decided{line})
 }
 
-// ReadDecisions calls visit with each recorded decision, oldest first.
-func (e Epic) ReadDecisions(visit func(Decided)) error { return readLines(e, decisionsFile, visit) }
+// ReadDecisions calls visit with each recorded decision, oldest first. Those of an
+// earlier format were made by another machine, and are passed over.
+func (e Epic) ReadDecisions(visit func(Decided)) error {
+	return readLines(e, decisionsFile, func(d Decided) {
+		if d.Version == StateVersion {
+			visit(d)
+		}
+	})
+}

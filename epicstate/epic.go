@@ -19,7 +19,7 @@ import (
 // The files of an epic's folder.
 const (
 	TrackerFile   = "tracker.md"
-	StandingFile  = "state-of-epic.md"
+	StateFile     = "state-of-epic.md"
 	LogFile       = "implementation-log.md"
 	DecisionsFile = "decision-log.md"
 	RisksFile     = "risk-register.md"
@@ -30,22 +30,24 @@ const (
 
 // BookGlobs match the files of every epic that are bookkeeping, not work. An
 // epic's docs/ is work, for a task may be to write there.
-func BookGlobs() []string {
-	epics := Folder + "/epics/*/"
+func (p Project) BookGlobs() []string {
+	home := p.Home()
+	epics := home + "/epics/*/"
 	// A plain * would match the folder docs/ itself, and git would not look inside.
-	return []string{epics + "*.*", epics + "handoffs/**", epics + "validations/**", epics + "reviews/**", Folder + "/**/.runtime/**"}
+	return []string{epics + "*.*", epics + "handoffs/**", epics + "validations/**", epics + "reviews/**", home + "/**/.runtime/**"}
 }
 
 // An Epic is one epic in one work tree.
 type Epic struct {
 	Project
-	Slug string
+	Slug   string
+	buffer *buffer // nil unless the epic is Buffered
 }
 
 // Rel returns the path of a file of the epic's folder from the root, with
 // forward slashes.
 func (e Epic) Rel(name ...string) string {
-	return path.Join(append([]string{Folder, "epics", e.Slug}, name...)...)
+	return path.Join(append([]string{e.Home(), "epics", e.Slug}, name...)...)
 }
 
 // Path returns the absolute path of a file of the epic's folder.
@@ -78,7 +80,7 @@ func (e Epic) Follow(record *Record) Epic {
 
 // Read returns a file of the epic's folder, or nil if there is none.
 func (e Epic) Read(name string) ([]byte, error) {
-	content, err := os.ReadFile(e.Path(name))
+	content, err := e.readFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -106,7 +108,7 @@ func (e Epic) Write(name string, content []byte) error {
 	}
 	// A document is a copy of the user's, and is later compared with it.
 	if !strings.HasPrefix(name, "docs/") {
-		old, err := os.ReadFile(target)
+		old, err := e.readFile(name)
 		if name != TrackerFile {
 			content = e.portable(name, old, content)
 		}
@@ -114,7 +116,26 @@ func (e Epic) Write(name string, content []byte) error {
 			content = unlinted(content)
 		}
 	}
+	if e.buffer != nil {
+		e.hold(name, target, content)
+		return nil
+	}
 	return replaceFile(target, tmp, content, true)
+}
+
+// Home returns Folder as git knows it. If that is a link to another folder of the
+// work tree, it is that folder.
+func (p Project) Home() string {
+	if _, err := os.Readlink(filepath.Join(p.Root, Folder)); err != nil {
+		return Folder
+	}
+	target, err := p.resolve(Folder)
+	root, _ := filepath.EvalSymlinks(p.Root)
+	rel, _ := filepath.Rel(root, target)
+	if rel = filepath.ToSlash(rel); err != nil || rel == "." || strings.ContainsAny(rel, `*?[]{}\`) { // it becomes part of a glob
+		return Folder
+	}
+	return rel
 }
 
 // RequireGit also fails if the epic's own folder is a link.
@@ -215,6 +236,9 @@ func makeRuntime(dir string) error {
 // ReadTracker returns the tracker's bytes, or just enough of a file that is too
 // large for the parser to refuse it.
 func (e Epic) ReadTracker() ([]byte, error) {
+	if file, held := e.held(TrackerFile); held {
+		return file.content, nil
+	}
 	file, err := os.Open(e.Path(TrackerFile))
 	if err != nil {
 		return nil, err

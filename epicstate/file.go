@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/robustio"
@@ -93,8 +92,13 @@ func Pretty[T any](value T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Version is the format of everything that this package stores as JSON.
-const Version = 1
+// The formats of what this package stores as JSON.
+const (
+	// StateVersion is that of a run's record, journal and inbox.
+	StateVersion = 2
+	// Version is that of everything else: handoffs, validations and bindings.
+	Version = 1
+)
 
 // A VersionError is a file that a later epicloop wrote.
 type VersionError struct {
@@ -103,28 +107,44 @@ type VersionError struct {
 }
 
 func (e *VersionError) Error() string {
-	return fmt.Sprintf("%s has format version %d, and this epicloop reads only up to %d\nhint: upgrade epicloop; the file was not changed", e.Path, e.Version, Version)
+	return fmt.Sprintf("%s has format version %d, which is later than this epicloop reads\nhint: upgrade epicloop; the file was not changed", e.Path, e.Version)
 }
 
-// readJSON reads a stored file. version points at the value's version field,
-// which is decoded even if a later format changed the types of others.
-func readJSON[T any](path string, value *T, version *int) error {
-	content, err := robustio.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if record, ok := any(value).(*Record); ok {
-		// Left to grow as it is decoded, a long ledger is copied again and again.
-		record.State.Tasks = slices.Grow(record.State.Tasks, bytes.Count(content, []byte(`"title":`)))
-	}
-	err = json.Unmarshal(content, value)
+// decode reads stored JSON. Version points at the value's version field, which is
+// decoded even if a later format changed the types of others.
+func decode[T any](content []byte, value *T, version *int) error {
+	err := json.Unmarshal(content, value)
 	switch {
-	case *version > Version:
-		return &VersionError{path, *version}
+	case *version > StateVersion:
+		return &VersionError{Version: *version}
+	case err == nil && *version == 0:
+		return errors.New("it has no format version")
+	}
+	return err
+}
+
+// named adds a file's path to an error of decode.
+func named(path string, err error) error {
+	var later *VersionError
+	switch {
+	case errors.As(err, &later):
+		later.Path = path
 	case err != nil:
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	return nil
+	return err
+}
+
+// readJSON reads a file in the format Version.
+func readJSON[T any](read func(string) ([]byte, error), path string, value *T, version *int) error {
+	content, err := read(path)
+	if err != nil {
+		return err
+	}
+	if err = json.Unmarshal(content, value); *version > Version {
+		err = &VersionError{Version: *version}
+	}
+	return named(path, err)
 }
 
 // saveTwice stores a value in the git directory as <name>.json, and a copy of
@@ -141,20 +161,22 @@ func saveTwice[T any](e Epic, name string, value T) error {
 }
 
 // loadEither reads what saveTwice stored, or returns nil if there is nothing.
-func loadEither[T any](e Epic, name string, version func(*T) *int) (*T, error) {
+func loadEither[T any](e Epic, name string, parse func([]byte) (*T, error)) (*T, error) {
 	var damage error
 	for _, path := range e.bothCopies(name) {
-		value := new(T)
-		err := readJSON(path, value, version(value))
-		switch {
-		case errors.As(err, new(*VersionError)):
-			return nil, err
-		case err == nil && *version(value) > 0:
-			return value, nil
+		content, err := robustio.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		var value *T
+		if err == nil {
+			value, err = parse(content)
+		}
+		switch damage = named(path, err); {
 		case err == nil:
-			damage = fmt.Errorf("%s has no format version", path)
-		case !errors.Is(err, fs.ErrNotExist):
-			damage = err
+			return value, nil
+		case errors.As(err, new(*VersionError)):
+			return nil, damage
 		}
 	}
 	if damage != nil {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,25 +29,20 @@ type Handoff struct {
 	// SavedRef holds the work of a task that was not accepted.
 	SavedRef string `json:"savedRef,omitempty"`
 
-	WhatChanged []FileChange      `json:"whatChanged"`
-	TestsAdded  int               `json:"testsAdded,omitempty"`
-	Decisions   []string          `json:"decisionsMade,omitempty"`
-	Hints       []string          `json:"hintsForNext,omitempty"`
-	Findings    []roles.Finding   `json:"findings,omitempty"`
-	Checks      []roles.Receipt   `json:"checks"`
-	Red         []roles.Receipt   `json:"red,omitempty"` // the checks as they failed on the tests alone
-	Guardrails  []roles.Guardrail `json:"guardrailEvents,omitempty"`
-	Brief       string            `json:"brief,omitempty"`
-	Report      string            `json:"report,omitempty"`
-	Used        roles.Usage       `json:"used"`
-}
-
-// A FileChange is one path of a task's work.
-type FileChange struct {
-	Path   string `json:"path"`
-	Change string `json:"change"` // "created", "modified" or "deleted"
-	// Mixed is true if the file also held uncommitted changes of the user's.
-	Mixed bool `json:"mixed,omitempty"`
+	WhatChanged []roles.FileChange `json:"whatChanged"`
+	// Left and Taken are the paths that the techlead gave to the person, and to the task.
+	Left       []string          `json:"left,omitempty"`
+	Taken      []string          `json:"taken,omitempty"`
+	TestsAdded int               `json:"testsAdded,omitempty"`
+	Decisions  []string          `json:"decisionsMade,omitempty"`
+	Hints      []string          `json:"hintsForNext,omitempty"`
+	Findings   []roles.Finding   `json:"findings,omitempty"`
+	Checks     []roles.Receipt   `json:"checks"`
+	Red        []roles.Receipt   `json:"red,omitempty"` // the checks as they failed on the tests alone
+	Guardrails []roles.Guardrail `json:"guardrailEvents,omitempty"`
+	Brief      string            `json:"brief,omitempty"`
+	Report     string            `json:"report,omitempty"`
+	Used       roles.Usage       `json:"used"`
 }
 
 // HandoffFile names a task's handoff within the epic's folder.
@@ -60,7 +57,7 @@ func (e Epic) WriteHandoff(h Handoff) error {
 // Handoff returns a task's handoff, or nil if it has none.
 func (e Epic) Handoff(task string) (*Handoff, error) {
 	h := &Handoff{}
-	return optional(h, readJSON(e.Path(HandoffFile(task)), h, &h.Version))
+	return optional(h, readJSON(e.readFile, HandoffFile(task), h, &h.Version))
 }
 
 // A Validation is the advisory proof of a phase, made when the phase ends.
@@ -79,20 +76,16 @@ type Validation struct {
 
 // Advisory says in one line what a validation that did not pass found.
 func (v *Validation) Advisory() string {
-	work := roles.Work{Checks: v.Checks}
-	if red := work.Obstacle(); red != "" {
-		return red
+	if red := roles.FirstFailed(v.Checks); red != nil {
+		return red.String()
 	}
 	for _, f := range v.Findings {
-		if f.Blocking && f.Waived == "" {
+		if f.Stands() {
 			return f.File + ": " + f.Text
 		}
 	}
 	return v.Error
 }
-
-// WholeEpic stands for a phase in the validation of all done tasks, made at success.
-const WholeEpic = "epic"
 
 // ValidationFile names a phase's validation within the epic's folder.
 func ValidationFile(phase string) string { return "validations/" + phase + ".json" }
@@ -106,7 +99,7 @@ func (e Epic) WriteValidation(v Validation) error {
 // Validation returns a phase's validation, or nil if it has none.
 func (e Epic) Validation(phase string) (*Validation, error) {
 	v := &Validation{}
-	return optional(v, readJSON(e.Path(ValidationFile(phase)), v, &v.Version))
+	return optional(v, readJSON(e.readFile, ValidationFile(phase), v, &v.Version))
 }
 
 func writePretty[T any](e Epic, name string, value T) error {
@@ -127,12 +120,30 @@ func optional[T any](value *T, err error) (*T, error) {
 	return value, nil
 }
 
+// HandedOff lists the tasks that have a handoff.
+func (e Epic) HandedOff() []string {
+	entries, _ := os.ReadDir(e.Path("handoffs"))
+	var tasks []string
+	for _, entry := range entries {
+		if task, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
+			tasks = append(tasks, task)
+		}
+	}
+	if e.buffer != nil {
+		for name := range e.buffer.files {
+			if task := strings.TrimSuffix(path.Base(name), ".json"); name == HandoffFile(task) && !slices.Contains(tasks, task) {
+				tasks = append(tasks, task)
+			}
+		}
+	}
+	return tasks
+}
+
 // HighestHandoff returns the highest n of the tasks T<n> that have a handoff.
 func (e Epic) HighestHandoff() int {
-	entries, _ := os.ReadDir(e.Path("handoffs"))
 	highest := 0
-	for _, entry := range entries {
-		highest = max(highest, roles.TaskNumber(strings.TrimSuffix(entry.Name(), ".json")))
+	for _, task := range e.HandedOff() {
+		highest = max(highest, roles.TaskNumber(task))
 	}
 	return highest
 }

@@ -11,8 +11,8 @@ import (
 	"epicloop/roles"
 )
 
-// A Letter is an event that was left for whoever holds the step's lock, so
-// that a pause never waits for a long check.
+// A Letter is an event that was left for whoever next takes the step's lock, by a
+// process that cannot wait for it: one that has been told to end, for instance.
 type Letter struct {
 	Version int         `json:"version"`
 	Event   roles.Event `json:"event"`
@@ -21,7 +21,7 @@ type Letter struct {
 
 // Post leaves an event in the inbox.
 func (e Epic) Post(event roles.Event) error {
-	content, err := json.Marshal(Letter{Version: Version, Event: event})
+	content, err := json.Marshal(Letter{Version: StateVersion, Event: event})
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,12 @@ func (e Epic) Inbox() []Letter {
 	var letters []Letter
 	for _, entry := range entries {
 		letter := Letter{path: e.private("inbox", entry.Name())}
-		if strings.HasSuffix(entry.Name(), ".json") && readJSON(letter.path, &letter, &letter.Version) == nil {
+		content, _ := os.ReadFile(letter.path)
+		err := decode(content, &letter, &letter.Version)
+		if letter.Version == 1 {
+			letter.Event, err = upgradeLetter(content)
+		}
+		if strings.HasSuffix(entry.Name(), ".json") && err == nil {
 			letters = append(letters, letter)
 		}
 	}

@@ -2,40 +2,26 @@ package epicstate
 
 import (
 	"os"
-	"time"
 
 	"epicloop/roles"
 )
 
 const journalName = "journal"
 
-// A Journal is a decision that is being applied. It is stored before the first
-// effect. The machine is pure, so after a crash the same event on the same state
-// gives the same effects, and each of those can be repeated without doubling.
+// A Journal is a decision whose records have yet to be written to the epic's
+// folder. It is stored just before the record that the decision leads to, and
+// removed once the folder is up to date. Writing the records twice doubles nothing.
 type Journal struct {
-	Version  int         `json:"version"`
-	Seq      int         `json:"seq"` // of the record that the event was fed to
-	At       time.Time   `json:"at"`
-	Event    roles.Event `json:"event"`
-	Spend    Spend       `json:"spend,omitzero"`
-	Driver   Driver      `json:"driver,omitzero"`
-	Checkout Checkout    `json:"checkout,omitzero"`
-	OffTree  bool        `json:"offTree,omitempty"` // the work tree was not the run's to change
-	Letter   string      `json:"letter,omitempty"`  // the event's name in the inbox
-	Ref      string      `json:"ref,omitempty"`     // where work that is taken back is saved
-	// Books holds files of the epic's folder as they were, nil for one that was
-	// absent, to put back if the task's commit is refused.
-	Books map[string][]byte `json:"books,omitempty"`
+	Version  int            `json:"version"`
+	Seq      int            `json:"seq"` // of that record
+	Event    roles.Event    `json:"event"`
+	Decision roles.Decision `json:"decision"`
 }
 
 // SaveJournal stores the journal.
 func (e Epic) SaveJournal(j *Journal) error {
-	j.Version = Version
-	err := saveTwice(e, journalName, j)
-	if err != nil {
-		e.ClearJournal() // no effect has begun, so the copy must not stand
-	}
-	return err
+	j.Version = StateVersion
+	return saveTwice(e, journalName, j)
 }
 
 // Unfinished is LoadJournal for those who only look: one that cannot be read is nil.
@@ -44,10 +30,17 @@ func (e Epic) Unfinished(record *Record) *Journal {
 	return j
 }
 
-// LoadJournal returns the journal that a crash left for this record, or nil.
+// LoadJournal returns the journal that a crash left for this record, or nil. One
+// whose record was never saved is of a decision that did not happen.
 func (e Epic) LoadJournal(record *Record) (*Journal, error) {
-	j, err := loadEither(e, journalName, func(j *Journal) *int { return &j.Version })
-	if j != nil && j.Seq != record.Seq {
+	if e.Common == "" {
+		return nil, nil
+	}
+	j, err := loadEither(e, journalName, func(content []byte) (*Journal, error) {
+		j := &Journal{}
+		return j, decode(content, j, &j.Version)
+	})
+	if j != nil && (j.Seq != record.Seq || j.Version != StateVersion) {
 		return nil, nil
 	}
 	return j, err

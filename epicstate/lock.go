@@ -13,12 +13,13 @@ type Lock string
 
 // The locks.
 const (
-	// StepLock covers reading the record, deciding, applying and saving.
+	// StepLock covers reading the record, deciding and saving. It is never held
+	// during a job or a turn.
 	StepLock Lock = "step"
+	// JobsLock is held by the one process that may run jobs and look at the work tree.
+	JobsLock Lock = "jobs"
 	// RunnerLock is held for as long as a headless run lives.
 	RunnerLock Lock = "runner"
-	// ValidationLock is held while a phase is validated in the background.
-	ValidationLock Lock = "validation"
 	// WorktreeLock is held while a scratch worktree is added.
 	WorktreeLock Lock = "worktree"
 )

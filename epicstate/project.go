@@ -50,7 +50,7 @@ func FindProject(dir string) (Project, error) {
 // its epics can be committed.
 func (p Project) RequireGit() error {
 	if p.Common != "" {
-		return p.refuseLinks(Folder + "/epics")
+		return p.refuseLinks(p.Home() + "/epics")
 	}
 	repo, err := git.Open(p.Root)
 	if err != nil {

@@ -8,10 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"runtime"
 	"time"
 
-	"epicloop/internal/ahead"
 	"epicloop/internal/host"
 	"epicloop/roles"
 )
@@ -60,11 +58,11 @@ type Event struct {
 	TotalCostUSD    float64 `json:"totalCostUSD,omitempty"`
 	GuardrailEvents *int    `json:"guardrailEvents,omitempty"`
 
-	Type    string         `json:"type,omitempty"`
-	Value   string         `json:"value,omitempty"`
-	State   roles.Standing `json:"state,omitempty"`
-	Receipt *roles.Receipt `json:"receipt,omitempty"`
-	Text    string         `json:"text,omitempty"`
+	Type    string          `json:"type,omitempty"`
+	Value   string          `json:"value,omitempty"`
+	State   roles.RunStatus `json:"state,omitempty"`
+	Receipt *roles.Receipt  `json:"receipt,omitempty"`
+	Text    string          `json:"text,omitempty"`
 }
 
 // Spend is what a driver knows of the agent's side of a turn.
@@ -73,10 +71,10 @@ type Spend struct {
 	Model   string      `json:"model,omitempty"`
 	Usage   *host.Usage `json:"usage,omitempty"`
 	CostUSD *float64    `json:"costUSD,omitempty"`
-	// Lane numbers, from 1, the worktree of a turn in a wave, and LaneSeconds is
-	// how long that turn took.
-	Lane        int     `json:"lane,omitempty"`
-	LaneSeconds float64 `json:"laneSeconds,omitempty"`
+	// Fallback is the model that stood in for the usual one.
+	Fallback string `json:"-"`
+	// Lane numbers, from 1, the agents that work side by side.
+	Lane int `json:"lane,omitempty"`
 }
 
 // AppendTelemetry appends the events of one decision.
@@ -188,35 +186,11 @@ func readLines[T any](e Epic, name string, visit func(T)) error {
 	defer file.Close()
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 64<<10), 1<<30)
-	// Batches of lines are decoded side by side, and visited in order.
-	var pending []func() ([]T, error)
-	for more := true; more || len(pending) > 0; {
-		if more && len(pending) <= runtime.GOMAXPROCS(0) {
-			var batch []byte
-			for more && len(batch) < 64<<10 {
-				if more = lines.Scan(); more {
-					batch = append(append(batch, lines.Bytes()...), '\n')
-				}
-			}
-			pending = append(pending, ahead.Start(func() ([]T, error) { return decodeLines[T](batch), nil }))
-			continue
-		}
-		values, _ := pending[0]()
-		for _, value := range values {
+	for lines.Scan() {
+		var value T
+		if json.Unmarshal(lines.Bytes(), &value) == nil {
 			visit(value)
 		}
-		pending = pending[1:]
 	}
 	return lines.Err()
-}
-
-func decodeLines[T any](lines []byte) []T {
-	values := make([]T, 0, bytes.Count(lines, []byte("\n")))
-	for line := range bytes.Lines(lines) {
-		var value T
-		if json.Unmarshal(line, &value) == nil {
-			values = append(values, value)
-		}
-	}
-	return values
 }

@@ -17,45 +17,57 @@ type notDriver string
 
 func (n notDriver) Error() string { return string(n) }
 
-// begin takes the epic's lock for its driver, after carrying out a bind that
-// was requested from inside a sandbox.
-func (c *call) begin() (*epicstate.Record, error) {
-	epic := c.binding.Epic()
-	// A former driver must not wait for the new one's checks.
-	if c.binding.Request == nil && epic.Held(epicstate.StepLock) {
-		if _, err := c.peek(); err != nil {
+// begin opens the loop for the epic's driver, after carrying out a bind that was
+// requested from inside a sandbox. Work is true if the call may run jobs.
+//
+// It returns the record with c.driver filled in from it. Each step stores c.driver
+// as it is by then.
+func (c *call) begin(ctx context.Context, work bool) (record *epicstate.Record, err error) {
+	epic, request := c.binding.Epic(), c.binding.Request
+	if request == nil { // a former driver must not wait for the new one's checks
+		if record, err = c.peek(); err != nil {
 			return nil, err
 		}
 	}
-	var err error
-	if c.step, err = loop.Begin(context.Background(), epic); err != nil {
-		return nil, err
+	c.loop = loop.New(epic)
+	if work {
+		if err := c.loop.Drive(ctx); err != nil {
+			return nil, err
+		}
+		record = c.loop.Record()
 	}
-	record := c.step.Record
-	if request := c.binding.Request; request != nil {
+	if request != nil {
 		request.Options.Unsandboxed = false // the agent wrote this file, and that takes a person
-		if c.Name != "Stop" {
+		if !work {
 			request.Found = nil // the turn was cut off, and a person may have been at work since
 		}
-		if err := c.step.Start(epic, epicstate.Driver{ID: c.Session, Sandboxed: true}, *request); err != nil {
+		if err := c.loop.Start(ctx, epic, epicstate.Driver{ID: c.Session, Sandboxed: true}, *request); err != nil {
 			c.binding.RemoveRequest()
 			return nil, notDriver(fmt.Sprintf("%s was not bound: %v", epic.Slug, err))
 		}
-		c.binding.Request = nil
+		c.binding.Request, record = nil, c.loop.Record()
 		if err := c.binding.Save(); err != nil {
 			return nil, err
 		}
 	}
-	if err := c.checkDriver(record); err != nil {
-		return nil, err
-	}
-	d := &record.Driver
-	c.fired = d.Fired
-	d.Host, d.Fired, d.Transcript = c.host.Name, time.Now().UTC(), c.Transcript
+	c.driver = record.Driver
+	c.driver.Host, c.driver.Fired, c.driver.Transcript = c.host.Name, time.Now().UTC(), c.Transcript
 	if c.Name == "Stop" || c.Name == "UserPromptSubmit" {
-		c.readPermissions(d)
+		c.readPermissions(&c.driver)
 	}
-	return record, nil
+	seen := record.Driver
+	c.loop.Driver = func(record *epicstate.Record) error {
+		if err := c.checkDriver(record); err != nil {
+			return err
+		}
+		// Another of the session's hooks may have fired since, as for a prompt typed during a check.
+		if d := &record.Driver; d.Fired.Equal(seen.Fired) || d.Fired.Equal(c.driver.Fired) {
+			c.driver.Guides = d.Guides
+			*d = c.driver
+		}
+		return nil
+	}
+	return record, c.checkDriver(record)
 }
 
 // peek loads the record for its driver without the lock.
@@ -106,36 +118,40 @@ func (c *call) readPermissions(d *epicstate.Driver) {
 	d.Sandboxed, d.Unasked = d.Sandboxed || d.Sandbox != "", false
 }
 
-// halt pauses the run for something that the host reported. It is posted first,
+// interrupt pauses the run when the user presses Esc. The halt is posted first,
 // since the host may not leave the hook time to do more.
-func (c *call) halt(ending roles.Ending) (reply, error) {
+func (c *call) interrupt(ctx context.Context) (reply, error) {
 	record, err := c.peek()
 	if err != nil || !record.State.Live() {
 		return reply{}, err
 	}
-	if err := c.postHalt(ending); err != nil {
+	if err := c.postHalt(c.interrupted()); err != nil {
 		return reply{}, err
 	}
-	if _, err := c.begin(); err != nil {
-		return reply{}, fmt.Errorf("%s, and then: %w", ending.Reason, err)
+	if _, err := c.begin(ctx, false); err != nil {
+		return reply{}, err
 	}
-	out, err := c.step.Finish()
+	if err := c.loop.HandOver(ctx, loop.Stopped); err != nil {
+		return reply{}, err
+	}
+	if err := c.loop.Step(ctx, (*loop.Step).Save); err != nil {
+		return reply{}, err
+	}
+	out, err := c.loop.Finish(ctx)
 	return reply{}.telling(out.Notices...), err
 }
 
-func (c *call) postHalt(ending roles.Ending) error {
-	ending.Reason = secret.Redact(ending.Reason)
-	return c.binding.Epic().Post(roles.Event{Kind: roles.Halt, Ending: ending})
+func (c *call) postHalt(halt roles.Halt) error {
+	halt.Reason = secret.Redact(halt.Reason)
+	return c.binding.Epic().Post(roles.Event{Halt: &halt})
 }
 
-// interrupted is the ending for a turn that was cut off. Where the host reports
+// interrupted is the halt for a turn that was cut off. Where the host reports
 // Esc, a turn that died unreported met something else.
-func (c *call) interrupted() roles.Ending {
+func (c *call) interrupted() roles.Halt {
 	reason := "the user interrupted the turn"
 	if c.host.Hooks.ReportInterrupt && c.Name != "Interrupt" {
 		reason = "the last turn was interrupted, perhaps by an API error"
 	}
-	return roles.Ending{Cause: roles.Interrupted, Reason: reason, WayOn: typeContinue}
+	return roles.Halt{Cause: roles.Interrupted, Reason: reason}
 }
-
-const typeContinue = `type "continue" in the session`

@@ -1,11 +1,12 @@
 package hook
 
 import (
-	"fmt"
+	"context"
 	"time"
 
 	"epicloop/epicstate"
 	"epicloop/internal/loop"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -14,68 +15,52 @@ const longestSleep = 23 * time.Hour
 
 // stopFailure handles a turn that an API error ended. The hook runs in the
 // background here, and by exiting with 2 it wakes the session.
-func (c *call) stopFailure() (reply, error) {
+func (c *call) stopFailure(ctx context.Context) (reply, error) {
 	record, err := c.peek()
 	if err != nil || !record.State.Live() || c.host.Hooks.Failure == nil {
 		return reply{}, err
 	}
 	failure := c.host.Hooks.Failure(c.Error, c.Message, c.Transcript)
-	wait := loop.Backoff(record.Driver.Wakes, failure.ResetAt)
-	ending := roles.Ending{Cause: roles.HostTrouble, WayOn: typeContinue}
-	switch {
-	case failure.Kind == roles.SignIn:
-		ending.Reason, ending.WayOn = c.host.Title+" is not signed in: "+failure.Detail, "sign in with /login, then "+typeContinue
-	case failure.Kind == roles.Billing:
-		ending.Reason, ending.WayOn = c.host.Title+" reported a billing error: "+failure.Detail, "settle that, then "+typeContinue
-	case failure.Kind == roles.UnknownModel:
-		ending.Reason, ending.WayOn = c.host.Title+" cannot use the model: "+failure.Detail, "choose another with /model, then "+typeContinue
-	case failure.Kind == roles.BadRequest:
-		ending.Reason = "the API refused the request: " + failure.Detail
-		ending.WayOn = fmt.Sprintf("type /clear, then: epicloop start %s --takeover", c.binding.Slug)
-	case record.Driver.Wakes >= loop.MostRetries:
-		ending.Reason = fmt.Sprintf("the API failed %d times in a row: %s", record.Driver.Wakes+1, failure.Detail)
-	case wait > longestSleep:
-		ending.Reason = fmt.Sprintf("the usage limit lasts until %s", failure.ResetAt.Local().Format(time.DateTime))
-	case record.State.Pause != "":
-		ending = roles.Ending{Cause: roles.UserPaused, Reason: "the user asked for a pause, and the API then failed", WayOn: ending.WayOn}
-	default:
-		return c.sleepAndWake(wait)
-	}
-	return c.halt(ending)
-}
-
-func (c *call) sleepAndWake(pause time.Duration) (reply, error) {
-	record, err := c.begin()
-	if err != nil {
+	if record, err = c.begin(ctx, false); err != nil {
 		return reply{}, err
 	}
-	now := time.Now().UTC()
-	wait := epicstate.Wait{Reason: "an API error (" + c.Error + ")", Since: now, Until: now.Add(pause)}
-	record.Driver.Wait = wait
-	record.Driver.Wakes++
-	if err := c.step.Save(); err != nil {
+	event := roles.Event{APIError: &roles.APIError{
+		Kind: failure.Kind, Host: c.host.Title, Detail: secret.Redact(failure.Detail), Since: time.Now().UTC(), ResetAt: failure.ResetAt, LongestWait: longestSleep,
+	}}
+	if t := record.State.SentTurn(); t != nil {
+		event.APIError.Turn = t.Number
+	}
+	if err := c.loop.Feed(ctx, event); err != nil {
 		return reply{}, err
 	}
-	c.step.Close()
-
-	// The wall clock, since a laptop's monotonic one stops while it sleeps.
-	for {
-		left := time.Until(wait.Until)
-		time.Sleep(min(left, 2*time.Second))
-		// The user, or the host itself, may have gone on or paused meanwhile.
-		if record, err = c.peek(); err != nil || !record.State.Live() || !record.Driver.Wait.Since.Equal(wait.Since) {
+	// A session that waits keeps the work tree, for it may go on by itself.
+	if !c.loop.Record().State.Live() {
+		if err := c.loop.HandOver(ctx, loop.Stopped); err != nil {
 			return reply{}, err
 		}
-		if record.State.Pause != "" {
-			return c.halt(roles.Ending{Cause: roles.UserPaused, Reason: "the user asked for a pause", WayOn: "epicloop resume"})
-		}
-		if left <= 0 {
-			break
+	}
+	out, err := c.loop.Finish(ctx)
+	if record = c.loop.Record(); err != nil || !record.State.Live() {
+		return reply{}.telling(out.Notices...), err
+	}
+	return c.sleepAndWake(record)
+}
+
+func (c *call) sleepAndWake(record *epicstate.Record) (r reply, err error) {
+	outage, prompt := record.State.Driver.Outage, record.Driver.Prompt
+	// The wall clock, since a laptop's monotonic one stops while it sleeps.
+	for left := time.Second; left > 0; {
+		left = time.Until(outage.Until)
+		time.Sleep(min(left, 2*time.Second))
+		// The user, or the host itself, may have gone on or paused meanwhile.
+		record, err = c.peek()
+		if err != nil || !record.State.Live() || !record.State.Driver.Outage.Since.Equal(outage.Since) || record.Driver.Prompt != prompt {
+			return reply{}, err
 		}
 	}
-	if !record.State.Sent {
+	if record.State.SentTurn() == nil {
 		return reply{wake: awaitOrders}, nil
 	}
-	prompt, err := loop.PendingPrompt(c.binding.Epic(), record)
-	return reply{wake: WakeText + "\n\n" + prompt}, err
+	text, err := loop.PendingPrompt(c.binding.Epic(), record)
+	return reply{wake: WakeText + "\n\n" + text}, err
 }

@@ -30,9 +30,9 @@ type call struct {
 	host    *host.Host
 	binding epicstate.Binding
 	bound   bool
-	step    *loop.Step
-	// fired is when a hook last fired for the session, before this one.
-	fired time.Time
+	// loop is set by begin, and driver is what the call knows of its session by then.
+	loop   *loop.Loop
+	driver epicstate.Driver
 }
 
 func (c *call) answer(in io.Reader, fault error) (r reply) {
@@ -40,8 +40,8 @@ func (c *call) answer(in io.Reader, fault error) (r reply) {
 		if p := recover(); p != nil {
 			r = c.broke(fmt.Errorf("internal error: %v", p))
 		}
-		if c.step != nil {
-			c.step.Close()
+		if c.loop != nil {
+			c.loop.Close()
 		}
 	}()
 	var err error
@@ -81,17 +81,17 @@ func (c *call) dispatch() (reply, error) {
 		c.binding.Remove()
 		return reply{}, notDriver(fmt.Sprintf("the repository of %s is gone from %s. This session is no longer bound.", c.binding.Slug, c.binding.Repo.Root))
 	}
-	switch c.Name {
+	switch ctx := context.Background(); c.Name {
 	case "Stop":
-		return c.stop()
+		return c.stop(ctx)
 	case "UserPromptSubmit":
-		return c.prompt()
+		return c.prompt(ctx)
 	case "SessionStart":
 		return c.sessionStart()
 	case "Interrupt":
-		return c.halt(c.interrupted())
+		return c.interrupt(ctx)
 	case "StopFailure":
-		return c.stopFailure()
+		return c.stopFailure(ctx)
 	}
 	return reply{}, nil
 }
@@ -104,8 +104,12 @@ func (c *call) broke(err error) reply {
 		return reply{}
 	case errors.As(err, &released):
 		return reply{}.telling(string(released))
-	case c.step != nil:
-		c.step.Close()
+	}
+	var told []string
+	if c.loop != nil {
+		if c.loop.Close(); c.loop.Record() != nil {
+			told = c.loop.Take().Notices
+		}
 	}
 	if record, loadErr := c.binding.Epic().Load(); loadErr == nil {
 		if record.Driver.ID != c.Session && c.binding.Request == nil {
@@ -115,18 +119,18 @@ func (c *call) broke(err error) reply {
 			c.giveUp(err)
 		}
 	}
-	return reply{}.telling(fmt.Sprintf("%s: %v", c.binding.Slug, err), "Nothing is lost. When that is put right, type: continue")
+	return reply{}.telling(append(told, fmt.Sprintf("%s: %v", c.binding.Slug, err), "Nothing is lost. When that is put right, type: continue")...)
 }
 
 // giveUp pauses the run if it can, for the session stops here and status must
 // not go on saying "running".
 func (c *call) giveUp(cause error) {
 	defer func() { _ = recover() }() // the fault being reported may strike again
-	ending := roles.Ending{Cause: roles.HostTrouble, Reason: "epicloop could not go on: " + cause.Error(), WayOn: "put that right, then: epicloop resume"}
-	_ = c.postHalt(ending)
+	_ = c.postHalt(roles.Halt{Cause: roles.HostTrouble, Reason: "epicloop could not go on: " + cause.Error(), Remedy: "put that right"})
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	if step, err := loop.Begin(ctx, c.binding.Epic()); err == nil {
-		_, _ = step.Finish()
+	l := loop.New(c.binding.Epic())
+	if l.Step(ctx, func(*loop.Step) error { return nil }) == nil { // it reads the inbox
+		l.Take()
 	}
 }

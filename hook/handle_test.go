@@ -87,12 +87,12 @@ func (s session) send(event Event, prompt string) string {
 	return out.String()
 }
 
-func (s session) standing() roles.Standing {
+func (s session) standing() roles.RunStatus {
 	record, err := s.epic.Load()
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	return record.State.Standing
+	return record.State.Status
 }
 
 func TestPayloadsLeaveAnUnboundSessionAlone(t *testing.T) {
@@ -116,7 +116,7 @@ func TestPayloadsInABoundSession(t *testing.T) {
 	all := payloads(t)
 	for _, test := range []struct {
 		payload, prompt, want string
-		standing              roles.Standing
+		standing              roles.RunStatus
 	}{
 		{"claude/Stop", "first", `"decision":"block"`, roles.Running},
 		{"claude/Stop.background-shell", "first", "no epicloop block", roles.Running},

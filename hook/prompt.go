@@ -2,7 +2,6 @@ package hook
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,87 +62,68 @@ func (c *call) steers(record *epicstate.Record) bool {
 
 // prompt sorts what arrives as a user's prompt: the host's own notices, commands
 // for epicloop, and text for the model.
-func (c *call) prompt() (reply, error) {
+func (c *call) prompt(ctx context.Context) (reply, error) {
+	record, err := c.begin(ctx, false)
+	if err != nil {
+		return reply{}, err
+	}
+	midTurn, reminder, waited := c.steers(record), c.reminder(record), !c.driver.Subagent.IsZero()
+	c.driver.Prompt = c.promptID()
 	act, isAct := parseAct(c.Prompt, c.binding.Slug)
-	posted, err := c.postPause(act, isAct)
-	if err != nil {
-		return reply{}, err
-	}
-	record, err := c.begin()
-	if err != nil {
-		return reply{}, err
-	}
-	state, d := &record.State, &record.Driver
-	midTurn := c.steers(record)
-	isAct = posted || isAct && act.fits(state, midTurn)
-	reminder := c.reminder(record)
-	// A new prompt finds a turn pending only if that turn died unreported, which
-	// is all that Claude Code shows of Esc.
-	died := state.Live() && state.Sent && !midTurn
-	if died {
-		record.At = time.Now() // the session was idle until now
-	}
-	d.Prompt, d.Told = c.promptID(), false
-
-	switch resumes := isAct && act.Kind == roles.ResumeAct; {
-	case c.byMachine():
-		if d.Wait.Reason != subagentWait {
-			d.Wait = epicstate.Wait{}
+	err = c.loop.Step(ctx, func(s *loop.Step) error {
+		state := &s.Record.State
+		isAct = isAct && act.fits(state, midTurn)
+		inTurn := state.Live() && state.SentTurn() != nil
+		waited = waited || state.Driver.Outage.Until.After(time.Now())
+		// A new prompt finds a turn pending only if that turn died unreported, which
+		// is all that Claude Code shows of Esc.
+		switch {
+		case c.byMachine():
+		case inTurn && !midTurn && (!waited || isAct && act.Kind == roles.PauseAct) && (!isAct || act.Kind != roles.ResumeAct):
+			return s.Feed(roles.Event{Halt: new(c.interrupted())})
+		case (midTurn || !isAct) && (inTurn || state.Mode == roles.PlanningMode):
+			return s.Feed(roles.Event{Typed: &roles.Typed{}})
 		}
-		err = c.step.Save()
-	case died && !resumes && (d.Wait.Reason == "" || posted):
-		err = c.step.Feed(roles.Event{Kind: roles.Halt, Ending: c.interrupted()}, epicstate.Spend{})
-	case (midTurn || !isAct) && (state.Live() && state.Sent || state.Mode == roles.PlanningMode):
-		err = c.step.Feed(roles.Event{Kind: roles.Typed}, epicstate.Spend{})
-	default:
-		err = c.step.Save()
+		return s.Save()
+	})
+	// Unless a turn of the run's goes on, the work tree is the user's from here.
+	if err == nil && !midTurn && !c.byMachine() && c.loop.Record().State.SentTurn() == nil {
+		err = c.loop.HandOver(ctx, loop.CutOff)
 	}
 	switch {
 	case err != nil:
 		return reply{}, err
 	case isAct:
-		return c.command(act, posted, midTurn)
+		return c.command(ctx, act, midTurn)
 	}
-	out, err := c.step.Finish()
+	out, err := c.loop.Finish(ctx)
 	return reply{}.telling(slices.Concat(reminder, out.Notices)...), err
 }
 
-// postPause leaves a typed pause in the inbox without waiting for the lock, so
-// that it reaches a step that is running checks.
-func (c *call) postPause(act typedAct, isAct bool) (posted bool, err error) {
-	if !isAct || act.Kind != roles.PauseAct || c.binding.Request != nil {
-		return false, nil
-	}
-	record, err := c.peek()
-	if err != nil || !record.State.Live() {
-		return false, err
-	}
-	return true, c.binding.Epic().Post(act.Event)
-}
-
 // command carries out a typed act, and decides what the host does next.
-func (c *call) command(act typedAct, posted, midTurn bool) (reply, error) {
-	var refusal loop.Refusal
-	if !posted {
-		act.Unsent = !midTurn
-		if err := c.step.Act(act.Event); err != nil && !errors.As(err, &refusal) {
+func (c *call) command(ctx context.Context, act typedAct, midTurn bool) (reply, error) {
+	act.AgentIdle = !midTurn
+	refusal := c.loop.Act(ctx, act.Act)
+	if refusal != nil && !loop.IsRefusal(refusal) {
+		return reply{}, refusal
+	}
+	state := &c.loop.Record().State
+	goesOn := refusal == nil && state.Live() && state.SentTurn() == nil
+	if goesOn {
+		if err := c.loop.HandOver(ctx, loop.ToAgent); err != nil {
 			return reply{}, err
 		}
 	}
-	if state := &c.step.Record.State; refusal == "" && state.Live() && !state.Sent {
-		c.step.ExpectStop()
-		if err := c.step.Save(); err != nil {
-			return reply{}, err
-		}
+	out, err := c.loop.Finish(ctx)
+	if refusal != nil {
+		out.Notices = append(out.Notices, refusal.Error())
+	} else if out.Unmet != "" {
+		out.Notices = append(out.Notices, out.Unmet)
 	}
-	out, err := c.step.Finish()
-	if refusal != "" {
-		out.Notices = append(out.Notices, string(refusal))
-	}
-	switch state := &c.step.Record.State; {
+	switch {
 	case err != nil:
 		return reply{}, err
-	case refusal == "" && state.Live() && !state.Sent:
+	case goesOn:
 		return addContext(c.Name, carriedOut+awaitOrders).telling(out.Notices...), nil
 	case midTurn:
 		return addContext(c.Name, carriedOut+carryOn).telling(out.Notices...), nil
@@ -155,8 +135,8 @@ func (c *call) command(act typedAct, posted, midTurn bool) (reply, error) {
 // run. Claude Code shows nothing that the hook says of an API error.
 func (c *call) reminder(record *epicstate.Record) []string {
 	state := &record.State
-	if state.Standing != roles.Paused || state.Ending.Cause != roles.HostTrouble || c.fired.After(record.At) {
+	if state.Status != roles.Paused || state.Ending.Cause != roles.HostTrouble || record.Driver.Fired.After(record.At) {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s is paused: %s\nTo go on: %s", c.binding.Slug, state.Ending.Reason, state.Ending.WayOn)}
+	return []string{fmt.Sprintf("%s is paused: %s\nTo go on: %s", c.binding.Slug, state.Ending.Reason, state.Ending.NextStep)}
 }

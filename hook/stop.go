@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,8 +16,9 @@ import (
 // subagentPatience bounds the wait for a background subagent that never ends.
 const subagentPatience = time.Hour
 
-// stop feeds the end of a turn to the step, and continues with the next prompt.
-func (c *call) stop() (reply, error) {
+// stop feeds the end of a turn to the loop, runs the jobs that follow, and
+// continues with the next prompt.
+func (c *call) stop(ctx context.Context) (reply, error) {
 	unlock, err := c.binding.Epic().TryLock(epicstate.StopLock(c.Session))
 	if err != nil {
 		return reply{}, err
@@ -25,27 +27,33 @@ func (c *call) stop() (reply, error) {
 		return reply{}, nil // a twin of this Stop has it in hand
 	}
 	defer unlock()
-	record, err := c.begin()
+	record, err := c.begin(ctx, true)
 	if err != nil {
 		return reply{}, err
 	}
-	state, d := &record.State, &record.Driver
-	switch {
+	switch state, d := &record.State, &c.driver; {
 	case state.Mode == roles.PlanningMode:
-		err = c.step.Feed(roles.Event{Kind: roles.Stop}, epicstate.Spend{})
+		err = c.loop.Feed(ctx, roles.Event{Reply: &roles.Reply{}})
 	case !state.Live():
-	case c.awaitsSubagent() && (d.Wait.Reason != subagentWait || time.Since(d.Wait.Since) < subagentPatience):
-		if d.Wait.Reason != subagentWait {
-			d.Wait = epicstate.Wait{Reason: subagentWait, Since: time.Now().UTC()}
+		if err = c.loop.HandOver(ctx, loop.Stopped); err == nil {
+			err = c.loop.Step(ctx, (*loop.Step).Save)
 		}
-		err = c.step.Save()
+	case c.awaitsSubagent() && (d.Subagent.IsZero() || time.Since(d.Subagent) < subagentPatience):
+		if d.Subagent.IsZero() {
+			d.Subagent = time.Now().UTC()
+		}
+		err = c.loop.Step(ctx, (*loop.Step).Save)
 	default:
-		err = c.endTurn(record)
+		defer c.pauseIfTerminated()()
+		err = c.endTurn(ctx, record)
+	}
+	if err == nil {
+		err = c.loop.RunJobs(ctx)
 	}
 	if err != nil {
 		return reply{}, err
 	}
-	out, err := c.step.Finish()
+	out, err := c.loop.Finish(ctx)
 	r := reply{}
 	switch {
 	case out.Prompt == "":
@@ -57,28 +65,21 @@ func (c *call) stop() (reply, error) {
 	return r.telling(out.Notices...), err
 }
 
-const subagentWait = "a background subagent is still running"
-
-func (c *call) endTurn(record *epicstate.Record) error {
-	d := &record.Driver
-	event := roles.Event{Kind: roles.Stop, Text: c.Message}
+func (c *call) endTurn(ctx context.Context, record *epicstate.Record) error {
+	d, turn := &c.driver, record.State.SentTurn()
 	if c.host.Hooks.ContinuationCap != nil {
-		event.Ending = c.countContinuation(record)
+		c.loop.NoPrompt = c.countContinuation(record)
 	}
 	spend := epicstate.Spend{Host: c.host.Name, Model: c.Model}
 	// Tokens count from the first prompt on. A transcript that cannot be read
 	// means that they are unknown, and never stops the run.
-	if !record.State.Sent || d.Cursor == (host.Cursor{}) {
+	if turn == nil || d.Cursor == (host.Cursor{}) {
 		d.Cursor = c.host.TranscriptEnd(c.Transcript)
 	} else if usage, cursor, err := c.host.UsageSince(c.Transcript, d.Cursor); err == nil {
 		spend.Usage, d.Cursor = &usage, cursor
 	}
-	if d.Wait.Reason != "" && d.Wait.Reason != subagentWait {
-		record.At = time.Now() // time spent on a limit is not time spent running
-	}
-	d.Prompt, d.Wakes, d.Wait = c.promptID(), 0, epicstate.Wait{}
-	defer c.pauseIfTerminated()()
-	return c.step.Feed(event, spend)
+	d.Prompt, d.Model, d.Subagent = c.promptID(), c.Model, time.Time{}
+	return c.loop.EndTurn(ctx, turn, roles.Event{Reply: &roles.Reply{Text: c.Message}}, spend)
 }
 
 // pauseIfTerminated has SIGTERM leave a pause behind, for that is all Claude Code
@@ -107,7 +108,7 @@ func (c *call) sessionStart() (reply, error) {
 		return reply{}, err
 	}
 	switch state := &record.State; {
-	case c.Source == "compact" && state.Sent:
+	case c.Source == "compact" && (state.SentTurn() != nil || state.Driver.Conversation != nil && state.Driver.Conversation.Prompted):
 		prompt, err := loop.PendingPrompt(c.binding.Epic(), record)
 		return addContext("SessionStart", prompt), err
 	case c.Source == "resume" && state.Open && state.Mode != roles.PlanningMode:

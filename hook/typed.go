@@ -46,7 +46,7 @@ func parseStart(prompt string) (typedStart, bool) {
 
 // A typedAct is a steering command that was typed as a prompt.
 type typedAct struct {
-	roles.Event
+	roles.Act
 	// word is true for a bare word, which is a command only when it fits.
 	word bool
 }
@@ -61,7 +61,7 @@ func (a typedAct) fits(state *roles.State, midTurn bool) bool {
 	case a.Kind == roles.PauseAct:
 		return state.Live()
 	}
-	return state.Open && state.Mode != roles.PlanningMode && (!midTurn || !state.Live() || state.Pause != "")
+	return state.Open && state.Mode != roles.PlanningMode && (!midTurn || !state.Live() || state.Pausing())
 }
 
 // parseAct matches the whole prompt against the steering commands for an epic.
@@ -70,16 +70,16 @@ func parseAct(prompt, slug string) (act typedAct, ok bool) {
 	prompt = host.Typed(prompt)
 	switch strings.ToLower(strings.TrimRight(prompt, ".!")) {
 	case "stop", "pause", "halt":
-		return typedAct{roles.Event{Kind: roles.PauseAct}, true}, true
+		return typedAct{roles.Act{Kind: roles.PauseAct}, true}, true
 	case "continue":
-		return typedAct{roles.Event{Kind: roles.ResumeAct}, true}, true
+		return typedAct{roles.Act{Kind: roles.ResumeAct}, true}, true
 	}
 	program, rest := cutWord(prompt)
 	if program != "epicloop" {
 		return act, false
 	}
 	name, rest := cutWord(rest)
-	act.Kind = roles.Kind(name)
+	act.Kind = roles.ActKind(name)
 	rest, ours := cutSlug(rest, slug)
 	if ours && (act.Kind == roles.AnswerAct || act.Kind == roles.RetryAct || act.Kind == roles.SkipAct) {
 		act.Task, rest = cutWord(rest)

@@ -36,6 +36,8 @@ const (
 // A Receipt records one run of a check.
 type Receipt struct {
 	Check
+	// Tree is the content of the workspace that it ran on.
+	Tree     string  `json:"tree,omitempty"`
 	Result   Result  `json:"result"`
 	ExitCode int     `json:"exitCode"`
 	Seconds  float64 `json:"seconds"`
@@ -148,46 +150,4 @@ func (s *State) AllChecks() []Check {
 		}
 	}
 	return list.checks
-}
-
-// Receipts gives each check the latest known receipt of its command, or says
-// that it may not run. The checks that have neither are missing.
-func (t *Terms) Receipts(checks []Check, known []Receipt, unasked bool) (receipts []Receipt, missing []Check) {
-	latest := map[string]Receipt{}
-	for _, r := range known {
-		latest[r.Command] = r
-	}
-	approved := setOf(t.Approved)
-	for _, c := range checks {
-		r, ok := latest[c.Command]
-		if c.Source != CoverageCheck && !unasked && !approved[c.Command] {
-			r, ok = Receipt{Result: NotRun}, true
-		}
-		if r.Check = c; ok {
-			receipts = append(receipts, r)
-		} else {
-			missing = append(missing, c)
-		}
-	}
-	return receipts, missing
-}
-
-// check returns a receipt for each check on the event's tree. If some must be
-// run first, it asks for them and returns false.
-func (m *machine) check(checks []Check) ([]Receipt, bool) {
-	receipts, missing := m.Terms.Receipts(checks, slices.Concat(m.proven, m.event.Facts.Checks), m.event.Unasked)
-	if len(missing) > 0 {
-		m.out.Need = &Need{Checks: missing}
-		return nil, false
-	}
-	for i, r := range receipts {
-		if r.Result == Passed && slices.Contains(m.RedVerify, r.Command) {
-			m.RedVerify = without(m.RedVerify, []string{r.Command})
-			if m.Work != nil {
-				m.Work.Greened = plus(m.Work.Greened, r.Command)
-			}
-		}
-		receipts[i].Excused = r.Source == EpicCheck && slices.Contains(m.RedVerify, r.Command)
-	}
-	return receipts, true
 }

@@ -29,6 +29,8 @@ type Control struct {
 	Risks     []string
 	Hints     []string
 	Files     []string
+	Leave     []string // paths that are the person's
+	Take      []string // paths that are the task's
 	Waivers   []Waiver
 	Remarks   []Remark
 	// Brief is the text after the block, byte for byte.
@@ -40,11 +42,11 @@ type Control struct {
 //
 // Of several blocks, the first that has the highest turn counts: an earlier
 // turn's may be quoted before it, and the brief after it may quote anything.
-func ParseControl(message string) (c Control, found bool) { return controlFor(message, 0) }
+func ParseControl(message string) (c Control, found bool) { return ControlFor(message, 0) }
 
-// controlFor is ParseControl for one who knows the turn: its first block wins,
+// ControlFor is ParseControl for one who knows the turn: its first block wins,
 // even if the brief quotes a higher one.
-func controlFor(message string, turn int) (c Control, found bool) {
+func ControlFor(message string, turn int) (c Control, found bool) {
 	for rest := message; rest != ""; {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
@@ -75,7 +77,7 @@ func fence(line string) (info string, ok bool) {
 }
 
 func isListKey(key string) bool {
-	return slices.Contains([]string{"decisions", "risks", "hints", "waive", "files", "findings"}, key)
+	return slices.Contains([]string{"decisions", "risks", "hints", "waive", "files", "findings", "leave", "take"}, key)
 }
 
 // keyLine splits "key: value", if the program knows the key.
@@ -122,7 +124,7 @@ func parseBlock(text string) Control {
 			key, margin, inItem = name, indent, false
 			values[key] = append(values[key], []string{value})
 		case sure && indent > margin && len(list) > 0:
-			if last := len(list) - 1; key == "files" && !inItem {
+			if last := len(list) - 1; slices.Contains([]string{"files", "leave", "take"}, key) && !inItem {
 				values[key] = append(list, []string{line})
 			} else {
 				list[last] = append(list[last], line)
@@ -202,8 +204,10 @@ func newControl(values items, brief string) Control {
 		Decisions: list("decisions"), Risks: list("risks"), Hints: list("hints"), Brief: brief,
 	}
 	c.Turn, _ = strconv.Atoi(firstWord(text("turn")))
-	for _, item := range list("files") {
-		c.Files = append(c.Files, paths(item)...)
+	for key, into := range map[string]*[]string{"files": &c.Files, "leave": &c.Leave, "take": &c.Take} {
+		for _, item := range list(key) {
+			*into = append(*into, paths(item)...)
+		}
 	}
 	for _, item := range list("waive") {
 		if id, reason, _ := strings.Cut(item, ":"); strings.TrimSpace(reason) != "" {

@@ -1,7 +1,6 @@
 package roles
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -33,150 +32,65 @@ const (
 	GitTrouble          Cause = "git_error"
 	HostTrouble         Cause = "host_error"
 	PermissionDenied    Cause = "permission_denied"
+	OpenFindings        Cause = "open_findings"
 	Unbound             Cause = "unbound"
 )
 
-// An Ending says why a run stopped and how it goes on.
+// An Ending says why a run stopped, and what the person can do next.
 type Ending struct {
-	Cause  Cause  `json:"cause,omitempty"`
-	Reason string `json:"reason,omitempty"`
-	WayOn  string `json:"wayOn,omitempty"`
+	Cause    Cause  `json:"cause,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	NextStep string `json:"wayOn,omitempty"`
 }
 
-func (m *machine) end(standing Standing, ending Ending) {
-	m.Standing, m.Ending, m.Pause, m.Sent = standing, ending, "", false
-	m.out.Ended, m.out.Send, m.out.Then = true, false, ""
-	if standing == Success {
-		m.Open, m.Role = false, ""
+// Stopping is an ending that waits for the turns and jobs in progress. Until
+// then no task starts and no prompt is sent, though jobs go on.
+type Stopping struct {
+	Status RunStatus `json:"status"`
+	Ending Ending    `json:"ending"`
+	// AfterTasks lets the tasks in hand have the turns that they need.
+	AfterTasks bool `json:"afterTasks,omitempty"`
+}
+
+// stop has the run end as soon as nothing is in progress. The first reason stands.
+func (m *machine) stop(status RunStatus, ending Ending) {
+	if m.Stopping == nil || m.Stopping.AfterTasks {
+		m.Stopping = &Stopping{Status: status, Ending: ending}
 	}
 }
 
-// advance decides what comes next while no task is in hand. It tests the
-// endings in the order of their rank.
-func (m *machine) advance(choice *Choice) {
-	if m.Stage.beforePlan() {
-		m.askForPlan()
-		return
+// end ends the run now. Its attempts, turns and jobs stay, to be taken up again.
+func (m *machine) end(status RunStatus, ending Ending) {
+	m.recallTurns()
+	m.Status, m.Ending, m.Stopping, m.Driver.Outage = status, ending, nil, Outage{}
+	m.Mail.Choices = nil // the person may change the plan before the run goes on
+	m.out.Ended, m.out.Send = true, false
+	if status == Success || status == Idle {
+		m.dropTurns(func(*Turn) bool { return true })
+		m.Open, m.Jobs, m.Gate.Receipts = false, nil, nil
 	}
-	if m.Mode == ReviewMode {
-		m.reviewOnly()
-		return
+}
+
+// halt pauses the run for something outside the machine.
+func (m *machine) halt(h Halt) {
+	if m.Live() {
+		m.end(Paused, m.halted(h))
 	}
-	if m.Stage == Baseline && !m.baseline() {
-		return
+}
+
+func (m *machine) halted(h Halt) Ending {
+	next := `type "continue" in the session`
+	if m.Driver.Headless {
+		next = "epicloop run"
 	}
-	m.Stage = Building
-	if len(m.ids((*Entry).settled)) == len(m.Tasks) {
-		m.finish()
-		return
+	if h.Remedy != "" {
+		next = h.Remedy + ", then: " + next
 	}
-	if ending, tripped := m.breaker(); tripped {
-		m.Role = ""
-		m.end(Failure, ending)
-		return
-	}
-	ready := m.Ready()
-	switch {
-	case m.Review.Due && m.Pause == "":
-		m.beginReview()
-	case len(ready) == 0:
-		m.Role = ""
-		m.nothingReady()
-	case m.Pause != "":
-		m.Role = ""
-		m.end(Paused, userPaused())
-	default:
-		m.pick(ready, choice)
-	}
+	return Ending{Cause: h.Cause, Reason: h.Reason, NextStep: next}
 }
 
 func userPaused() Ending {
-	return Ending{Cause: UserPaused, Reason: "the user asked for a pause", WayOn: "epicloop resume"}
-}
-
-// baseline runs the epic's check before any model turn, so that an old
-// failure is not blamed on a task. It reports whether the run may go on.
-func (m *machine) baseline() bool {
-	receipts, ok := m.check(checkList{}.add(EpicCheck, m.Terms.Settings.Verify...).checks)
-	if !ok {
-		return false
-	}
-	m.Checks = receipts
-	red := FirstFailed(receipts)
-	switch {
-	case red == nil:
-		m.Checks = nil
-	case m.Terms.Options.AllowRed:
-		m.Checks = nil
-		for _, r := range receipts {
-			if r.Failed() {
-				m.RedVerify = plus(m.RedVerify, r.Command)
-			}
-		}
-		m.log("Red baseline allowed", red.String()+". It counts against no task until it has passed once, and the epic cannot succeed until it passes.")
-	default:
-		m.end(Waiting, Ending{
-			Cause:  RedBaseline,
-			Reason: fmt.Sprintf("the baseline is red before any work: %s; see %s", red, red.Log),
-			WayOn: cmp.Or(red.Advice, "fix it, then: epicloop resume. If the epic is meant to fix it, start again with --allow-red. "+
-				"If the command is wrong, edit verify: in the tracker, then: epicloop approve"),
-		})
-		return false
-	}
-	return true
-}
-
-// finalChecks proves the final tree. Nothing is excused any more.
-func (m *machine) finalChecks() (red *Receipt, ok bool) {
-	settings := m.Terms.Settings
-	receipts, ok := m.check(checkList{}.add(EpicCheck, settings.Verify...).add(UntilCheck, settings.Until...).checks)
-	if !ok {
-		return nil, false
-	}
-	for i := range receipts {
-		receipts[i].Excused = false
-	}
-	m.Checks = receipts
-	return FirstFailed(receipts), true
-}
-
-// finish ends an epic whose every task is settled, if its checks agree.
-func (m *machine) finish() {
-	if m.trackerBroken() {
-		return
-	}
-	red, ok := m.finalChecks()
-	switch {
-	case !ok:
-	case red == nil && m.Terms.Settings.Review && !m.Review.Current:
-		m.beginReview()
-	case red == nil:
-		m.succeed()
-	case m.Role == Techlead && !m.Sent:
-		m.send() // the turn for adding tasks was paused before it was answered
-	case m.FinalRounds < m.Terms.Settings.Limits.Attempts:
-		m.FinalRounds++
-		m.notice("Every task is closed, but %s.", red)
-		m.ask(Techlead)
-	default:
-		m.Role = ""
-		m.end(Partial, Ending{
-			Cause:  FinalCheckRed,
-			Reason: fmt.Sprintf("every task is closed, but %s; see %s", red, red.Log),
-			WayOn:  "fix it, or add tasks to the tracker, then: epicloop resume",
-		})
-	}
-}
-
-// trackerBroken ends a run that could not record its result, or might not know
-// of all its tasks. It reports whether it did.
-func (m *machine) trackerBroken() bool {
-	if m.event.Broken == "" {
-		return false
-	}
-	m.Role = ""
-	m.end(Waiting, Ending{Cause: NeedsPerson, Reason: "the tracker does not parse: " + prose.FirstLine(m.event.Broken), WayOn: "mend it, then: epicloop resume"})
-	return true
+	return Ending{Cause: UserPaused, Reason: "the user asked for a pause", NextStep: "epicloop resume"}
 }
 
 func (m *machine) succeed() {
@@ -185,7 +99,7 @@ func (m *machine) succeed() {
 	if aside := len(m.Tasks) - done; aside > 0 {
 		reason += fmt.Sprintf(", %d set aside", aside)
 	}
-	if len(m.Checks) > 0 {
+	if len(m.Gate.Whole.Checks) > 0 {
 		reason += ", and the epic's checks pass"
 	}
 	m.end(Success, Ending{Reason: reason})
@@ -208,7 +122,7 @@ func (m *machine) breaker() (Ending, bool) {
 		return ending, false
 	}
 	ending.Reason += " (" + prose.Few(failed) + ")"
-	ending.WayOn = m.retryOrSkip(failed[0]) + ", or go on without it: epicloop resume"
+	ending.NextStep = m.retryOrSkip(failed[0]) + ", or go on without it: epicloop resume"
 	return ending, true
 }
 
@@ -223,26 +137,28 @@ func (s *State) retryOrSkip(id string) string {
 func (m *machine) nothingReady() {
 	failed := m.ids(func(e *Entry) bool { return e.Status == Failed })
 	done := m.ids(func(e *Entry) bool { return e.Status == Done })
-	later := m.runnable()
+	unbounded := m.State
+	unbounded.Terms.Boundary = ""
+	later := unbounded.Ready()
 	waiting, waits := m.waitsForPerson()
 	switch {
 	case len(later) == 0 && !waits && len(done) == 0:
-		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + prose.Few(failed), WayOn: m.retryOrSkip(failed[0])})
+		m.end(Failure, Ending{Cause: AllFailed, Reason: "no task was done; failed: " + prose.Few(failed), NextStep: m.retryOrSkip(failed[0])})
 	case len(later) > 0:
 		m.end(Paused, Ending{
-			Cause:  AtBoundary,
-			Reason: fmt.Sprintf("reached the end of %s; %s is next", m.Terms.Boundary, later[0].ID),
-			WayOn:  "look the work over, then: epicloop resume",
+			Cause:    AtBoundary,
+			Reason:   fmt.Sprintf("reached the end of %s; %s is next", m.Terms.Boundary, later[0].ID),
+			NextStep: "look the work over, then: epicloop resume",
 		})
-	case m.Pause != "":
-		m.end(Paused, userPaused())
+	case m.Stopping != nil:
+		m.end(m.Stopping.Status, m.Stopping.Ending)
 	case waits:
 		m.end(Waiting, waiting)
 	default:
 		m.end(Partial, Ending{
-			Cause:  Unfinished,
-			Reason: fmt.Sprintf("%d of %d tasks are done; failed: %s", len(done), len(m.Tasks), prose.Few(failed)),
-			WayOn:  m.retryOrSkip(failed[0]),
+			Cause:    Unfinished,
+			Reason:   fmt.Sprintf("%d of %d tasks are done; failed: %s", len(done), len(m.Tasks), prose.Few(failed)),
+			NextStep: m.retryOrSkip(failed[0]),
 		})
 	}
 }
@@ -256,10 +172,10 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 	case len(held) > 0:
 		e := m.entry(held[0])
 		ending.Reason = fmt.Sprintf("waiting for a person on %s: %s", prose.Few(held), prose.ClipWords(e.waitsFor(), 100))
-		ending.WayOn = fmt.Sprintf("epicloop answer %s TEXT, or epicloop skip %[1]s", e.ID)
+		ending.NextStep = fmt.Sprintf("epicloop answer %s TEXT, or epicloop skip %[1]s", e.ID)
 	case len(dropped) > 0:
 		ending.Reason = "open tasks were removed or deferred during the run: " + prose.Few(dropped)
-		ending.WayOn = "put them back in the tracker and: epicloop resume. Or confirm each: epicloop skip " + dropped[0]
+		ending.NextStep = "put them back in the tracker and: epicloop resume. Or confirm each: epicloop skip " + dropped[0]
 	case len(open) > 0:
 		var needed []string
 		for _, e := range m.Tasks {
@@ -270,7 +186,7 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 		isNeeded := setOf(needed)
 		deferred := m.ids(func(e *Entry) bool { return e.Status == Deferred && isNeeded[e.ID] })
 		ending.Reason = fmt.Sprintf("%s cannot start, for a dependency is deferred (%s)", prose.Few(open), prose.Few(deferred))
-		ending.WayOn = m.retryOrSkip(slices.Concat(deferred, open)[0])
+		ending.NextStep = m.retryOrSkip(slices.Concat(deferred, open)[0])
 	default:
 		return ending, false
 	}

@@ -1,77 +1,72 @@
 package roles
 
-// Kind says what happened.
-type Kind string
+import "time"
 
-// What drivers and the step tell the machine.
-const (
-	Start   Kind = "start"   // a session was bound, or a headless run began
-	Stop    Kind = "stop"    // the agent ended its turn
-	Proceed Kind = "proceed" // go on from where the run stands
-	Typed   Kind = "typed"   // the user typed into the session
-	Halt    Kind = "halt"    // something outside the machine stops the run now
-	Stalled Kind = "stalled" // the agent hung or died, and its turn must be repeated
-	Retried Kind = "retried" // the host could not serve the turn, which costs no attempt
-	Refused Kind = "refused" // a commit hook refused the task's commit
-	Claimed Kind = "claimed" // tasks of a wave went to engineers in worktrees
-	Drafted Kind = "drafted" // one of those engineers ended its turn
-	Applied Kind = "applied" // saved work was applied to the work tree, or conflicted
-	Moved   Kind = "moved"   // a commit hook changed the work of the task just accepted
-)
-
-// What a person can ask for.
-const (
-	PauseAct   Kind = "pause"
-	ResumeAct  Kind = "resume"
-	NoteAct    Kind = "note"
-	AnswerAct  Kind = "answer"
-	RetryAct   Kind = "retry"
-	SkipAct    Kind = "skip"
-	ApproveAct Kind = "approve"
-	UnbindAct  Kind = "unbind"
-)
-
-// An Event is everything that one decision may depend on, beside the State.
+// An Event is everything that one decision may depend on, beside the State. At
+// most one of its payloads is set. With none, it only asks what is due.
 type Event struct {
-	Kind Kind `json:"kind"`
+	At      time.Time `json:"at"`
+	Tracker Tracker   `json:"tracker,omitzero"`
+	// Driven is true if the driver feeds the event, and so can carry out what it
+	// leads to. After any other event, no turn is sent until the driver's next.
+	Driven bool `json:"driven,omitempty"`
+	// Unasked is true where a command needs no approval: inside a sandbox, or
+	// in a session that runs everything unasked.
+	Unasked bool `json:"unasked,omitempty"`
+	// Head is the latest commit that was seen on the run's branch.
+	Head string `json:"head,omitempty"`
+	// NoPrompt, if set, is why the host can take no further prompt.
+	NoPrompt string `json:"noPrompt,omitempty"`
 
-	// Plan is the tracker, if it differs from what the machine last saw.
+	Start    *Start    `json:"start,omitempty"`
+	Reply    *Reply    `json:"reply,omitempty"`
+	Lost     *Lost     `json:"lost,omitempty"`
+	APIError *APIError `json:"apiError,omitempty"`
+	Typed    *Typed    `json:"typed,omitempty"`
+	Halt     *Halt     `json:"halt,omitempty"`
+	Act      *Act      `json:"act,omitempty"`
+	Result   *JobDone  `json:"result,omitempty"`
+}
+
+// Name says in a word what happened.
+func (e *Event) Name() string {
+	switch {
+	case e.Start != nil:
+		return "start"
+	case e.Reply != nil:
+		return "stop"
+	case e.Lost != nil:
+		return "lost"
+	case e.APIError != nil:
+		return "api-error"
+	case e.Typed != nil:
+		return "typed"
+	case e.Halt != nil:
+		return "halt"
+	case e.Act != nil:
+		return string(e.Act.Kind)
+	case e.Result != nil:
+		return "result"
+	}
+	return "proceed"
+}
+
+// Tracker is what was read of the tracker as the event happened.
+type Tracker struct {
+	// Plan is nil if the machine has seen the tracker as it is.
 	Plan *Plan `json:"plan,omitempty"`
 	// HighestID is the highest n of a T<n> that has a handoff, so that the id of a
 	// task that has left the tracker is not given again.
 	HighestID int `json:"highestId,omitempty"`
 	// Broken holds the tracker's faults, if it does not parse.
 	Broken string `json:"broken,omitempty"`
-	// Tree names the work tree's content, the epic's books apart.
-	Tree string `json:"tree,omitempty"`
-	// Strayed is true if code changed while no task was in hand.
-	Strayed bool `json:"strayed,omitempty"`
-	// Unasked is true where a command needs no approval: inside a sandbox, or
-	// in a session that runs everything unasked.
-	Unasked bool  `json:"unasked,omitempty"`
-	Used    Usage `json:"used,omitzero"` // spent since the last event
-	// Seconds is how long a draft's own engineer took, beside the others.
-	Seconds float64 `json:"seconds,omitempty"`
+}
 
-	Text   string   `json:"text,omitempty"`   // the agent's message, a note, an answer or a reason
-	Output string   `json:"output,omitempty"` // of the commit hook that refused
-	Task   string   `json:"task,omitempty"`
-	Tasks  []string `json:"tasks,omitempty"`
-	// Agent is true if the act came from an agent's shell, not from a person.
-	Agent bool `json:"agent,omitempty"`
-	Now   bool `json:"now,omitempty"` // pause at the next Stop
-	// Unsent is true if the prompt last decided on has not left yet. On a
-	// draft, it means that no engineer was started.
-	Unsent bool `json:"unsent,omitempty"`
-	// Failed marks a draft whose engineer died, or saved work that conflicts.
-	Failed bool `json:"failed,omitempty"`
-	// Ending is why a Halt stops the run. On any other event it is a reason
-	// not to send another prompt.
-	Ending    Ending     `json:"ending,omitzero"`
-	Guardrail *Guardrail `json:"guardrail,omitempty"`
-	Options   Options    `json:"options,omitzero"`
-
-	Facts Facts `json:"facts,omitzero"`
+// Start says that a session was bound, or that a headless run began.
+type Start struct {
+	Options  Options `json:"options,omitzero"`
+	Headless bool    `json:"headless,omitempty"`
+	Slots    int     `json:"slots,omitempty"`
 }
 
 // Options are the flags of bind, run and approve.
@@ -81,7 +76,7 @@ type Options struct {
 	Usual       string   `json:"usual,omitempty"`  // the project's usual test command
 	AllowRed    bool     `json:"allowRed,omitempty"`
 	Unsandboxed bool     `json:"unsandboxed,omitempty"`
-	// Prompted is true if the planner's prompt is delivered by bind itself.
+	// Prompted is true if bind itself tells the agent what to do next.
 	Prompted bool `json:"prompted,omitempty"`
 
 	FromSpec bool `json:"fromSpec,omitempty"` // explore and plan first
@@ -91,96 +86,86 @@ type Options struct {
 	Skip []string `json:"skip,omitempty"`
 }
 
-// Facts are the answers to a Need.
-type Facts struct {
-	Checks []Receipt `json:"checks,omitempty"`
-	Scan   *Scan     `json:"scan,omitempty"`
-	Survey *Survey   `json:"survey,omitempty"`
-	Panel  *Panel    `json:"panel,omitempty"`
+// Played is what all the ends of a turn have in common.
+type Played struct {
+	// Turn is the turn's number, or 0 if the agent had no prompt of the run's.
+	Turn   int     `json:"turn,omitempty"`
+	Tokens int64   `json:"tokens,omitempty"`
+	USD    float64 `json:"usd,omitempty"`
+	// Fallback is the model that stood in for the usual one.
+	Fallback string `json:"fallback,omitempty"`
 }
 
-// A Scan is what the diff of the task in hand shows.
-type Scan struct {
-	Findings     []Finding `json:"findings,omitempty"`
-	TestsAdded   int       `json:"testsAdded,omitempty"`
-	ChangesTests bool      `json:"changesTests,omitempty"`
-	Empty        bool      `json:"empty,omitempty"`
+// A Reply is an agent's last message of a turn.
+type Reply struct {
+	Played
+	Text string `json:"text,omitempty"`
+	// Files is the turn's workspace as the agent left it.
+	Files Files `json:"files,omitzero"`
+	// Reassigned is set if the techlead's block had leave or take.
+	Reassigned *Reassigned `json:"reassigned,omitempty"`
+	// Survey is set for the explorer's reply.
+	Survey *Survey `json:"survey,omitempty"`
+	// Denied lists the calls that the host did not let the agent make.
+	Denied string `json:"denied,omitempty"`
 }
 
-// A Need asks for facts that cost time to gather.
-type Need struct {
-	Checks []Check
-	Scan   bool     // after the checks
-	Survey bool     // which of Files exist
-	Files  []string // as the explorer named them
-	Panel  bool     // who reviews the finished work
+// Reassigned is what came of the techlead's leave and take lists.
+type Reassigned struct {
+	Left  []string `json:"left,omitempty"`
+	Taken []string `json:"taken,omitempty"`
+	// Refused are the items that name nothing which can be moved.
+	Refused []string `json:"refused,omitempty"`
+	Files   Files    `json:"files"` // the workspace afterwards
 }
 
-// A Decision is the work that follows from an event. Apply it in the order of
-// the fields, save the State, and only then send the prompt.
-type Decision struct {
-	// Need, if set, is all that counts: gather it into the event's Facts and
-	// call Next again with the same State.
-	Need *Need `json:"-"`
-	// Refusal, if set, says why an act was refused. Nothing has changed.
-	Refusal string `json:"refusal,omitempty"`
-
-	Spoke      *Speech     `json:"spoke,omitempty"`
-	TakeBack   bool        `json:"takeBack,omitempty"` // save and undo changes made outside a task
-	Closed     *Closure    `json:"closed,omitempty"`
-	Added      []Task      `json:"added,omitempty"`
-	Filed      Filing      `json:"filed,omitzero"`
-	Logged     []LogEntry  `json:"logged,omitempty"`
-	Guardrails []Guardrail `json:"guardrails,omitempty"`
-	Reviewed   *Round      `json:"reviewed,omitempty"`
-	Begun      []string    `json:"begun,omitempty"`      // tasks
-	PhaseBegun string      `json:"phaseBegun,omitempty"` // a phase's id
-	PhaseEnded string      `json:"phaseEnded,omitempty"`
-	// Milestone is one whose last task has just closed.
-	Milestone string `json:"milestone,omitempty"`
-	Opened    bool   `json:"opened,omitempty"` // terms were frozen: show them
-	Ended     bool   `json:"ended,omitempty"`
-
-	// Then is the event to feed next, with a fresh look at the work tree:
-	// Proceed, or Applied once the saved work of the task in hand is applied.
-	Then    Kind     `json:"then,omitempty"`
-	Send    bool     `json:"send,omitempty"`  // send the pending turn's prompt
-	Again   bool     `json:"again,omitempty"` // it was sent before
-	Notices []string `json:"notices,omitempty"`
+// Lost is a turn that ended with no reply.
+type Lost struct {
+	Played
+	// Stall says how the agent hung or died. It is empty if the agent has only used
+	// up its share of the budget, or if the turn's end could not be taken in.
+	Stall string `json:"stall,omitempty"`
+	// Cancelled is true if the driver ended the turn, which then does not count.
+	Cancelled bool `json:"cancelled,omitempty"`
 }
 
-// A Speech is a turn that was paid for, whether or not it counted.
-type Speech struct {
-	Role    Role    `json:"role"`
-	Turn    int     `json:"turn"`
+// Typed says that the user has typed into the session.
+type Typed struct{}
+
+// A Halt is something outside the machine that stops the run now.
+type Halt struct {
+	Cause  Cause  `json:"cause"`
+	Reason string `json:"reason"`
+	// Remedy is what the person must do before the run can go on, if anything.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// ActKind is what a person can ask for.
+type ActKind string
+
+// The acts.
+const (
+	PauseAct   ActKind = "pause"
+	ResumeAct  ActKind = "resume"
+	NoteAct    ActKind = "note"
+	AnswerAct  ActKind = "answer"
+	RetryAct   ActKind = "retry"
+	SkipAct    ActKind = "skip"
+	ApproveAct ActKind = "approve"
+	UnbindAct  ActKind = "unbind"
+)
+
+// An Act is a command that steers the run.
+type Act struct {
+	Kind    ActKind `json:"kind"`
 	Task    string  `json:"task,omitempty"`
-	Verdict Verdict `json:"verdict,omitempty"`
-}
-
-// A Closure is the end of the work on a task. Unless Status is Done, the work
-// is saved under a ref and taken back.
-type Closure struct {
-	Work    Work   `json:"work"`
-	Status  Status `json:"status"`
-	Summary string `json:"summary"` // the commit's subject, or why there is none
-}
-
-// A Filing is what a role wants kept in the decision log and the risk register.
-type Filing struct {
-	Task      string   `json:"task,omitempty"`
-	Decisions []string `json:"decisions,omitempty"`
-	Risks     []string `json:"risks,omitempty"`
-}
-
-// A LogEntry records something other than a task's closure.
-type LogEntry struct {
-	Heading string `json:"heading"`
-	Text    string `json:"text"`
-}
-
-// A Guardrail is a sign that the work is not going smoothly.
-type Guardrail struct {
-	Type  string `json:"type"` // "retry", "finding", "fallback", "stall" or "conflict"
-	Task  string `json:"task,omitempty"`
-	Value string `json:"value,omitempty"`
+	Text    string  `json:"text,omitempty"` // a note or an answer
+	Now     bool    `json:"now,omitempty"`  // pause when the turn ends
+	Options Options `json:"options,omitzero"`
+	// Agent is true if the act came from an agent's shell, not from a person.
+	Agent bool `json:"agent,omitempty"`
+	// AgentIdle is true if it was typed into a session that was at rest, and
+	// JobsIdle if no process is running jobs.
+	AgentIdle bool `json:"agentIdle,omitempty"`
+	JobsIdle  bool `json:"jobsIdle,omitempty"`
 }

@@ -1,5 +1,7 @@
 package roles
 
+import "fmt"
+
 // A Finding is something suspect in a task's diff.
 type Finding struct {
 	// ID is short, and the same for the same fault in a later scan of the
@@ -11,4 +13,18 @@ type Finding struct {
 	Line     int    `json:"line,omitempty"`
 	Text     string `json:"text"`             // one line; never holds a secret's value
 	Waived   string `json:"waived,omitempty"` // the techlead's reason
+}
+
+// Stands reports whether the finding is in the way of an accept.
+func (f Finding) Stands() bool { return f.Blocking && f.Waived == "" }
+
+// String gives the finding with its place.
+func (f Finding) String() string {
+	switch {
+	case f.File == "":
+		return f.Text
+	case f.Line == 0:
+		return f.File + ": " + f.Text
+	}
+	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Text)
 }

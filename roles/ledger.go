@@ -36,15 +36,9 @@ type Entry struct {
 	Question string `json:"question,omitempty"` // what the run holds it for
 	Hold     string `json:"hold,omitempty"`     // what the tracker holds it for
 	Answer   string `json:"answer,omitempty"`
-	Saved    bool   `json:"saved,omitempty"` // its latest ref holds work to go on from
+	Saved    bool   `json:"saved,omitempty"` // it is to go on from its latest shelved work
 	// Hints are the latest of those that the techlead addressed to the task.
 	Hints []string `json:"hints,omitempty"`
-	Draft *Draft   `json:"draft,omitempty"`
-	Alone bool     `json:"alone,omitempty"` // it joins no wave
-	// WaveTurn is the turn at which it was claimed for a wave.
-	WaveTurn int `json:"waveTurn,omitempty"`
-	// Early is what its wave cost, and met, before the task was in hand.
-	Early Early `json:"early,omitzero"`
 }
 
 // Criteria returns the task's acceptance criteria.
@@ -138,13 +132,13 @@ func TaskNumber(id string) int {
 
 // readPlan brings the ledger up to date with the tracker.
 func (m *machine) readPlan() {
-	plan := m.event.Plan
+	plan := m.event.Tracker.Plan
 	if plan == nil {
 		return
 	}
 	// Between runs no id is stamped, so the plan's may be provisional.
-	if m.Open || m.event.Kind == Start {
-		m.HighestID = max(m.HighestID, m.event.HighestID)
+	if m.Open || m.event.Start != nil {
+		m.HighestID = max(m.HighestID, m.event.Tracker.HighestID)
 		for _, task := range plan.Tasks {
 			m.HighestID = max(m.HighestID, TaskNumber(task.ID))
 		}
@@ -177,7 +171,7 @@ func (m *machine) copyPlan(plan *Plan) {
 	for e := range m.doomed(func(e *Entry) bool { return e.Status == Skipped }) {
 		e.Aside = false
 	}
-	if m.event.Kind == Start || m.Open {
+	if m.event.Start != nil || m.Open {
 		m.spreadFailure()
 	}
 }
@@ -274,7 +268,7 @@ func (e *Entry) waitsFor() string {
 // run then holds the task itself, as it does for a question.
 func (m *machine) keepBack(e *Entry, status Status) bool {
 	// After trouble with git, the last turn's edits have not been read yet.
-	agents := (m.Live() || m.Ending.Cause == GitTrouble) && m.event.Kind != ApproveAct
+	agents := (m.Live() || m.Ending.Cause == GitTrouble) && (m.event.Act == nil || m.event.Act.Kind != ApproveAct)
 	if !e.Status.Waiting() || status.Waiting() {
 		return agents && e.Aside && !status.Closed()
 	}
@@ -343,7 +337,7 @@ func (s *State) doomed(test func(*Entry) bool) map[*Entry]bool {
 func (m *machine) spreadFailure() {
 	forced := func(e *Entry) bool { return e.Status == Skipped && !e.Aside }
 	doomed := m.doomed(func(e *Entry) bool {
-		return (e.Status.Open() || forced(e)) && (m.Work == nil || m.Work.Task != e.ID)
+		return (e.Status.Open() || forced(e)) && m.Attempt(e.ID) == nil
 	})
 	var skipped []string
 	for i := range m.Tasks {

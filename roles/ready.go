@@ -1,188 +1,199 @@
 package roles
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
 
-// Ready lists the tasks that may start, the preferred one first. The task in
-// hand, if there is one, is taken as accepted.
-func (s *State) Ready() []*Entry {
-	within := s.scope()
-	ready := slices.DeleteFunc(s.runnable(), func(e *Entry) bool { return !within(e) })
-	best := ordinary
-	for _, e := range ready {
-		best = min(best, e.urgency())
-	}
-	ready = slices.DeleteFunc(ready, func(e *Entry) bool { return e.urgency() > best })
-	// A numbered wave waits for the lower ones of its phase.
-	lowest := map[string]int{}
-	for _, e := range ready {
-		if n, ok := waveNumber(e); ok {
-			if low, seen := lowest[e.Phase]; !seen || n < low {
-				lowest[e.Phase] = n
-			}
-		}
-	}
-	return slices.DeleteFunc(ready, func(e *Entry) bool {
-		n, ok := waveNumber(e)
-		return ok && n > lowest[e.Phase]
-	})
+// An agenda is the open tasks up to the boundary that are not in hand. It alone
+// says which task may start, for the run, for reports and for a dry run.
+type agenda struct {
+	open []*candidate // in the order of the ledger
+	// dependents lists, by a task's id, the candidates that wait for it.
+	dependents map[string][]*candidate
+	graph      bool // the plan states dependencies
+}
+
+type candidate struct {
+	*Entry
+	unmet    int // dependencies
+	urgency  int
+	wave     int
+	numbered bool // its Wave is a number
+	chain    int  // the longest line of tasks that it starts; 0 until it is known
 }
 
 // Ready tasks of one urgency keep all those below it waiting.
 const (
-	drafted = iota
-	unfinished
+	unfinished = iota
 	followingUp
 	ordinary
 )
 
-func (e *Entry) urgency() int {
-	switch {
-	case e.Draft != nil && e.Draft.Finished:
-		return drafted
-	case e.Status.Begun():
-		return unfinished
-	case e.FollowUp:
-		return followingUp
-	}
-	return ordinary
-}
-
-func waveNumber(e *Entry) (int, bool) {
-	if e.Wave == "" {
-		return 0, false
-	}
-	n, err := strconv.Atoi(e.Wave)
-	return n, err == nil
-}
-
-// runnable lists the open tasks whose dependencies are met, on either side of
-// the boundary.
-func (s *State) runnable() []*Entry {
-	byID := s.index()
-	var runnable []*Entry
+// agenda takes the attempts that pass a test as landed.
+func (s *State) agenda(landed func(*Attempt) bool) *agenda {
+	g := &agenda{dependents: map[string][]*candidate{}, graph: s.statesDependencies()}
+	byID, within := s.index(), s.scope()
+	candidates := make([]candidate, 0, len(s.Tasks))
 	for i := range s.Tasks {
 		e := &s.Tasks[i]
-		if e.Status.Open() && (s.Work == nil || s.Work.Task != e.ID) && !s.blocked(e, byID) {
-			runnable = append(runnable, e)
+		if !e.Status.Open() || !within(e) || s.Attempt(e.ID) != nil {
+			continue
 		}
+		candidates = append(candidates, candidate{Entry: e, urgency: ordinary})
+		c := &candidates[len(candidates)-1]
+		if e.Status.Begun() {
+			c.urgency = unfinished
+		} else if e.FollowUp {
+			c.urgency = followingUp
+		}
+		if e.Wave != "" {
+			n, err := strconv.Atoi(e.Wave)
+			c.wave, c.numbered = n, err == nil
+		}
+		for _, id := range e.Depends {
+			if a := s.Attempt(id); !met(byID[id]) && (a == nil || !landed(a)) {
+				c.unmet++
+				g.dependents[id] = append(g.dependents[id], c)
+			}
+		}
+		g.open = append(g.open, c)
 	}
-	return runnable
-}
-
-// blocked reports whether a dependency of e is unmet, taking the task in hand
-// as accepted.
-func (s *State) blocked(e *Entry, byID map[string]*Entry) bool {
-	return slices.ContainsFunc(e.Depends, func(id string) bool {
-		return !met(byID[id]) && (s.Work == nil || s.Work.Task != id)
-	})
+	return g
 }
 
 // met reports whether a dependency is met. One that a person skipped is; one
 // that is deferred is still to come.
 func met(d *Entry) bool { return d == nil || d.Status == Done || d.Status == Skipped && d.Aside }
 
-// units names, for each task, the milestone, phase or task that the stop
-// setting counts it in. A task outside any belongs with the one before it.
-func (s *State) units() []string {
-	units := make([]string, len(s.Tasks))
-	unit := ""
-	for i, e := range s.Tasks {
-		own := e.ID
-		switch s.Terms.Settings.Stop {
-		case StopAtMilestone:
-			own = e.Milestone
-		case StopAtPhase:
-			own = e.Phase
-		}
-		if own != "" {
-			unit = own
-		}
-		units[i] = unit
-	}
-	return units
-}
-
-// firstBoundary is the end of the first unit that has work to do.
-func (s *State) firstBoundary() string {
-	switch stop := s.Terms.Settings.Stop; stop {
-	case StopAtEpic:
-		return ""
-	case StopAtMilestone, StopAtPhase:
-		return s.boundaryAfter(nil)
-	default:
-		if e := s.entry(stop); e != nil && !e.settled() {
-			return stop
-		}
-		return ""
-	}
-}
-
-// nextBoundary is the one after the present one.
-func (s *State) nextBoundary() string {
-	if stop := s.Terms.Settings.Stop; stop != StopAtMilestone && stop != StopAtPhase {
-		return ""
-	}
-	return s.boundaryAfter(s.reached(s.units()))
-}
-
-// boundaryAfter finds the first unit not yet passed that has an open task or,
-// failing that, one that a person may yet open.
-func (s *State) boundaryAfter(passed map[string]bool) string {
-	units := s.units()
-	for _, counts := range []func(*Entry) bool{
-		func(e *Entry) bool { return e.Status.Open() },
-		func(e *Entry) bool { return !e.settled() },
-	} {
-		found := false
-		for i, unit := range units {
-			if passed[unit] {
-				continue
-			}
-			if found = found || counts(&s.Tasks[i]); found && unit != "" {
-				return unit
-			}
+// ready lists the tasks whose dependencies are met, and that nothing must come before.
+func (g *agenda) ready() []*candidate {
+	var ready []*candidate
+	best, lowest := ordinary, map[string]int{}
+	for _, c := range g.open {
+		if c.unmet == 0 {
+			best = min(best, c.urgency)
 		}
 	}
-	return ""
-}
-
-// reached returns the units up to the boundary.
-func (s *State) reached(units []string) map[string]bool {
-	if i := slices.Index(units, s.Terms.Boundary); i >= 0 {
-		units = units[:i+1]
-	}
-	return setOf(units)
-}
-
-// scope returns a test for the tasks up to the boundary, with all that those
-// depend on.
-func (s *State) scope() func(*Entry) bool {
-	if s.Terms.Boundary == "" {
-		return func(*Entry) bool { return true }
-	}
-	units := s.units()
-	reached := s.reached(units)
-	within := map[*Entry]bool{}
-	var queue []*Entry
-	for i, unit := range units {
-		if e := &s.Tasks[i]; reached[unit] || e.FollowUp {
-			within[e] = true
-			queue = append(queue, e)
-		}
-	}
-	for byID := s.index(); len(queue) > 0; queue = queue[1:] {
-		if queue[0].Status.Closed() {
+	for _, c := range g.open {
+		if c.unmet > 0 || c.urgency > best {
 			continue
 		}
-		for _, id := range queue[0].Depends {
-			if d := byID[id]; d != nil && !within[d] {
-				within[d] = true
-				queue = append(queue, d)
+		ready = append(ready, c)
+		// A numbered wave waits for the lower ones of its phase.
+		if c.numbered {
+			if low, seen := lowest[c.Phase]; !seen || c.wave < low {
+				lowest[c.Phase] = c.wave
 			}
 		}
 	}
-	return func(e *Entry) bool { return within[e] }
+	return slices.DeleteFunc(ready, func(c *candidate) bool { return c.numbered && c.wave > lowest[c.Phase] })
+}
+
+// beside reports whether two tasks may be built at the same time. Phases are
+// barriers, and so are waves. A plan that states no order is taken to be in order.
+func (g *agenda) beside(a, b *Entry) bool {
+	return a.Phase == b.Phase && (a.Wave == b.Wave && a.Wave != "" || g.graph && (a.Wave == "" || b.Wave == ""))
+}
+
+// startable lists the tasks that may start beside those in hand, longest chain first.
+func (g *agenda) startable(inHand []*Entry) []*candidate {
+	ready := g.ready()
+	if len(ready) == 0 {
+		return nil
+	}
+	first := ready[0]
+	ready = slices.DeleteFunc(ready, func(c *candidate) bool {
+		if len(inHand) == 0 {
+			return c != first && !g.beside(c.Entry, first.Entry)
+		}
+		return slices.ContainsFunc(inHand, func(e *Entry) bool { return !g.beside(c.Entry, e) })
+	})
+	slices.SortStableFunc(ready, func(a, b *candidate) int { return cmp.Compare(g.chain(b), g.chain(a)) })
+	return ready
+}
+
+func (g *agenda) chain(c *candidate) int {
+	if c.chain == 0 {
+		c.chain = 1
+		for _, dependent := range g.dependents[c.ID] {
+			c.chain = max(c.chain, 1+g.chain(dependent))
+		}
+	}
+	return c.chain
+}
+
+func entries(candidates []*candidate) []*Entry {
+	list := make([]*Entry, len(candidates))
+	for i, c := range candidates {
+		list[i] = c.Entry
+	}
+	return list
+}
+
+// Ready lists the tasks that may start once those in hand have landed, in the
+// order of the plan.
+func (s *State) Ready() []*Entry {
+	return entries(s.agenda(func(*Attempt) bool { return true }).ready())
+}
+
+// startable lists the tasks that may start if the attempts that pass a test have landed.
+func (s *State) startable(landed func(*Attempt) bool) []*Entry {
+	var inHand []*Entry
+	for _, a := range except(s.Attempts, landed) {
+		inHand = append(inHand, s.entry(a.Task))
+	}
+	return entries(s.agenda(landed).startable(inHand))
+}
+
+func (s *State) statesDependencies() bool {
+	return slices.ContainsFunc(s.Tasks, func(e Entry) bool { return len(e.Depends) > 0 })
+}
+
+// parallel reports whether several tasks may be in hand at once.
+func (s *State) parallel() bool {
+	return s.Driver.Slots > 1 && slices.ContainsFunc(s.Tasks, func(e Entry) bool { return len(e.Depends) > 0 || e.Wave != "" })
+}
+
+// Forecast returns the open tasks up to the boundary in the order in which they
+// would start, if each were accepted and all took equally long. Those that would
+// start together are in one group.
+func (s State) Forecast() [][]string {
+	var groups [][]string
+	if len(s.Attempts) > 0 {
+		groups = append(groups, s.InHand())
+	}
+	g, parallel := s.agenda(func(*Attempt) bool { return true }), s.parallel()
+	for {
+		next := g.ready()
+		if len(next) == 0 {
+			return groups
+		}
+		if next = next[:1]; parallel {
+			next = g.startable(nil)
+		}
+		var group []*Entry
+		var ids []string
+		for _, c := range next {
+			if len(group) < max(s.Driver.Slots, 1) && !slices.ContainsFunc(group, func(e *Entry) bool { return !g.beside(c.Entry, e) }) {
+				group, ids = append(group, c.Entry), append(ids, c.ID)
+			}
+		}
+		for _, e := range group {
+			i := slices.IndexFunc(g.open, func(c *candidate) bool { return c.Entry == e })
+			g.open = slices.Delete(g.open, i, i+1)
+			for _, dependent := range g.dependents[e.ID] {
+				dependent.unmet--
+			}
+		}
+		groups = append(groups, ids)
+	}
+}
+
+// ReadyIn lists the tasks of a plan that a new run could start first.
+func ReadyIn(plan *Plan) []*Entry {
+	m := machine{State: State{Open: true}}
+	m.copyPlan(plan)
+	return m.Ready()
 }

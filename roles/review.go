@@ -67,58 +67,55 @@ func (r Remark) String() string {
 	return fmt.Sprintf("%s, %s: %s", r.Severity, r.Place, r.Text)
 }
 
-// beginReview proves the done tasks again and calls the first reviewer.
+// beginReview proves the done tasks again, and has the reviewers chosen.
 func (m *machine) beginReview() {
 	if m.trackerBroken() {
 		return
 	}
-	receipts, ok := m.check(m.DoneChecks(func(*Entry) bool { return true }))
-	if !ok {
-		return
+	if receipts, known := m.check(m.DoneChecks(func(*Entry) bool { return true }), false); known {
+		m.queue(Job{Kind: PanelJob, Workspace: Main, Known: receipts})
 	}
-	panel := m.event.Facts.Panel
-	if panel == nil {
-		m.out.Need = &Need{Panel: true}
-		return
-	}
-	m.Stage, m.Review.Due, m.Review.Queue = Reviewing, false, panel.Reviewers
-	m.Review.Rounds++
-	m.Review.Round = Round{Number: m.Review.Rounds, Base: panel.Base, Range: panel.Range, Checks: receipts, Findings: panel.Findings, Opinions: panel.Excused}
-	m.nextReviewer()
 }
 
-func (m *machine) nextReviewer() {
-	if len(m.Review.Queue) > 0 {
-		m.ask(Reviewer)
-		return
+// beginRound takes the result of a Panel job.
+func (m *machine) beginRound(panel *Panel, checks []Receipt) {
+	m.Stage, m.Review.Due, m.Review.Queue = Reviewing, false, panel.Reviewers
+	m.Review.Rounds++
+	m.Review.Round = Round{Number: m.Review.Rounds, Base: panel.Base, Range: panel.Range, Checks: checks, Findings: panel.Findings, Opinions: panel.Excused}
+}
+
+// advanceReview gives the turn to the next reviewer, or ends the round.
+func (m *machine) advanceReview() {
+	switch {
+	case m.TurnOn("") != nil:
+	case len(m.Review.Queue) > 0:
+		m.ask(Reviewer, "", Main)
+	case !m.trackerBroken():
+		m.endRound()
+		m.advanceRun()
 	}
-	m.endRound()
 }
 
 // opinion reads a reviewer's block, or asks for it again and returns false.
-func (m *machine) opinion(reviewer string, c Control) (Opinion, bool) {
+func (m *machine) opinion(t *Turn, reviewer string, c Control) (Opinion, bool) {
 	switch {
 	case c.Verdict != Accept && c.Verdict != Rework:
-		m.askAgain("The verdict must be accept or rework.")
+		m.askAgain(t, "The verdict must be accept or rework.")
 	case c.Verdict == Rework && len(c.Remarks) == 0:
-		m.askAgain("Rework needs at least one line under findings.")
+		m.askAgain(t, "Rework needs at least one line under findings.")
 	default:
-		m.Misses, m.Stalls, m.out.Spoke.Verdict = 0, 0, c.Verdict
-		m.heed(c)
+		m.out.Spoke.Verdict = c.Verdict
+		m.heed(t, c)
+		m.endTurn(t)
 		return Opinion{Reviewer: reviewer, Verdict: c.Verdict, Remarks: c.Remarks}, true
 	}
 	return Opinion{}, false
 }
 
-func (m *machine) reviewer(c Control) {
-	if m.event.Broken != "" {
-		m.askAgain(brokenTracker + m.event.Broken)
-		return
-	}
-	if opinion, ok := m.opinion(m.Review.Queue[0], c); ok {
+func (m *machine) reviewer(t *Turn, c Control) {
+	if opinion, ok := m.opinion(t, m.Review.Queue[0], c); ok {
 		m.Review.Round.Opinions = plus(m.Review.Round.Opinions, opinion)
 		m.Review.Queue = m.Review.Queue[1:]
-		m.nextReviewer()
 	}
 }
 
@@ -158,8 +155,7 @@ func (m *machine) endRound() {
 	if len(round.FollowUps) == 0 || exhausted || m.Mode == ReviewMode {
 		m.Review.Rounds = 0
 	}
-	m.Stage, m.Role, m.Review.Current = Building, "", true
-	m.advance(nil)
+	m.Stage, m.Review.Current = Implementing, true
 }
 
 // followUp adds tasks after the last one done, and returns their ids. A finding
@@ -200,22 +196,21 @@ func (m *machine) reviewOnly() {
 		m.beginReview()
 		return
 	}
-	m.Role = ""
-	wayOn := "work them off: epicloop bind --mode implementation, or epicloop run"
+	next := "work them off: epicloop bind --mode implementation, or epicloop run"
 	if ids := m.Review.Round.FollowUps; len(ids) > 0 {
-		m.end(Partial, Ending{Cause: ReviewFindings, Reason: "the review added follow-up tasks: " + prose.Few(ids), WayOn: wayOn})
+		m.end(Partial, Ending{Cause: ReviewFindings, Reason: "the review added follow-up tasks: " + prose.Few(ids), NextStep: next})
 		return
 	}
 	if ids := m.ids(func(e *Entry) bool { return !e.settled() }); len(ids) > 0 {
-		m.end(Partial, Ending{Cause: Unfinished, Reason: "the review added no task, but these are not done: " + prose.Few(ids), WayOn: wayOn})
+		m.end(Partial, Ending{Cause: Unfinished, Reason: "the review added no task, but these are not done: " + prose.Few(ids), NextStep: next})
 		return
 	}
-	if m.trackerBroken() {
+	if m.trackerBroken() || !m.finalEvidence() {
 		return
 	}
-	if red, ok := m.finalChecks(); ok && red == nil {
+	if obstacle := m.Gate.Whole.Obstacle(); obstacle != "" {
+		m.end(Partial, Ending{Cause: FinalCheckRed, Reason: obstacle, NextStep: "fix it, or go on with --mode implementation"})
+	} else {
 		m.succeed()
-	} else if ok {
-		m.end(Partial, Ending{Cause: FinalCheckRed, Reason: fmt.Sprintf("%s; see %s", red, red.Log), WayOn: "fix it, or go on with --mode implementation"})
 	}
 }

@@ -36,61 +36,75 @@ func (s Stage) beforePlan() bool { return s == Exploring || s == Planning || s =
 // Frozen reports whether the ledger and the terms bind the tracker.
 func (s *State) Frozen() bool { return s.Open && !s.Stage.beforePlan() }
 
-func (m *machine) askForPlan() {
-	m.ask(map[Stage]Role{Exploring: Explorer, Planning: Planner, Validating: Reviewer}[m.Stage])
+// openSpec opens a run that has yet to make its plan. Until then its one command
+// is the check that the project has already.
+func (m *machine) openSpec() {
+	t := &m.Terms
+	m.Stage, t.Written = Exploring, m.event.Tracker.Plan.Settings
+	t.Settings = t.Written.WithDefaults(0)
+	switch {
+	case t.Options.Verify != nil:
+		t.Settings.Verify = t.Options.commands()
+	case len(t.Written.Verify) == 0 && !t.Written.NoVerify && t.Options.Usual != "":
+		t.Settings.Verify = []string{t.Options.Usual}
+	}
+	if t.Approved = t.Settings.Verify; len(t.Approved) > 0 {
+		m.notice("Before any turn is paid for, the baseline is checked: %s", strings.Join(t.Approved, "; "))
+	}
 }
 
-func (m *machine) explorer(c Control) {
-	files, survey := union(nil, c.Files), m.event.Facts.Survey
-	if survey == nil {
-		m.out.Need = &Need{Survey: true, Files: files}
+// advanceSpec gives the turn to the role of the present stage.
+func (m *machine) advanceSpec() {
+	if m.Gate.Good == "" && m.Stage == Exploring && !m.baseline(m.epicChecks(nil).checks) {
 		return
 	}
-	m.Misses, m.Stalls, m.Role = 0, 0, ""
-	wayOn := "name in the spec the code that it concerns, then run it again"
+	if m.TurnOn("") == nil {
+		m.ask(map[Stage]Role{Exploring: Explorer, Planning: Planner, Validating: Reviewer}[m.Stage], "", Main)
+	}
+}
+
+func (m *machine) explorer(t *Turn, c Control, survey *Survey) {
+	files := union(nil, c.Files)
+	m.endTurn(t)
+	next := "name in the spec the code that it concerns, then run it again"
 	switch {
 	case len(files) == 0 && !survey.New:
-		m.end(Failure, Ending{Cause: ExploreEmpty, Reason: "the explorer found no file that the spec concerns", WayOn: wayOn})
+		m.end(Failure, Ending{Cause: ExploreEmpty, Reason: "the explorer found no file that the spec concerns", NextStep: next})
 	case 10*len(survey.Missing) > 3*len(files):
 		reason := fmt.Sprintf("%d of the explorer's %d files do not exist: %s", len(survey.Missing), len(files), prose.Few(survey.Missing))
-		m.end(Failure, Ending{Cause: ExploreWrong, Reason: reason, WayOn: wayOn})
+		m.end(Failure, Ending{Cause: ExploreWrong, Reason: reason, NextStep: next})
 	default:
 		if len(survey.Missing) > 0 {
 			m.log("Files dropped", "The explorer named files that do not exist: "+prose.Few(survey.Missing)+".")
 		}
-		m.heed(c)
+		m.heed(t, c)
 		m.Spec.Files, m.Spec.Missing, m.Spec.Notes = without(files, survey.Missing), survey.Missing, c.Hints
 		m.Stage = Planning
-		m.askForPlan()
 	}
 }
 
-func (m *machine) planner(c Control) {
+func (m *machine) planner(t *Turn, c Control) {
 	if fault := m.planFault(); fault != "" {
-		m.askAgain(fault)
+		m.askAgain(t, fault)
 		return
 	}
-	m.heed(c)
-	m.Misses, m.Stalls, m.Spec.Summary = 0, 0, c.Summary
-	m.Spec.Complexity = Rate(m.event.Plan, m.Spec.Files, 0)
-	switch {
-	case slices.Contains(m.Terms.Options.Skip, PlanReviewer):
+	m.heed(t, c)
+	m.endTurn(t)
+	m.Spec.Summary, m.Spec.Complexity = c.Summary, Rate(m.event.Tracker.Plan, m.Spec.Files, 0)
+	if m.Stage = Validating; slices.Contains(m.Terms.Options.Skip, PlanReviewer) {
 		m.Spec.Validation = Opinion{Reviewer: PlanReviewer, Skipped: "--skip-plan-validation"}
 		m.beginBuilding()
-	default:
-		m.Stage = Validating
-		m.askForPlan()
 	}
 }
 
 // planFault says why the plan could not be run, or returns "".
 func (m *machine) planFault() string {
-	fault := m.event.Broken
+	fault := m.event.Tracker.Broken
 	if fault == "" {
 		trial := machine{State: m.clone()}
-		fault = trial.freeze(m.event.Plan)
+		fault = trial.freeze(m.event.Tracker.Plan)
 	}
-	if fault == "" && m.event.Plan.Settings.NoVerify && !m.Terms.Written.NoVerify && m.Terms.Options.Verify == nil {
+	if fault == "" && m.event.Tracker.Plan.Settings.NoVerify && !m.Terms.Written.NoVerify && m.Terms.Options.Verify == nil {
 		fault = `the plan needs a command in verify:, since only a person may choose "none"`
 	}
 	if fault == "" && len(m.ids(func(e *Entry) bool { return e.Status.Closed() })) > 0 {
@@ -103,15 +117,15 @@ func (m *machine) planFault() string {
 }
 
 // validator takes the verdict on a plan. The planner gets one revision.
-func (m *machine) validator(c Control) {
+func (m *machine) validator(t *Turn, c Control) {
 	if fault := m.planFault(); fault != "" {
 		// It was edited since the planner's turn, and a reviewer may not mend it.
 		m.Stage = Planning
-		m.askForPlan()
-		m.Objection = fault
+		m.endTurn(t)
+		m.ask(Planner, "", Main).Objection = fault
 		return
 	}
-	opinion, ok := m.opinion(PlanReviewer, c)
+	opinion, ok := m.opinion(t, PlanReviewer, c)
 	if !ok {
 		return
 	}
@@ -119,7 +133,6 @@ func (m *machine) validator(c Control) {
 	if opinion.Verdict == Rework && !m.Spec.Revised {
 		m.Spec.Revised, m.Stage = true, Planning
 		m.notice("The plan goes back to the planner: %s", opinion.Remarks[0])
-		m.askForPlan()
 		return
 	}
 	if opinion.Verdict == Rework {
@@ -129,10 +142,9 @@ func (m *machine) validator(c Control) {
 }
 
 func (m *machine) beginBuilding() {
-	m.freeze(m.event.Plan)
+	m.freeze(m.event.Tracker.Plan)
 	m.Stage = Baseline
 	m.log("Plan frozen", fmt.Sprintf("%s, rated %s.", Count(len(m.Tasks), "task"), m.Spec.Complexity))
-	m.yield()
 }
 
 // featureSettings adds what a run from a spec or a plan does by default.

@@ -1,6 +1,10 @@
 package roles
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Mode is what a driver was asked to do with an epic.
 type Mode string
@@ -15,18 +19,18 @@ const (
 // Modes lists the modes.
 func Modes() []Mode { return []Mode{PlanningMode, ImplementationMode, ReviewMode} }
 
-// Standing is the word that status shows as an epic's state.
-type Standing string
+// RunStatus is the word that status shows as an epic's state.
+type RunStatus string
 
-// The standings. All but Idle and Running are endings.
+// The statuses of a run. All but Idle and Running are endings.
 const (
-	Idle    Standing = "idle"
-	Running Standing = "running"
-	Success Standing = "success"
-	Failure Standing = "failed"
-	Paused  Standing = "paused"
-	Waiting Standing = "waiting"
-	Partial Standing = "partial"
+	Idle    RunStatus = "idle"
+	Running RunStatus = "running"
+	Success RunStatus = "success"
+	Failure RunStatus = "failed"
+	Paused  RunStatus = "paused"
+	Waiting RunStatus = "waiting"
+	Partial RunStatus = "partial"
 )
 
 // Stage is the part of a run that is under way.
@@ -34,32 +38,26 @@ type Stage string
 
 // The stages, in order. Only a run from a spec has the first three.
 const (
-	Exploring  Stage = "explore"
-	Planning   Stage = "plan"
-	Validating Stage = "validate-plan"
-	Baseline   Stage = "baseline"
-	Building   Stage = "build"
-	Reviewing  Stage = "review"
+	Exploring    Stage = "explore"
+	Planning     Stage = "plan"
+	Validating   Stage = "validate-plan"
+	Baseline     Stage = "baseline"
+	Implementing Stage = "build"
+	Reviewing    Stage = "review"
 )
 
 // State is all that the machine remembers between events. The zero State is
 // an epic that was never started.
 type State struct {
 	// Open is true from a run's start until its success or a person's unbind.
-	Open     bool     `json:"open,omitempty"`
-	Mode     Mode     `json:"mode,omitempty"`
-	Stage    Stage    `json:"stage,omitempty"`
-	Standing Standing `json:"standing,omitempty"`
-	Ending   Ending   `json:"ending,omitzero"`
-
-	Role      Role   `json:"role,omitempty"` // whose turn is pending
-	Turn      int    `json:"turn,omitempty"`
-	TurnTree  string `json:"turnTree,omitempty"`  // the work tree when the turn began
-	Sent      bool   `json:"sent,omitempty"`      // the agent has the turn's prompt
-	Typed     bool   `json:"typed,omitempty"`     // the user has typed since
-	Objection string `json:"objection,omitempty"` // why the turn is asked again
-	Misses    int    `json:"misses,omitempty"`    // Stops in a row that did not end the turn
-	Heard     string `json:"heard,omitempty"`     // a digest of the last message consumed
+	Open   bool      `json:"open,omitempty"`
+	Mode   Mode      `json:"mode,omitempty"`
+	Stage  Stage     `json:"stage,omitempty"`
+	Status RunStatus `json:"standing,omitempty"`
+	Ending Ending    `json:"ending,omitzero"`
+	// Stopping is how the run is to end once the work in progress allows.
+	Stopping *Stopping `json:"stopping,omitempty"`
+	Driver   Driver    `json:"driver,omitzero"`
 
 	Terms Terms `json:"terms,omitzero"`
 	// Tasks is the ledger. During a run it is the truth, and the tracker's
@@ -67,82 +65,51 @@ type State struct {
 	Tasks     []Entry  `json:"tasks,omitempty"`
 	HighestID int      `json:"highestId,omitempty"` // the highest n of any T<n> ever seen
 	Drift     []string `json:"drift,omitempty"`     // edits to frozen terms that await approve
-	Work      *Work    `json:"work,omitempty"`      // the task in hand
-	// Accepted is the latest task to be accepted.
-	Accepted Accepted `json:"accepted,omitzero"`
-	Choice   *Choice  `json:"choice,omitempty"` // the next task, kept while work is taken back
 
-	Used    Usage `json:"used,omitzero"`
-	Granted Usage `json:"granted,omitzero"` // Used when the allowance was last renewed
-	Stalls  int   `json:"stalls,omitempty"`
-	Tally   Tally `json:"tally,omitzero"`
+	// Attempts, Turns and Jobs are the work in progress, each oldest first.
+	Attempts []*Attempt `json:"attempts,omitempty"`
+	Turns    []*Turn    `json:"turns,omitempty"`
+	Jobs     []Job      `json:"jobs,omitempty"`
+	LastTurn int        `json:"turn,omitempty"`
+	LastID   int        `json:"lastId,omitempty"` // of any attempt or job
 
-	// RedVerify holds the epic's checks that have been red since the baseline.
-	RedVerify []string `json:"redVerify,omitempty"`
-	// Checks are the latest results of the baseline, boundary or final checks.
-	Checks      []Receipt `json:"checks,omitempty"`
-	FinalRounds int       `json:"finalRounds,omitempty"`
-
-	Pause      Pause    `json:"pause,omitempty"`
-	Notes      []string `json:"notes,omitempty"`
-	NotesShown int      `json:"notesShown,omitempty"` // how many of Notes the pending prompt holds
-	Refresh    string   `json:"refresh,omitempty"`    // a phase that ended since the techlead last spoke
+	Mail  Mail  `json:"mail,omitzero"`
+	Gate  Gate  `json:"gate,omitzero"`
+	Spent Spent `json:"spent,omitzero"`
+	Tally Tally `json:"tally,omitzero"`
 
 	Review Review `json:"review,omitzero"`
 	Spec   Spec   `json:"spec,omitzero"`
 }
 
-// Pause is a person's request to pause.
-type Pause string
-
-// When a requested pause takes effect.
-const (
-	AfterTask Pause = "after-task"
-	AtOnce    Pause = "now"
-)
-
-// Work is what is known of the task in hand.
-type Work struct {
-	Task     string `json:"task"`
-	Brief    string `json:"brief,omitempty"`
-	Report   string `json:"report,omitempty"`
-	Attempts int    `json:"attempts,omitempty"`
-	Used     Usage  `json:"used,omitzero"`
-	Granted  Usage  `json:"granted,omitzero"`
-
-	Tree       string    `json:"tree,omitempty"`  // the work tree that Checks and Findings describe
-	Empty      bool      `json:"empty,omitempty"` // Tree holds no change of the task's
-	Checks     []Receipt `json:"checks,omitempty"`
-	Findings   []Finding `json:"findings,omitempty"`
-	TestsAdded int       `json:"testsAdded,omitempty"`
-	Waivers    []Waiver  `json:"waivers,omitempty"`
-	Hints      []string  `json:"hints,omitempty"`
-	Decided    []string  `json:"decided,omitempty"`
-
-	TestsFirst bool      `json:"testsFirst,omitempty"` // the red step is still owed
-	Red        []Receipt `json:"red,omitempty"`        // the checks as they failed in the red step
-	RedTree    string    `json:"redTree,omitempty"`
-
-	// Greened are the checks, red since the baseline, that this work made pass.
-	Greened []string `json:"greened,omitempty"`
-
-	Restored   bool        `json:"restored,omitempty"` // it began from saved work
-	Skip       bool        `json:"skip,omitempty"`     // a person set it aside in mid-turn
-	Guardrails []Guardrail `json:"guardrails,omitempty"`
+// Driver is what the machine knows of whatever sends its prompts.
+type Driver struct {
+	Headless bool `json:"headless,omitempty"`
+	Slots    int  `json:"slots,omitempty"` // how many engineers may work at once; 0 means 1
+	// Typed is true if the user has typed into the session since its last reply.
+	Typed bool `json:"typed,omitempty"`
+	// Heard is a digest of that reply, which tells a repeated Stop from a new one.
+	Heard  string `json:"heard,omitempty"`
+	Outage Outage `json:"outage,omitzero"`
+	// Conversation is set while the session plans with the user.
+	Conversation *Conversation `json:"conversation,omitempty"`
 }
 
-// Accepted is what is needed to take a task in hand again after its commit.
-type Accepted struct {
-	Task     string `json:"task"`
-	Attempts int    `json:"attempts"`
+// Mail is what passes between the techlead's turns and the rest of the run.
+type Mail struct {
+	Notes []string `json:"notes,omitempty"` // from the user, for the techlead's next turn
+	// PhaseEnded is a phase of the plan that has ended since the techlead last spoke.
+	PhaseEnded string `json:"phaseEnded,omitempty"`
+	// Choices are the techlead's word on tasks that have yet to start.
+	Choices []Choice `json:"choices,omitempty"`
 }
 
-// A Choice is the techlead's pick of the next task.
-type Choice struct {
-	Task  string `json:"task"`
-	Brief string `json:"brief"`
-	// Question, if set, holds the task for a person instead of starting it.
-	Question string `json:"question,omitempty"`
+// Spent is what the run has used of its limits.
+type Spent struct {
+	Used    Usage `json:"used,omitzero"`
+	Granted Usage `json:"granted,omitzero"` // Used when the allowance was last renewed
+	// Until is the time up to which Used.Seconds counts.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Usage is what turns have cost. USD counts only what a host reported.
@@ -153,14 +120,6 @@ type Usage struct {
 	USD     float64 `json:"usd,omitempty"`
 	// Unpriced counts the turns that USD leaves out.
 	Unpriced int `json:"unpriced,omitempty"`
-}
-
-// oneTurn counts the turn that an event with this usage ends.
-func (u Usage) oneTurn() Usage {
-	if u.USD == 0 {
-		return Usage{Turns: 1, Unpriced: 1}
-	}
-	return Usage{Turns: 1}
 }
 
 // Plus returns the sum of two usages.
@@ -181,66 +140,43 @@ type Tally struct {
 }
 
 // Live reports whether a driver should be giving turns to an agent.
-func (s *State) Live() bool { return s.Standing == Running && s.Mode != PlanningMode }
+func (s *State) Live() bool { return s.Status == Running && s.Mode != PlanningMode }
 
-// Speaker names whoever is at work: the role that has its prompt, or else "agent".
-func (s *State) Speaker() string {
-	if !s.Sent {
-		return "agent"
+// Validate says what makes no sense in a state. No such state is ever stored.
+func (s *State) Validate() error {
+	inMain := 0
+	for _, a := range s.Attempts {
+		switch {
+		case s.entry(a.Task) == nil || s.Attempt(a.Task) != a:
+			return fmt.Errorf("the attempt at %s is not the only one at a task of the ledger", a.Task)
+		case a.Phase == Landing && a.Accepted == nil || a.Phase == Shelving && a.GivenUp == nil:
+			return fmt.Errorf("%s is %s with no verdict", a.Task, a.Phase)
+		case a.Workspace == Main:
+			inMain++
+		}
 	}
-	return string(s.Role)
+	for _, t := range s.Turns {
+		if (t.Task != "" || t.Role == Engineer) && s.Attempt(t.Task) == nil {
+			return fmt.Errorf("turn %d is about no task in hand", t.Number)
+		}
+	}
+	for _, job := range s.Jobs {
+		if job.Task != "" && s.Attempt(job.Task) == nil {
+			return fmt.Errorf("the %s job is about %s, which is not in hand", job.Kind, job.Task)
+		}
+	}
+	if inMain > 1 || !s.Open && len(s.Attempts)+len(s.Turns)+len(s.Jobs) > 0 {
+		return fmt.Errorf("%d tasks are in the person's work tree, and the run is %s", inMain, s.Status)
+	}
+	return nil
 }
 
 // clone copies what the machine changes in place. Other slices are only ever
 // replaced, never written to.
 func (s State) clone() State {
-	s.Tasks = slices.Clone(s.Tasks)
-	if s.Work != nil {
-		work := *s.Work
-		work.Guardrails = slices.Clip(work.Guardrails)
-		s.Work = &work
+	s.Tasks, s.Attempts, s.Turns = slices.Clone(s.Tasks), cloneEach(s.Attempts), cloneEach(s.Turns)
+	if c := s.Driver.Conversation; c != nil {
+		s.Driver.Conversation = new(*c)
 	}
 	return s
-}
-
-// plus appends to a slice that an earlier State may share.
-func plus[T any](list []T, more ...T) []T { return append(slices.Clip(list), more...) }
-
-// union adds to list the items that it lacks.
-func union(list, more []string) []string {
-	list = slices.Clip(list)
-	if len(more) == 0 {
-		return list
-	}
-	have := setOf(list)
-	for _, item := range more {
-		if !have[item] {
-			have[item] = true
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-// without returns the items of list that are not in other.
-func without(list, other []string) []string {
-	if slices.Equal(list, other) {
-		return nil
-	}
-	var rest []string
-	drop := setOf(other)
-	for _, item := range list {
-		if !drop[item] {
-			rest = append(rest, item)
-		}
-	}
-	return rest
-}
-
-func setOf(list []string) map[string]bool {
-	set := make(map[string]bool, len(list))
-	for _, item := range list {
-		set[item] = true
-	}
-	return set
 }

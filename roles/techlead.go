@@ -9,79 +9,134 @@ import (
 	"epicloop/internal/prose"
 )
 
-// techlead applies the verdict, tests the endings, and then checks next.
-func (m *machine) techlead(c Control) {
-	if m.event.Broken != "" {
-		m.askAgain(brokenTracker + m.event.Broken)
-		return
-	}
-	choice := &Choice{Task: c.Next, Brief: c.Brief}
-	// A question is about next, unless it is the verdict on the task under review.
-	if c.Verdict == Ask && m.Work == nil || c.Verdict != Ask && strings.TrimSpace(c.Brief) == "" {
+// A Choice is the techlead's word on a task that has yet to start: its brief, or
+// a question that holds it for a person.
+type Choice struct {
+	Task     string `json:"task"`
+	Brief    string `json:"brief,omitempty"`
+	Question string `json:"question,omitempty"`
+}
+
+// techlead applies the techlead's block.
+func (m *machine) techlead(t *Turn, c Control, r *Reply) {
+	a, choice := m.Attempt(t.Task), Choice{Task: cmp.Or(t.Offer, c.Next), Brief: c.Brief}
+	// A question is about the next task, unless it is the verdict on this one.
+	if c.Verdict == Ask && a == nil || c.Verdict != Ask && strings.TrimSpace(c.Brief) == "" {
 		choice.Question = c.Question
 	}
-	if m.Work == nil {
-		m.heed(c)
+	if a != nil {
+		m.judge(t, a, c, r, choice)
+		return
+	}
+	m.heed(t, c)
+	offers := m.Offers(t)
+	if objection := m.objectionTo(choice, offers); objection != "" && len(offers) > 0 {
+		m.askAgain(t, objection)
+		return
+	}
+	if m.endTurn(t); len(offers) > 0 {
 		m.choose(choice)
-		return
+	} else if t.Offer == "" {
+		// The turn was for mending the final evidence, and has added no task.
+		m.Gate.Whole.waive(c.Waivers)
 	}
-	m.Work.waive(c.Waivers)
-	if objection := m.judge(c); objection != "" {
-		m.askAgain(objection)
-		return
+	if t.Offer == "" && m.Gate.Whole.Obstacle() != "" {
+		m.Gate.FinalRounds++
 	}
-	if m.out.Need != nil {
+}
+
+// objectionTo says what is wrong with a choice among some tasks, if anything is.
+func (m *machine) objectionTo(choice Choice, among []*Entry) string {
+	switch {
+	case choice.Task == "":
+		return "Your block named no next task."
+	case !slices.Contains(among, m.Entry(choice.Task)):
+		return fmt.Sprintf("Task %s is not ready, so your brief was dropped.", choice.Task)
+	case strings.TrimSpace(choice.Brief) == "" && choice.Question == "":
+		return "There was no brief after the block."
+	}
+	return ""
+}
+
+// choose keeps a choice until its task can start. With one slot it replaces any other.
+func (m *machine) choose(choice Choice) {
+	if e := m.Entry(choice.Task); e != nil {
+		choice.Task = e.ID
+	}
+	others := except(m.Mail.Choices, func(old Choice) bool { return old.Task == choice.Task || !m.parallel() })
+	m.Mail.Choices = append(others, choice)
+}
+
+// judge applies a verdict on an attempt.
+func (m *machine) judge(t *Turn, a *Attempt, c Control, r *Reply, choice Choice) {
+	a.waive(c.Waivers)
+	files, moved := r.Files, r.Files.Work != a.Files.Work
+	if re := r.Reassigned; re != nil {
+		if len(re.Refused) > 0 {
+			m.askAgain(t, "These cannot be left or taken, so nothing was. Only the task's files can be left, and only the other changed files that are listed can be taken.\n"+prose.Paths(re.Refused))
+			return
+		}
+		a.Left, a.Taken, files = union(without(a.Left, re.Taken), re.Left), union(without(a.Taken, re.Left), re.Taken), re.Files
+		if a.Workspace == Main {
+			m.Gate.Files = files
+		}
+	}
+	stale := files != a.Files || m.termsChanged(a)
+	if objection := m.objectionToVerdict(a, c, stale); objection != "" {
+		if stale {
+			a.Phase = Checking
+		}
+		m.askAgain(t, objection)
 		return
 	}
 	m.out.Spoke.Verdict = c.Verdict
-	m.heed(c)
-	w, e := m.Work, m.entry(m.Work.Task)
-	attempts := m.Terms.Settings.Limits.Attempts
+	m.heed(t, c)
+	e, most := m.entry(a.Task), m.Terms.Settings.Limits.Attempts
 	switch {
+	case c.Verdict == Accept && moved:
+		m.showAgain(a)
 	case c.Verdict == Accept:
-		m.proven = slices.DeleteFunc(slices.Clone(w.Checks), func(r Receipt) bool { return r.Result != Passed })
-		m.close(Done, cmp.Or(c.Summary, e.Title))
-		m.advance(choice)
-		return
+		// The turn stays until the commit has landed, in case the accept is refused.
+		a.Accepted = &Accepted{Summary: cmp.Or(c.Summary, e.Title), Work: files.Work, After: m.event.Head, At: m.event.At}
+		if a.Phase = Landing; stale {
+			a.Phase = Checking
+		}
 	case c.Verdict == Ask:
-		e.Question, e.Saved = c.Question, true
-		m.close(OnHold, c.Question)
+		e.Question = c.Question
+		m.giveUp(a, OnHold, c.Question, true)
 	case c.Verdict == Fail:
-		m.close(Failed, cmp.Or(c.Summary, w.Obstacle(), "the techlead gave it up"))
-	case m.blocked(e, m.index()):
-		m.close(Todo, "it was split, and waits for its new dependencies")
-	case w.Attempts >= attempts:
-		m.close(Failed, fmt.Sprintf("not accepted after %s: %s", Count(attempts, "attempt"), cmp.Or(w.Obstacle(), c.Summary, prose.FirstLine(c.Brief))))
-		choice = nil // the brief was for the rework
+		m.giveUp(a, Failed, cmp.Or(c.Summary, a.Obstacle(), "the techlead gave it up"), false)
+	case slices.ContainsFunc(e.Depends, func(id string) bool { return !met(m.entry(id)) }):
+		m.giveUp(a, Todo, "it was split, and waits for its new dependencies", false)
+	case a.Tries >= most:
+		m.giveUp(a, Failed, fmt.Sprintf("not accepted after %s: %s", Count(most, "attempt"), cmp.Or(a.Obstacle(), c.Summary, prose.FirstLine(c.Brief))), false)
+		return // the brief was for the rework
 	default:
-		m.guard("retry", fmt.Sprintf("attempt %d", w.Attempts+1))
-		m.notice("%s goes back for rework: %s.", e.ID, cmp.Or(w.Obstacle(), "the techlead wants changes"))
-		e.Status, w.Brief, m.Misses = Doing, c.Brief, 0
-		m.ask(Engineer)
+		m.guard(a, "retry", fmt.Sprintf("attempt %d", a.Tries+1))
+		m.notice("%s goes back for rework: %s.", e.ID, cmp.Or(a.Obstacle(), "the techlead wants changes"))
+		m.endTurn(t)
+		m.rebuild(a)
+		a.Brief, a.Files = c.Brief, files
+		if !m.parallel() {
+			m.Mail.Choices = nil
+		}
 		return
 	}
-	m.Choice = choice
-	m.yield()
+	if !m.parallel() || t.Offer != "" && c.Verdict != Rework && m.objectionTo(choice, m.Offers(t)) == "" {
+		m.choose(choice)
+	}
 }
 
-// judge returns the reason why a verdict cannot be applied, if there is one.
-func (m *machine) judge(c Control) (objection string) {
+// objectionToVerdict says why a verdict cannot be applied, if that is so. An accept
+// on stale evidence is judged once the checks have run again.
+func (m *machine) objectionToVerdict(a *Attempt, c Control, stale bool) string {
 	switch c.Verdict {
 	case Accept:
-		// A refused accept is tried again on the same evidence, so that a flaky
-		// check cannot be passed by insisting.
-		wasEmpty := m.Work.Empty
-		if m.stale() && !m.inspect() {
-			return ""
-		}
-		if m.Work.Empty && !wasEmpty {
-			return "Accept was refused: the changes that you judged are no longer in the work tree. If you stashed them, bring them back; otherwise say rework."
-		}
-		if obstacle := m.Work.Obstacle(); obstacle != "" {
+		if obstacle := a.Obstacle(); obstacle != "" && !stale {
 			return fmt.Sprintf("Accept was refused: %s.", obstacle)
 		}
 	case Rework:
-		if strings.TrimSpace(c.Brief) == "" && m.Work.Attempts < m.Terms.Settings.Limits.Attempts {
+		if strings.TrimSpace(c.Brief) == "" && a.Tries < m.Terms.Settings.Limits.Attempts {
 			return "Rework needs a brief after the block that says what to change."
 		}
 	case Ask:
@@ -90,18 +145,17 @@ func (m *machine) judge(c Control) (objection string) {
 		}
 	case Fail:
 	default:
-		return fmt.Sprintf("The verdict on %s must be one of accept, rework, fail and ask.", m.Work.Task)
+		return fmt.Sprintf("The verdict on %s must be one of accept, rework, fail and ask.", a.Task)
 	}
 	return ""
 }
 
-// heed files what a block carries beside its verdict, and retires the notes
-// that its prompt held.
-func (m *machine) heed(c Control) {
-	m.out.Filed = Filing{Decisions: c.Decisions, Risks: c.Risks}
-	if w := m.Work; w != nil {
-		m.out.Filed.Task = w.Task
-		w.Decided, w.Hints = union(w.Decided, c.Decisions), union(w.Hints, c.Hints)
+// heed files what a block carries beside its verdict, and retires the mail that
+// its prompt held.
+func (m *machine) heed(t *Turn, c Control) {
+	m.out.Filed = Filing{Task: t.Task, Decisions: c.Decisions, Risks: c.Risks}
+	if a := m.Attempt(t.Task); a != nil {
+		a.Decided, a.Hints = union(a.Decided, c.Decisions), union(a.Hints, c.Hints)
 	}
 	for _, hint := range c.Hints {
 		if e := m.Addressee(hint); e != nil && e.Status != Done {
@@ -109,79 +163,5 @@ func (m *machine) heed(c Control) {
 			e.Hints = e.Hints[max(len(e.Hints)-5, 0):]
 		}
 	}
-	if m.Role == Techlead {
-		m.Notes, m.NotesShown, m.Refresh = m.Notes[m.NotesShown:], 0, ""
-	}
-}
-
-// choose handles a techlead's turn in which no task was under review.
-func (m *machine) choose(choice *Choice) {
-	ready := m.Ready()
-	switch {
-	case len(ready) == 0:
-		// The turn was for adding tasks after a red final check. A fix made in
-		// their place would pass no gate.
-		if m.event.Strayed {
-			m.takeBack()
-		}
-		m.Misses = 0
-		m.yield()
-	case m.hold(ready, choice):
-	default:
-		m.advance(choice)
-	}
-}
-
-// hold puts the chosen task on hold, if the choice asks a question about a
-// ready one. It reports whether it did.
-func (m *machine) hold(ready []*Entry, choice *Choice) bool {
-	if choice == nil || choice.Question == "" {
-		return false
-	}
-	switch e := m.Entry(choice.Task); {
-	case !slices.Contains(ready, e):
-		return false
-	case m.out.Closed != nil:
-		m.Choice = choice // a decision closes one task, and the accepted one comes first
-	default:
-		e.Status, e.Question = OnHold, choice.Question
-		m.out.Closed = &Closure{Work: Work{Task: e.ID}, Status: OnHold, Summary: choice.Question}
-	}
-	m.Misses = 0
-	m.yield()
-	return true
-}
-
-// pick starts the chosen task, or asks the techlead for a choice.
-func (m *machine) pick(ready []*Entry, choice *Choice) {
-	if m.hold(ready, choice) {
-		return
-	}
-	if first := ready[0]; first.Draft != nil && first.Draft.Finished {
-		m.begin(first, "")
-		return
-	}
-	objection := ""
-	if choice != nil {
-		switch e := m.Entry(choice.Task); {
-		case choice.Task == "":
-			objection = "Your block named no next task."
-		case !slices.Contains(ready, e):
-			objection = fmt.Sprintf("Task %s is not ready, so your brief was dropped.", choice.Task)
-		case strings.TrimSpace(choice.Brief) == "":
-			objection = "There was no brief after the block."
-		default:
-			m.begin(e, choice.Brief)
-			return
-		}
-	}
-	if m.Role != Techlead {
-		m.Role, m.TurnTree, m.Objection = Techlead, m.event.Tree, ""
-		m.Turn++
-	}
-	if objection != "" {
-		m.askAgain(objection)
-		return
-	}
-	m.send()
+	t.Notes, t.PhaseEnded = nil, ""
 }

@@ -41,38 +41,37 @@ func (s Settings) WithDefaults(tasks int) Settings {
 }
 
 // start opens a run, or takes up the one that is open.
-func (m *machine) start() {
-	opts := m.event.Options
-	if m.Live() && m.Sent {
-		m.Used.Turns++ // no Stop will count it, and binding in each turn must not escape the limit
+func (m *machine) start(start *Start) {
+	opts := start.Options
+	if m.Live() && m.SentTurn() != nil {
+		m.Spent.Used.Turns++ // no Stop will count it, and binding in each turn must not escape the limit
 	}
 	if opts.Mode == PlanningMode {
-		m.startPlanning()
+		m.startPlanning(opts.Prompted)
 		return
 	}
 	switch {
-	case m.event.Broken != "" && !m.Open:
-		m.refuse("%s", m.event.Broken)
-		return
+	case m.event.Tracker.Broken != "" && !m.Open:
+		m.refuse("%s", m.event.Tracker.Broken)
 	case !m.Open:
 		m.open(opts)
 	case opts.Verify != nil && !slices.Equal(opts.commands(), m.Terms.Settings.Verify):
 		m.refuse("this run's check is frozen, and --verify would change it\nhint: edit verify: in the tracker, then run \"epicloop approve\" yourself")
 	case opts.Mode == ReviewMode && m.Stage.beforePlan():
 		m.refuse("this run has no plan yet, so there is no finished work to review\nhint: go on with --mode implementation")
-	case opts.Mode == ReviewMode && m.Work != nil:
-		m.refuse("task %s is unfinished, so there is no finished work to review\nhint: finish it with --mode implementation, or run \"epicloop skip %[1]s\"", m.Work.Task)
+	case opts.Mode == ReviewMode && len(m.Attempts) > 0:
+		m.refuse("task %s is unfinished, so there is no finished work to review\nhint: finish it with --mode implementation, or run \"epicloop skip %[1]s\"", m.Attempts[0].Task)
 	}
 	m.Terms.Options.AllowRed = m.Terms.Options.AllowRed || opts.AllowRed
 	if opts.Mode == ReviewMode && m.Stage != Reviewing {
-		m.Role, m.Review.Due = "", true
-		m.Terms.Options.Skip = opts.Skip
+		m.Review.Due, m.Terms.Options.Skip = true, opts.Skip
 	}
-	m.Mode = opts.Mode
+	m.Mode, m.Driver = opts.Mode, Driver{Headless: start.Headless, Slots: start.Slots, Heard: m.Driver.Heard}
 	// An agent can bind, so that must not lift a pause that is still to take effect.
-	pause := m.Pause
-	m.wake()
-	m.Pause = pause
+	stopping, pausing := m.Stopping, m.Pausing()
+	if m.wake(); pausing {
+		m.Stopping = stopping
+	}
 }
 
 // commands returns the checks that --verify names.
@@ -83,25 +82,39 @@ func (o Options) commands() []string {
 	return o.Verify
 }
 
-// wake sets the run going. The next Stop, or Proceed, sends what is due.
+// wake sets the run going. Anything may have happened while it stood still, so
+// what was known of the work tree is forgotten, and evidence that a techlead has
+// yet to judge is gathered again. The driver's next event starts what is due.
 func (m *machine) wake() {
-	m.Standing, m.Ending, m.Pause = Running, Ending{}, ""
-	m.Sent, m.Typed, m.Misses, m.Stalls = false, false, 0, 0
+	m.Status, m.Ending, m.Stopping = Running, Ending{}, nil
+	m.Driver.Typed, m.Driver.Outage = false, Outage{}
+	m.Gate.Files, m.Gate.Receipts, m.Gate.Whole.Files = Files{}, nil, Files{}
+	m.recallTurns()
+	m.dropTurns(func(t *Turn) bool { return t.Role == Techlead && t.Task == "" })
+	m.dropJobs(func(job Job) bool { return job.Kind == CheckJob || job.Kind == PanelJob })
+	for _, t := range m.Turns {
+		if t.Misses, t.Stalls = 0, 0; !m.parallel() {
+			t.Offer = ""
+		}
+	}
+	for _, a := range m.Attempts {
+		if a.Stalls, a.Rounds, a.Stuck = 0, 0, false; a.Phase == Judging {
+			a.Phase = Checking
+		}
+	}
 }
 
 func (m *machine) open(opts Options) {
 	m.State = State{
-		Open: true, Stage: Baseline, Turn: m.Turn, HighestID: m.HighestID, Notes: m.Notes, Tasks: m.Tasks,
-		Terms: Terms{Options: opts},
+		Open: true, Stage: Baseline, LastTurn: m.LastTurn, LastID: m.LastID, HighestID: m.HighestID, Tasks: m.Tasks,
+		Mail: Mail{Notes: m.Mail.Notes}, Terms: Terms{Options: opts},
 	}
 	if opts.FromSpec {
-		m.Stage = Exploring
-		m.Terms.Written = m.event.Plan.Settings
-		m.Terms.Settings = m.Terms.Written.WithDefaults(0)
+		m.openSpec()
 		return
 	}
 	m.skipBlank()
-	if fault := m.freeze(m.event.Plan); fault != "" {
+	if fault := m.freeze(m.event.Tracker.Plan); fault != "" {
 		m.refuse("%s", fault)
 	}
 }
@@ -114,7 +127,7 @@ func (t Task) blank() bool {
 // skipBlank sets such tasks aside. The ledger must be a copy of the plan.
 func (m *machine) skipBlank() {
 	var skipped []string
-	for i, task := range m.event.Plan.Tasks {
+	for i, task := range m.event.Tracker.Plan.Tasks {
 		if e := &m.Tasks[i]; task.blank() && e.Status.Open() {
 			e.Status, e.Aside = Skipped, true
 			skipped = append(skipped, e.ID)
@@ -168,13 +181,13 @@ func (m *machine) freeze(plan *Plan) (fault string) {
 
 // approve takes the tracker as it stands for the terms. Statuses stay the
 // ledger's, so approval finishes no task.
-func (m *machine) approve() {
-	plan := m.event.Plan
+func (m *machine) approve(options Options) {
+	plan := m.event.Tracker.Plan
 	if !m.Open || m.Stage.beforePlan() {
 		m.refuse("no terms are frozen, so there is nothing to approve\nhint: they are read from the tracker when a run opens")
 		return
 	}
-	if m.event.Options.Unsandboxed {
+	if options.Unsandboxed {
 		// The person has judged the sandbox only, and not what a model may
 		// have done to the terms.
 		m.Terms.Options.Unsandboxed = true
@@ -190,7 +203,7 @@ func (m *machine) approve() {
 		m.Terms.Options.Verify = nil
 	}
 	changes, boundary, stop := m.Drift, m.Terms.Boundary, m.Terms.Settings.Stop
-	m.Terms.Options.Usual = m.event.Options.Usual
+	m.Terms.Options.Usual = options.Usual
 	if fault := m.freeze(plan); fault != "" {
 		m.refuse("%s", fault)
 		return
@@ -198,9 +211,16 @@ func (m *machine) approve() {
 	if m.Terms.Settings.Stop == stop {
 		m.Terms.Boundary = boundary
 	}
-	m.RedVerify = slices.DeleteFunc(slices.Clone(m.RedVerify), func(command string) bool {
+	m.Gate.RedVerify = slices.DeleteFunc(slices.Clone(m.Gate.RedVerify), func(command string) bool {
 		return !slices.Contains(m.Terms.Settings.Verify, command)
 	})
+	if m.Ending.Cause == OpenFindings {
+		for _, f := range m.Gate.Whole.Findings {
+			if f.Stands() {
+				m.Gate.Whole.waive([]Waiver{{f.ID, "a person approved it"}})
+			}
+		}
+	}
 	m.log("Terms approved", cmp.Or(strings.Join(changes, " "), "A person approved the tracker as it stands."))
 	m.reopen()
 }

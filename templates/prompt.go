@@ -28,9 +28,16 @@ type Prompt struct {
 	Waivable  bool     // a blocking finding is open
 	Subjects  []string // of the repository's latest commits
 
+	// These list paths. Unnamed are the task's, though nothing names them, and Mixed
+	// hold the user's uncommitted work too. Takeable and Others have changed since
+	// the task began and are the user's; only the first can be taken.
+	Unnamed, Mixed, Takeable, Others string
+
 	Ready     []Task // the preferred one first
 	MoreReady int
-	Drafted   bool // the first of Ready was built in a wave, and needs no brief
+	// Drafted is always false, since every engineer gets a brief. A project's own
+	// template may still ask for it.
+	Drafted bool
 
 	Phase    string // the title of one that has just ended
 	Remains  string // the tasks that are not closed by then

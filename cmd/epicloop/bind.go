@@ -93,7 +93,7 @@ func epicInTurn(session string, project epicstate.Project) (runningEpic, bool) {
 	if err != nil {
 		return runningEpic{}, false
 	}
-	return runningEpic{binding.Slug, record.State.Mode}, binding.Repo.Common == project.Common && record.Driver.ID == session && record.State.Live() && record.State.Sent
+	return runningEpic{binding.Slug, record.State.Mode}, binding.Repo.Common == project.Common && record.Driver.ID == session && record.State.Live() && record.State.SentTurn() != nil
 }
 
 // printStartLine is bind with no session to go by. It never guesses one.

@@ -63,7 +63,6 @@ func commands() []command {
 		runCommand(),
 		publishCommand(),
 		hookCommand(),
-		validateCommand(),
 
 		// Steering.
 		pauseCommand(),
@@ -72,7 +71,7 @@ func commands() []command {
 		answerCommand(),
 		retryCommand(),
 		skipCommand(),
-		approveCommand(),
+		approveCommand(), restoreCommand(),
 
 		// Looking.
 		statusCommand(),

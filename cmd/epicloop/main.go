@@ -14,7 +14,6 @@ import (
 )
 
 func main() {
-	putOffCollection()
 	loop.Self, _ = os.Executable()
 	os.Exit(execute(&console{in: os.Stdin, out: os.Stdout, err: os.Stderr}, os.Args[1:]))
 }

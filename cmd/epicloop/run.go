@@ -19,6 +19,7 @@ import (
 type runFlags struct {
 	launch.Options
 	host, mode string
+	jobs       int
 	roles      []string
 	skips      map[string]*bool // by reviewer
 }
@@ -38,6 +39,7 @@ It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is 
 			request := f.declare(flags)
 			return func(c *console, _ []string) error {
 				f.Request = *request
+				f.Jobs = f.jobs
 				if err := f.check(); err != nil {
 					return err
 				}
@@ -51,15 +53,15 @@ func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 	flags.StringVar(&f.Slug, "slug", "", "the epic's `name`; optional when there is one epic")
 	flags.StringVar(&f.host, "host", "", "the `host`, "+host.Listed(" or ")+"; optional when only one is installed, or the epic has run before")
 	flags.StringVar(&f.mode, "mode", string(roles.ImplementationMode), "the `mode`: implementation or review")
-	flags.IntVar(&f.Jobs, "jobs", 1, "how many engineers of a wave work at once")
-	flags.BoolVar(&f.DryRun, "dry-run", false, "print the branch, order, waves, commands and limits, and change nothing")
+	flags.IntVar(&f.jobs, "jobs", 1, "how many engineers work at once")
+	flags.BoolVar(&f.DryRun, "dry-run", false, "print the branch, order, commands and limits, and change nothing")
 	flags.StringVar(&f.Result, "result", "", "the result `file`; the default is result.json in the epic's .runtime")
 	request := startFlags(flags)
 	flags.BoolVar(&f.Worktree, "worktree", false, "run in a worktree of its own, prepared by the epic's setup")
 	flags.BoolVar(&f.Stash, "stash", false, "stash uncommitted changes first")
 
-	flags.StringVar(&f.Cast.Default.Model, "model", "", "the `model` on --host")
-	flags.StringVar(&f.Cast.Default.Fallback, "fallback-model", "", "the `model` for a turn that the first cannot serve")
+	flags.StringVar(&f.Agents.Default.Model, "model", "", "the `model` on --host")
+	flags.StringVar(&f.Agents.Default.Fallback, "fallback-model", "", "the `model` for a turn that the first cannot serve")
 	flags.StringArrayVar(&f.roles, "role", nil, "one role's agent, as `ROLE=HOST:MODEL`; either half may be left out")
 	flags.StringArrayVar(&f.AllowTools, "allow-tool", nil, "a further permission `rule` for Claude Code, such as \"Bash(docker compose:*)\"")
 	flags.BoolVar(&f.SkipPermissions, "dangerously-skip-permissions", false, "lift all permission rules and Codex's sandbox")
@@ -88,7 +90,7 @@ func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
 // check completes the options, and refuses flags that do not go together.
 func (f *runFlags) check() error {
 	options := &f.Request.Options
-	options.Mode, f.Cast.Default.Host = roles.Mode(f.mode), roles.Host(f.host)
+	options.Mode, f.Agents.Default.Host = roles.Mode(f.mode), roles.Host(f.host)
 	f.Publish = (f.Publish || f.Issue != "") && !f.SkipPublish
 	for reviewer, skip := range f.skips {
 		if *skip {
@@ -97,12 +99,12 @@ func (f *runFlags) check() error {
 	}
 	slices.Sort(options.Skip)
 	for _, role := range f.roles {
-		if err := f.Cast.Add(role); err != nil {
+		if err := f.Agents.Add(role); err != nil {
 			return usageError(err.Error())
 		}
 	}
 	sources := slices.DeleteFunc([]string{f.Spec, f.Plan, f.Issue}, func(source string) bool { return source == "" })
-	switch name := f.Cast.Default.Host; {
+	switch name := f.Agents.Default.Host; {
 	case name != "" && !host.Known(name):
 		return usagef("there is no host %q\nhint: use %s", name, host.Listed(" or "))
 	case options.Mode == roles.PlanningMode:
@@ -155,7 +157,7 @@ func run(c *console, options launch.Options) error {
 }
 
 // exitFor gives the exit code of an ending.
-func exitFor(standing roles.Standing) error {
+func exitFor(standing roles.RunStatus) error {
 	switch standing {
 	case roles.Success:
 		return nil

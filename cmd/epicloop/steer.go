@@ -15,51 +15,49 @@ import (
 const personsAct = "This is a person's act. While a run is open it is refused in an agent's shell: use a terminal\nof your own, or type the command as a prompt in the bound session."
 
 // steering completes a command that feeds one act to the machine. Fill, if not
-// nil, declares the command's own flags on the event.
-func steering(cmd command, fill func(*pflag.FlagSet, *roles.Event)) command {
+// nil, declares the command's own flags on the act.
+func steering(cmd command, fill func(*pflag.FlagSet, *roles.Act)) command {
 	if cmd.group == "" {
 		cmd.group = groupSteering
 	}
 	cmd.setup = func(flags *pflag.FlagSet) action {
-		slug, event := slugFlag(flags), &roles.Event{Kind: roles.Kind(cmd.name)}
+		slug, act := slugFlag(flags), &roles.Act{Kind: roles.ActKind(cmd.name)}
 		if fill != nil {
-			fill(flags, event)
+			fill(flags, act)
 		}
 		return func(c *console, args []string) error {
 			if strings.HasPrefix(cmd.args, "TASK") {
-				event.Task, args = args[0], args[1:]
+				act.Task, args = args[0], args[1:]
 			}
-			if event.Text = strings.TrimSpace(strings.Join(args, " ")); event.Text == "" && strings.HasSuffix(cmd.args, "TEXT") {
+			if act.Text = strings.TrimSpace(strings.Join(args, " ")); act.Text == "" && strings.HasSuffix(cmd.args, "TEXT") {
 				return usagef("%s needs some text", cmd.name)
 			}
-			return steer(c, *slug, *event)
+			return steer(c, *slug, *act)
 		}
 	}
 	return cmd
 }
 
-func steer(c *console, slug string, event roles.Event) error {
+func steer(c *console, slug string, act roles.Act) error {
 	epic, err := findEpic(slug)
 	if err != nil {
 		return err
 	}
-	event.Agent = epicstate.ThisShell().Agent
-	out, record, err := loop.Act(context.Background(), epic, event, func() {
-		fmt.Fprintln(c.err, "epicloop: waiting for the step in progress, which may be running checks")
-	})
+	act.Agent = epicstate.ThisShell().Agent
+	out, record, err := loop.Act(context.Background(), epic, act)
 	if err != nil {
 		return err
 	}
-	if here, _ := epicstate.FindProject("."); event.Kind == roles.ApproveAct && here.Root != epic.Root {
+	if here, _ := epicstate.FindProject("."); act.Kind == roles.ApproveAct && here.Root != epic.Root {
 		fmt.Fprintf(c.out, "The run is in another worktree, and this is its tracker: %s\n", epic.Path(epicstate.TrackerFile))
 	}
 	printNotices(c, out.Notices)
 	// Nothing outside a session can start its next turn.
 	switch d := record.Driver; {
-	case !record.State.Live() || record.State.Sent || event.Kind == roles.NoteAct || event.Kind == roles.PauseAct:
+	case !record.State.Live() || record.State.SentTurn() != nil || act.Kind == roles.NoteAct || act.Kind == roles.PauseAct:
 	case d.Headless && !epic.Held(epicstate.RunnerLock):
 		fmt.Fprintf(c.out, "To go on: epicloop run --slug %s\n", epic.Slug)
-	case !d.Headless && !event.Agent:
+	case !d.Headless && !act.Agent:
 		fmt.Fprintln(c.out, `To go on, type "continue" in the session.`)
 	}
 	return nil
@@ -70,8 +68,8 @@ func pauseCommand() command {
 		name: "pause", summary: "Pause after the current task",
 		about:   "It never waits, even while a check runs. Typing stop, pause or halt in the session does the same.",
 		example: "epicloop pause\nepicloop pause --now",
-	}, func(flags *pflag.FlagSet, event *roles.Event) {
-		flags.BoolVar(&event.Now, "now", false, "pause when the agent's present turn ends")
+	}, func(flags *pflag.FlagSet, act *roles.Act) {
+		flags.BoolVar(&act.Now, "now", false, "pause when the agent's present turn ends")
 	})
 }
 
@@ -117,15 +115,15 @@ func approveCommand() command {
 		name: "approve", summary: "Adopt the tracker's present checks, acceptance and settings",
 		about:   "A run's terms are frozen when it opens. Read the tracker's diff first: an agent may have edited it.\n\n" + personsAct,
 		example: "epicloop approve\nepicloop approve --unsandboxed",
-	}, func(flags *pflag.FlagSet, event *roles.Event) {
-		flags.BoolVar(&event.Options.Unsandboxed, "unsandboxed", false, "only let checks and commit hooks run outside Codex's sandbox")
+	}, func(flags *pflag.FlagSet, act *roles.Act) {
+		flags.BoolVar(&act.Options.Unsandboxed, "unsandboxed", false, "only let checks and commit hooks run outside Codex's sandbox")
 	})
 }
 
 func unbindCommand() command {
 	return steering(command{
 		name: "unbind", group: groupRunning, summary: "Close the run and release its session",
-		about:   "Unfinished work on the current task is saved under a ref and taken back. The next run reads its\nterms afresh. To stop and go on later, use pause.\n\n" + personsAct,
+		about:   "Unfinished work on the current task is shelved. The next run reads its terms\nafresh. To stop and go on later, use pause.\n\n" + personsAct,
 		example: "epicloop unbind",
 	}, nil)
 }

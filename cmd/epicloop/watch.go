@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"epicloop/hook"
-	"epicloop/internal/loop"
 	"epicloop/internal/report"
 	"epicloop/internal/report/terminal"
 	"epicloop/internal/watchdog"
@@ -88,7 +87,7 @@ func (w *watcher) tick(ctx context.Context) error {
 // look tends the epic, reads it again and returns what is new. An error is news
 // too, and no reason to leave a night's run without its watchdog.
 func (w *watcher) look(ctx context.Context) []report.Entry {
-	dog := watchdog.Dog{Text: hook.WakeText, Most: loop.MostRetries, Backoff: loop.Backoff}
+	dog := watchdog.Dog{Text: hook.WakeText}
 	fresh := append([]report.Entry{}, w.feed.More(w.view.Epic)...)
 	news, err := dog.Tend(ctx, w.view.Epic, time.Now())
 	if news != "" && err == nil {

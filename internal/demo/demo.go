@@ -47,7 +47,7 @@ func Run(self, dir string, out io.Writer) error {
 	if err := d.show("git", "log", "--oneline", "--no-decorate"); err != nil {
 		return err
 	}
-	var status struct{ State roles.Standing }
+	var status struct{ State roles.RunStatus }
 	text, err := d.run("", d.self, "status", "--json")
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &status)

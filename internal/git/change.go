@@ -2,23 +2,20 @@ package git
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
-	"os"
-	"path"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// A File is one side of a change.
+// A File is one side of a change. The zero File is a path that does not exist.
 type File struct {
 	Mode string `json:"mode"`
 	ID   string `json:"id"`
 }
 
 // Exists reports whether this side has the path at all.
-func (f File) Exists() bool { return f.Mode != "000000" }
+func (f File) Exists() bool { return f.Mode != "" }
 
 // IsSubmodule reports whether this side is a link to another repository's commit.
 func (f File) IsSubmodule() bool { return f.Mode == "160000" }
@@ -66,24 +63,11 @@ func (r Repo) Changes(from, to string, skip []string) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	if to, err = r.treeOrEmpty(to); err != nil {
+		return nil, err
+	}
 	out, err := r.run(r.diffTree(skip, "-z", "--no-renames", from, to))
 	return parseRaw(out), err
-}
-
-// HeadSince returns the head's commit, and all that differs from an earlier one.
-// That takes one call of git if the earlier one is its only parent.
-func (r Repo) HeadSince(earlier string) (commit string, changes []Change, err error) {
-	out, err := r.run(r.diffTree(nil, "-z", "--no-renames", "--always", "--parents", "HEAD"))
-	if err != nil {
-		return "", nil, err
-	}
-	header, raw, _ := strings.Cut(out, "\x00")
-	commit, parents, _ := strings.Cut(header, " ")
-	if parents == earlier && earlier != "" {
-		return commit, parseRaw(raw), nil
-	}
-	changes, err = r.Changes(earlier, commit, nil)
-	return commit, changes, err
 }
 
 // diffTree gives git no index, which it would read whole and has no use for.
@@ -101,10 +85,17 @@ func parseRaw(out string) []Change {
 	var changes []Change
 	for items := fields(out); len(items) >= 2; items = items[2:] {
 		if f := strings.Fields(strings.TrimPrefix(items[0], ":")); len(f) == 5 {
-			changes = append(changes, Change{items[1], File{f[0], f[2]}, File{f[1], f[3]}})
+			changes = append(changes, Change{items[1], side(f[0], f[2]), side(f[1], f[3])})
 		}
 	}
 	return changes
+}
+
+func side(mode, id string) File {
+	if mode == "000000" {
+		return File{}
+	}
+	return File{mode, id}
 }
 
 // Patch returns the diff of two trees or commits, cut at limit bytes.
@@ -133,116 +124,6 @@ func (w *firstBytes) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Checkout gives the work tree the new side of each change. It leaves
-// submodules alone, and never deletes a file that git ignores by then: that is
-// a user's file which a change to .gitignore had brought into view.
-func (r Repo) Checkout(changes []Change) error {
-	var writes []Change
-	var deletes []string
-	for _, c := range changes {
-		switch {
-		case c.Old.IsSubmodule() || c.New.IsSubmodule():
-		case c.New.Exists():
-			writes = append(writes, c)
-		default:
-			deletes = append(deletes, c.Path)
-		}
-	}
-	if err := r.writeFiles(writes); err != nil {
-		return err
-	}
-	// A folder that became a file or a link took its content with it.
-	deletes = slices.DeleteFunc(deletes, func(p string) bool {
-		for dir := path.Dir(p); dir != "."; dir = path.Dir(dir) {
-			if info, err := os.Lstat(filepath.Join(r.Root, dir)); err == nil && !info.IsDir() {
-				return true
-			}
-		}
-		return false
-	})
-	// Ignore rules that are themselves being deleted must protect nothing.
-	rules := slices.DeleteFunc(slices.Clone(deletes), func(p string) bool { return path.Base(p) != ".gitignore" })
-	if err := r.deleteFiles(rules, nil); err != nil {
-		return err
-	}
-	ignored, err := r.checkIgnore(deletes, nil, "--no-index") // the agent may have staged it
-	if err != nil {
-		return err
-	}
-	return r.deleteFiles(deletes, ignored)
-}
-
-// writeFiles has git write the files aside and then moves each into place, so
-// that a full disk never leaves half of one.
-func (r Repo) writeFiles(changes []Change) error {
-	if len(changes) == 0 {
-		return nil
-	}
-	x, err := r.EmptyIndex()
-	if err != nil {
-		return err
-	}
-	defer x.Close()
-	if err := x.set(changes); err != nil {
-		return err
-	}
-	aside := filepath.Join(x.dir, "files")
-	if _, err := x.run(call{args: []string{"checkout-index", "--all", "--force", "--prefix=" + filepath.ToSlash(aside) + "/"}}); err != nil {
-		return err
-	}
-	for _, c := range changes {
-		if r.moveIn(filepath.Join(aside, c.Path), c.Path) != nil {
-			// A linked worktree may be on another disk than its git directory.
-			_, err = x.run(call{args: []string{"checkout-index", "--all", "--force"}, lasting: true})
-			return err
-		}
-	}
-	return nil
-}
-
-// moveIn puts a file at a path of the work tree, in place of whatever is in its
-// way. It follows no link.
-func (r Repo) moveIn(file, to string) error {
-	target := r.Root
-	for name := range strings.SplitSeq(to, "/") {
-		if info, err := os.Lstat(target); err == nil && !info.IsDir() && target != r.Root {
-			if err := os.Remove(target); err != nil {
-				return err
-			}
-		}
-		target = filepath.Join(target, name)
-	}
-	if info, err := os.Lstat(target); err == nil && info.IsDir() {
-		if err := os.RemoveAll(target); err != nil {
-			return err
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
-		return err
-	}
-	return os.Rename(file, target)
-}
-
-// deleteFiles removes files, and the folders that this leaves empty.
-func (r Repo) deleteFiles(paths, keep []string) error {
-	slices.Sort(keep)
-	for _, p := range paths {
-		file := filepath.Join(r.Root, filepath.FromSlash(p))
-		_, kept := slices.BinarySearch(keep, p)
-		if info, err := os.Lstat(file); kept || err != nil || info.IsDir() {
-			continue
-		}
-		if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		dir := filepath.Dir(file)
-		for dir != r.Root && os.Remove(dir) == nil {
-			dir = filepath.Dir(dir)
-		}
-	}
-	return nil
-}
-
 // FilesUnder returns a tree's files below a folder, as changes that create them.
 func (r Repo) FilesUnder(tree, folder string) ([]Change, error) {
 	empty, err := r.treeOrEmpty("")
@@ -251,4 +132,25 @@ func (r Repo) FilesUnder(tree, folder string) ([]Change, error) {
 	}
 	out, err := r.Run("diff-tree", "-r", "-z", empty, tree, "--", ":(literal)"+folder)
 	return parseRaw(out), err
+}
+
+// WriteBlob writes a blob as git stores it.
+func (r Repo) WriteBlob(to io.Writer, id string) error {
+	_, err := r.run(call{args: []string{"cat-file", "blob", id}, stdout: to})
+	return err
+}
+
+// WriteCheckedOut writes a blob as git would check it out at a path: through the
+// path's filter, and with its line ends converted.
+func (r Repo) WriteCheckedOut(to io.Writer, id, path string) error {
+	_, err := r.run(call{args: []string{"cat-file", "--filters", "--path=" + path, id}, stdout: to})
+	return err
+}
+
+func excluding(globs []string) []string {
+	args := []string{"--", "."}
+	for _, glob := range globs {
+		args = append(args, ":(exclude,glob)"+glob)
+	}
+	return args
 }

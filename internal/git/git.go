@@ -1,5 +1,5 @@
-// Package git runs the user's git. It never rewrites history, and it changes
-// the user's index only for the paths that it commits or takes back.
+// Package git runs the user's git, and holds no policy. It never rewrites
+// history and writes no file of a work tree, which is package workspace's job.
 package git
 
 import (
@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -73,6 +72,7 @@ func (r Repo) RunUnhooked(ctx context.Context, args ...string) (string, error) {
 type call struct {
 	ctx    context.Context
 	args   []string
+	config []string // as NAME=VALUE
 	env    []string
 	dir    string // if not the root
 	stdin  string
@@ -94,6 +94,9 @@ var program = sync.OnceValue(func() string {
 
 func (r Repo) run(c call) (string, error) {
 	args := []string{"-c", "core.quotePath=false", "-c", "maintenance.auto=false"}
+	for _, setting := range c.config {
+		args = append(args, "-c", setting)
+	}
 	if !c.hooks {
 		args = append(args, r.withoutHooks(c.args[0])...)
 	}
@@ -161,6 +164,17 @@ func (r Repo) Head() (Head, error) {
 	return head, nil
 }
 
+// Branch returns the branch that is checked out, or "" if HEAD is detached. It
+// starts git only where the HEAD file does not say, as with reftable.
+func (r Repo) Branch() (string, error) {
+	content, _ := os.ReadFile(filepath.Join(r.Dir, "HEAD"))
+	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(content)), "ref: refs/heads/"); ok && branch != ".invalid" {
+		return branch, nil
+	}
+	head, err := r.Head()
+	return head.Branch, err
+}
+
 // Resolve returns the object that a name stands for, or "".
 func (r Repo) Resolve(name string) string {
 	id, err := r.Run("rev-parse", "--quiet", "--verify", "--end-of-options", name)
@@ -188,14 +202,12 @@ func (r Repo) Contains(commit, ancestor string) bool {
 }
 
 // Ignored returns those of the untracked paths that git ignores.
-func (r Repo) Ignored(paths ...string) ([]string, error) { return r.checkIgnore(paths, nil) }
-
-func (r Repo) checkIgnore(paths, env []string, flags ...string) ([]string, error) {
+func (r Repo) Ignored(paths ...string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
 	// Without "./", a name that starts with a colon would be read as a pattern.
-	out, err := r.run(call{args: append([]string{"check-ignore", "-z", "--stdin"}, flags...), env: env, stdin: "./" + strings.Join(paths, "\x00./")})
+	out, err := r.run(call{args: []string{"check-ignore", "-z", "--stdin"}, stdin: "./" + strings.Join(paths, "\x00./")})
 	if saidNo(err) {
 		return nil, nil
 	}
@@ -204,41 +216,6 @@ func (r Repo) checkIgnore(paths, env []string, flags ...string) ([]string, error
 		ignored[i] = strings.TrimPrefix(path, "./")
 	}
 	return ignored, err
-}
-
-// IgnoredBy returns those of the paths that git would ignore if the new sides of
-// rules were the only .gitignore files.
-func (r Repo) IgnoredBy(rules []Change, paths []string) ([]string, error) {
-	x, err := r.EmptyIndex()
-	if err != nil {
-		return nil, err
-	}
-	defer x.Close()
-	elsewhere := Repo{Root: filepath.Join(x.dir, "tree"), Dir: r.Dir, Common: r.Common}
-	if err := errors.Join(os.Mkdir(elsewhere.Root, 0o755), x.set(rules)); err != nil {
-		return nil, err
-	}
-	if _, err := x.run(call{args: []string{"checkout-index", "--all", "--prefix=" + elsewhere.Root + string(filepath.Separator)}}); err != nil {
-		return nil, err
-	}
-	return elsewhere.checkIgnore(paths, []string{"GIT_DIR=" + r.Dir, "GIT_WORK_TREE=" + elsewhere.Root}, "--no-index")
-}
-
-// MadeHere reports whether every commit that leads from one head to another was
-// committed under this user's address, and not before since.
-func (r Repo) MadeHere(from, to string, since time.Time) bool {
-	if from != "" {
-		to = from + ".." + to
-	}
-	me, _ := r.Run("var", "GIT_COMMITTER_IDENT")
-	out, err := r.Run("log", "--no-show-signature", "--format=%ct <%ce>", to, "--")
-	for line := range strings.Lines(out) {
-		when, address, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if seconds, _ := strconv.ParseInt(when, 10, 64); seconds < since.Unix() || !strings.Contains(me, address) {
-			return false
-		}
-	}
-	return err == nil
 }
 
 // Identity fails, in git's words, if git would not know who commits.

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"epicloop/internal/ahead"
 )
 
 // An Index is a private index file, with which trees are built while the
@@ -19,10 +16,6 @@ import (
 type Index struct {
 	repo Repo
 	dir  string
-	tree string // stands for what the last scan left in the index; empty until it is known
-	// staged, if set, is how the index differs from the commit stagedOn.
-	staged   func() ([]Change, error)
-	stagedOn string
 }
 
 func (r Repo) scratch() string { return filepath.Join(r.Dir, "epicloop", ".scratch") }
@@ -71,6 +64,24 @@ func copyFile(from, to string) error {
 	return errors.Join(err, dst.Close(), os.Chtimes(to, time.Time{}, info.ModTime()))
 }
 
+// IndexOf returns an index that holds a tree. If SaveAs left one at the path
+// saved, it takes that file, which is quicker than reading the tree.
+func (r Repo) IndexOf(tree, saved string) (*Index, error) {
+	x, err := r.EmptyIndex()
+	if err != nil || os.Rename(saved, x.path()) == nil {
+		return x, err
+	}
+	if err := x.Reset(tree); err != nil {
+		x.Close()
+		return nil, err
+	}
+	return x, nil
+}
+
+// SaveAs moves the index file to a path, for IndexOf. If that fails, IndexOf
+// reads the tree instead.
+func (x *Index) SaveAs(path string) { _ = os.Rename(x.path(), path) }
+
 // SweepIndexes removes the indexes that killed steps left more than a day ago.
 func (r Repo) SweepIndexes() {
 	entries, _ := os.ReadDir(r.scratch())
@@ -86,113 +97,27 @@ func (x *Index) Close() { _ = os.RemoveAll(x.dir) }
 
 func (x *Index) path() string { return filepath.Join(x.dir, "index") }
 
+// run turns off the settings with which git would overlook a file, or refuse one
+// for its line ends.
 func (x *Index) run(c call) (string, error) {
+	c.config = append(c.config, "core.safecrlf=false", "core.ignoreStat=false", "core.fsmonitor=false",
+		"core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false")
 	c.env = append(c.env, "GIT_INDEX_FILE="+x.path())
 	return x.repo.run(c)
 }
 
-// Snapshot writes the work tree as a tree, untracked files included. What the
-// skip globs match keeps the index's version; the drop paths are left out.
-func (x *Index) Snapshot(skip, drop []string) (tree string, err error) {
-	if err := x.scan(skip, drop); err != nil {
-		return "", err
+// Reset makes the index hold a tree or commit, or nothing if that is "".
+func (x *Index) Reset(tree string) error {
+	args := []string{"read-tree", "--reset", tree}
+	if tree == "" {
+		args = []string{"read-tree", "--empty"}
 	}
-	return x.write()
-}
-
-// SnapshotSince is Snapshot, and also lists what differs from an earlier one, but
-// for the skip globs. If nothing does, it returns the earlier tree. Changed
-// says whether a difference is likely, which decides only how long this takes.
-func (x *Index) SnapshotSince(earlier string, changed bool, skip, drop []string) (tree string, changes []Change, err error) {
-	if err := x.scan(skip, drop); err != nil || x.tree == earlier {
-		return earlier, nil, err
-	}
-	compare := ahead.Start(func() ([]Change, error) { return x.against(earlier, skip...) })
-	if changed {
-		_, _ = x.write() // a failure shows below
-	}
-	if changes, err = compare(); err != nil {
-		return "", nil, err
-	}
-	if len(changes) == 0 {
-		x.tree = earlier
-	}
-	tree, err = x.write()
-	return tree, changes, err
-}
-
-// scan brings the index in line with the work tree.
-func (x *Index) scan(skip, drop []string) error {
-	x.staged = nil
-	listed := func() ([]string, error) { return nil, nil }
-	if x.tree == "" {
-		listed = ahead.Start(x.repo.hidden)
-	}
-	added, err := x.addAll(skip)
-	hidden, listErr := listed()
-	if err = cmp.Or(err, listErr); err == nil && len(hidden) > 0 {
-		for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
-			if _, err := x.run(call{args: []string{"update-index", "-z", flag, "--stdin"}, stdin: strings.Join(hidden, "\x00")}); err != nil {
-				return err
-			}
-		}
-		added, err = x.addAll(skip)
-	}
-	if added != "" || len(drop) > 0 {
-		x.tree = ""
-	}
-	if err == nil && len(drop) > 0 {
-		_, err = x.run(call{args: []string{"update-index", "-z", "--force-remove", "--stdin"}, stdin: strings.Join(drop, "\x00")})
-	}
+	_, err := x.run(call{args: args})
 	return err
 }
 
-func (x *Index) addAll(skip []string) (added string, err error) {
-	added, err = x.run(call{args: append([]string{"add", "--all", "--sparse", "--verbose"}, excluding(skip)...)})
-	var failure *Error
-	switch {
-	case saidNo(err): // git's remark that a skip glob names an ignored folder
-		return added, nil
-	case errors.As(err, &failure) && strings.Contains(failure.Words, "does not have a commit"):
-		failure.Words += "\nhint: that folder is a git repository with no commit; delete its .git, or list the folder in .gitignore"
-	}
-	return added, err
-}
-
-// hidden lists the files on disk whose changes the user's index tells git to
-// overlook. The checks see those changes, so a snapshot must too.
-func (r Repo) hidden() ([]string, error) {
-	out, err := r.Run("ls-files", "-v", "-z")
-	var paths []string
-	for entry := range strings.SplitSeq(out, "\x00") {
-		tag, path, _ := strings.Cut(entry, " ")
-		if tag == "h" || tag == "S" || tag == "s" {
-			if _, err := os.Lstat(filepath.Join(r.Root, path)); err == nil {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths, err
-}
-
-func excluding(globs []string) []string {
-	args := []string{"--", "."}
-	for _, glob := range globs {
-		args = append(args, ":(exclude,glob)"+glob)
-	}
-	return args
-}
-
-func (x *Index) write() (tree string, err error) {
-	if x.tree == "" {
-		// Without --missing-ok, git looks up every file beside one that changed.
-		x.tree, err = x.run(call{args: []string{"write-tree", "--missing-ok"}})
-	}
-	return x.tree, err
-}
-
-// set gives each path the new side of its change.
-func (x *Index) set(changes []Change) error {
+// Set gives each path the new side of its change.
+func (x *Index) Set(changes []Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -203,19 +128,57 @@ func (x *Index) set(changes []Change) error {
 func setCall(changes []Change) call {
 	var entries strings.Builder
 	for _, c := range changes {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", c.New.Mode, c.New.ID, c.Path)
+		if c.New.Exists() {
+			fmt.Fprintf(&entries, "%s %s\t%s\x00", c.New.Mode, c.New.ID, c.Path)
+		} else if c.Old.Exists() {
+			fmt.Fprintf(&entries, "0 %s\t%s\x00", c.Old.ID, c.Path) // git wants some id, and ignores it
+		}
 	}
 	return call{args: []string{"update-index", "-z", "--index-info"}, stdin: entries.String()}
 }
 
-// Snapshot is Index.Snapshot on a copy of the user's index.
-func (r Repo) Snapshot(skip, drop []string) (tree string, err error) {
-	x, err := r.CopyIndex()
-	if err != nil {
-		return "", err
+// Add stages files of the work tree as "git add" would. One that has vanished is
+// taken out of the index.
+func (x *Index) Add(paths []string) error { return x.addFrom("", paths) }
+
+func (x *Index) addFrom(dir string, paths []string) error {
+	if len(paths) == 0 {
+		return nil
 	}
-	defer x.Close()
-	return x.Snapshot(skip, drop)
+	c := call{args: []string{"update-index", "-z", "--add", "--remove", "--replace", "--stdin"}, stdin: strings.Join(paths, "\x00")}
+	if dir != "" {
+		c.dir, c.env = dir, []string{"GIT_DIR=" + x.repo.Dir, "GIT_WORK_TREE=" + dir}
+	}
+	_, err := x.run(c)
+	return err
+}
+
+// AddContents stages files, by their paths, that the work tree does not hold yet.
+func (x *Index) AddContents(contents map[string][]byte) error {
+	dir, paths := filepath.Join(x.dir, "files"), make([]string, 0, len(contents))
+	for path, content := range contents {
+		file := filepath.Join(dir, filepath.FromSlash(path))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content, 0o644)); err != nil {
+			return err
+		}
+		paths = append(paths, path)
+	}
+	return x.addFrom(dir, paths)
+}
+
+// AddFolder stages a folder as the work tree holds it, but for what git ignores.
+func (x *Index) AddFolder(folder string) error {
+	_, err := x.run(call{args: []string{"add", "--all", "--sparse", "--", ":(literal)" + folder}})
+	if saidNo(err) { // git's word that the whole folder is ignored
+		return nil
+	}
+	return err
+}
+
+// Write stores the index as a tree.
+func (x *Index) Write() (tree string, err error) {
+	// Without --missing-ok, git looks up every file beside one that changed.
+	return x.run(call{args: []string{"write-tree", "--missing-ok"}})
 }
 
 // SnapshotFolder writes one folder as a tree with nothing else in it, even if
@@ -234,21 +197,21 @@ func (r Repo) SnapshotFolder(folder string, skip []string) (tree string, err err
 	if _, err := x.run(call{args: append([]string{"add", "--force", "--sparse"}, pathspecs...)}); err != nil {
 		return "", err
 	}
-	return x.write()
+	return x.Write()
 }
 
 // Build returns base with changes made to it.
 func (r Repo) Build(base string, changes []Change) (tree string, err error) {
-	x, err := r.EmptyIndex()
+	if len(changes) == 0 {
+		return base, nil
+	}
+	x, err := r.IndexOf(base, "")
 	if err != nil {
 		return "", err
 	}
 	defer x.Close()
-	if _, err := x.run(call{args: []string{"read-tree", base}}); err != nil {
+	if err := x.Set(changes); err != nil {
 		return "", err
 	}
-	if err := x.set(changes); err != nil {
-		return "", err
-	}
-	return x.write()
+	return x.Write()
 }

@@ -1,21 +1,15 @@
 package git
 
 import (
+	"bytes"
 	"fmt"
-	"path"
-	"strconv"
 	"strings"
 )
 
-// LastSaved returns the highest n of the refs <prefix>/<n>, or 0.
-func (r Repo) LastSaved(prefix string) (int, error) {
-	out, err := r.Run("for-each-ref", "--format=%(refname)", prefix+"/")
-	last := 0
-	for ref := range strings.FieldsSeq(out) {
-		n, _ := strconv.Atoi(path.Base(ref))
-		last = max(last, n)
-	}
-	return last, err
+// Refs lists the refs below a prefix that ends in a slash, without that prefix.
+func (r Repo) Refs(prefix string) ([]string, error) {
+	out, err := r.Run("for-each-ref", "--format=%(refname)", prefix)
+	return strings.Fields(strings.ReplaceAll("\n"+out, "\n"+prefix, "\n")), err
 }
 
 // SaveWork keeps work under a ref, as a commit of tree whose parent holds base. The
@@ -50,18 +44,37 @@ func (r Repo) commitTree(tree, parent, message string) (string, error) {
 	return r.run(call{args: append(args, tree), env: env})
 }
 
-// Merge returns tree with the work that SaveWork kept under ref merged into it. It
-// changes no file, and merging the same work twice gives the same tree.
-func (r Repo) Merge(tree, ref string) (merged string, clean bool, err error) {
-	ours, err := r.commitTree(tree, ref+"^", "The work tree")
+// Merge merges what two trees have changed since base. It changes no file.
+func (r Repo) Merge(base, ours, theirs string) (merged string, clean bool, err error) {
+	if base == ours {
+		return theirs, true, nil
+	}
+	// Before 2.45, merge-tree takes only commits.
+	root, err := r.Wrap(base, "")
 	if err != nil {
 		return "", false, err
 	}
-	merged, err = r.Run("merge-tree", "--write-tree", "--no-messages", ours, ref)
+	args := []string{"merge-tree", "--write-tree", "--no-messages"}
+	for _, tree := range []string{ours, theirs} {
+		commit, err := r.Wrap(tree, root)
+		if err != nil {
+			return "", false, err
+		}
+		args = append(args, commit)
+	}
+	merged, err = r.Run(args...)
 	if saidNo(err) {
 		return "", false, nil
 	}
 	return merged, err == nil, err
+}
+
+// MergeFiles merges what two text files have changed since base, and returns the
+// result, or false if they conflict or are not text.
+func (r Repo) MergeFiles(base, ours, theirs string) ([]byte, bool) {
+	var merged bytes.Buffer
+	_, err := r.run(call{args: []string{"merge-file", "--stdout", "--quiet", "--", ours, base, theirs}, stdout: &merged})
+	return merged.Bytes(), err == nil
 }
 
 // SetRefs points refs at objects, and deletes those whose object is "".

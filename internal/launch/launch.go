@@ -59,7 +59,7 @@ func New(options Options, screen *runner.Screen) *Launch {
 
 // Run returns how the epic stands at the end. A dry run is a Success, and a run
 // that lost its epic to another driver is Paused.
-func (l *Launch) Run(ctx context.Context) (roles.Standing, error) {
+func (l *Launch) Run(ctx context.Context) (roles.RunStatus, error) {
 	if err := l.checkResult(); err != nil {
 		return "", err
 	}
@@ -71,7 +71,7 @@ func (l *Launch) Run(ctx context.Context) (roles.Standing, error) {
 	if err != nil || l.DryRun {
 		return roles.Success, l.failEarly(err)
 	}
-	l.AfterStep = func(record *epicstate.Record, out loop.Outcome) { l.afterStep(ctx, epic, record, out) }
+	l.AfterSteps = func(record *epicstate.Record, out loop.Outcome) { l.afterStep(ctx, epic, record, out) }
 	record, err := l.drive(ctx, epic)
 	switch {
 	case errors.Is(err, runner.ErrTakenOver):
@@ -86,7 +86,7 @@ func (l *Launch) Run(ctx context.Context) (roles.Standing, error) {
 	if l.publisher != nil && ctx.Err() == nil {
 		l.finishPublishing(ctx, epic, project.Epic(epic.Slug), record)
 	}
-	return record.State.Standing, nil
+	return record.State.Status, nil
 }
 
 // drive runs the epic, unless it has succeeded on this very tree. To run that
@@ -106,7 +106,7 @@ func (l *Launch) drive(ctx context.Context, epic epicstate.Epic) (*epicstate.Rec
 func (l *Launch) repeats(epic epicstate.Epic, record *epicstate.Record) bool {
 	options := l.Request.Options
 	otherChecks := options.Verify != nil && !slices.Equal(options.Verify, record.State.Terms.Options.Verify)
-	if record.State.Standing != roles.Success || record.Owed != "" || !options.Feature || otherChecks {
+	if record.State.Status != roles.Success || epic.Unfinished(record) != nil || !options.Feature || otherChecks {
 		return false
 	}
 	changes, err := epic.Run("status", "--porcelain", "--untracked-files=no")
@@ -148,7 +148,7 @@ func (l *Launch) finishPublishing(ctx context.Context, epic, home epicstate.Epic
 	l.published = &result
 	if err != nil {
 		l.screen.Println(secret.Redact(err.Error()) + "\nThe work is safe in your repository. To try again: epicloop publish")
-	} else if l.NewWorktree && record.State.Standing == roles.Success && home.Root != epic.Root {
+	} else if l.NewWorktree && record.State.Status == roles.Success && home.Root != epic.Root {
 		if err := removeWorktree(epic, home); err != nil {
 			l.screen.Println(err.Error())
 		} else {

@@ -192,17 +192,17 @@ func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 		return moved, err
 	}
 	files, err := epic.FilesUnder(tree, epic.Rel())
-	if err != nil {
-		return moved, err
+	if err == nil {
+		_, err = moved.Store().CopyFolder(tree, epic.Rel(), git.Paths(files)...)
 	}
-	return moved, moved.Checkout(files)
+	return moved, err
 }
 
 // stashChanges stashes all that is uncommitted but the epics and the files to keep.
 func (p place) stashChanges(tell func(string)) error {
 	epic := p.from
 	before := epic.Resolve("refs/stash")
-	args := []string{"stash", "push", "--include-untracked", "--message", "before epicloop ran " + epic.Slug, "--", ".", ":(exclude)" + epicstate.Folder}
+	args := []string{"stash", "push", "--include-untracked", "--message", "before epicloop ran " + epic.Slug, "--", ".", ":(exclude)" + epicstate.Folder, ":(exclude)" + epic.Home()}
 	for _, file := range p.keep {
 		if path, inside := within(epic.Root, file); inside {
 			args = append(args, ":(exclude,literal)"+path)

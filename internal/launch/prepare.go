@@ -85,7 +85,7 @@ func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte
 		return err
 	}
 	installed := host.OnPath()
-	for _, name := range l.Cast.Hosts(&f.Plan) {
+	for _, name := range l.Agents.Hosts(&f.Plan) {
 		if !slices.Contains(installed, name) {
 			return fmt.Errorf("%s is not on the PATH\nhint: install it and sign in, or choose the other --host", name)
 		}
@@ -110,19 +110,16 @@ func (l *Launch) warn(f loop.Forecast) {
 		l.screen.Println("Warning: --no-tdd and the --skip flags count only when a run opens, and this one is open. To close it: epicloop unbind")
 	}
 	limits := f.State.Terms.Settings.Limits
-	for _, name := range l.Cast.Hosts(&f.Plan) {
+	for _, name := range l.Agents.Hosts(&f.Plan) {
 		if h := host.Named(name); limits.USD+limits.TaskUSD > 0 && !h.ReportsCost {
 			l.screen.Println("Warning: " + h.Title + " reports no cost, so its turns count against no usd limit. limits.tokens bounds them.")
 		}
-	}
-	if terms := f.State.Terms; l.Jobs > 1 && !terms.Options.NoTDD && (terms.Settings.TDD || terms.Options.Feature) {
-		l.screen.Println("Warning: a task that is built tests first joins no wave. --no-tdd lets --jobs take effect.")
 	}
 }
 
 // chooseHost fills in --host from the epic's last driver, or the only one installed.
 func (l *Launch) chooseHost(epic epicstate.Epic) error {
-	name := &l.Cast.Default.Host
+	name := &l.Agents.Default.Host
 	if *name != "" {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
@@ -11,99 +12,93 @@ import (
 	"epicloop/roles"
 )
 
-// Act carries out what a person asks for from outside the session. A pause or a
-// note never waits for a step in progress; the others do, and call waiting first.
-func Act(ctx context.Context, epic epicstate.Epic, event roles.Event, waiting func()) (Outcome, *epicstate.Record, error) {
+// Act carries out what a person asks for from outside the session.
+func Act(ctx context.Context, epic epicstate.Epic, act roles.Act) (Outcome, *epicstate.Record, error) {
 	if err := epic.RequireGit(); err != nil {
 		return Outcome{}, nil, err
 	}
 	record, err := epic.Load()
-	if errors.Is(err, epicstate.ErrDamaged) && event.Kind == roles.UnbindAct && !event.Agent {
+	if errors.Is(err, epicstate.ErrDamaged) && act.Kind == roles.UnbindAct && !act.Agent {
 		return Outcome{Notices: []string{"The damaged state was set aside. The next start reads the tracker afresh."}}, &epicstate.Record{}, epic.SetAsideDamaged()
 	}
 	if err != nil {
 		return Outcome{}, nil, err
 	}
 	// Ask first: in a sandbox the lock would fail before the machine could refuse.
-	if event.Agent && record.State.Open {
-		if _, decision := roles.Next(record.State, event); decision.Refusal != "" {
+	if act.Agent && record.State.Open {
+		if _, decision := roles.Next(record.State, roles.Event{Act: &act}); decision.Refusal != "" {
 			return Outcome{}, nil, Refusal(decision.Refusal)
 		}
 	}
-	out, after, err := act(ctx, epic, event, waiting)
-	if forbidden(err) && event.Agent {
-		err = fmt.Errorf("%w\nhint: the sandbox keeps this from being recorded; ask the user to type it as a prompt", err)
-	}
-	if after == nil {
-		after = record
-	}
-	return out, after, err
-}
-
-func act(ctx context.Context, epic epicstate.Epic, event roles.Event, waiting func()) (Outcome, *epicstate.Record, error) {
-	posted := event.Kind == roles.PauseAct || event.Kind == roles.NoteAct
-	if posted {
-		event.Text = secret.Redact(event.Text)
-		if event.Agent && event.Kind == roles.NoteAct {
-			event.Text = "(sent from an agent's shell, so it may not be the user's) " + event.Text
-		}
-		if err := epic.Post(event); err != nil {
-			return Outcome{}, nil, err
-		}
-	}
-	unlock, err := epic.TryLock(epicstate.StepLock)
-	switch {
-	case err != nil:
-	case unlock == nil && posted:
-		return Outcome{Notices: []string{fmt.Sprintf("A step is in progress, and takes the %s before it sends another prompt.", event.Kind)}}, nil, nil
-	case unlock == nil:
-		waiting()
-		unlock, err = epic.Lock(ctx, epicstate.StepLock)
-	}
-	if err != nil {
+	l := New(epic)
+	defer l.Close()
+	if err := l.Act(ctx, act); forbidden(err) && act.Agent {
+		return Outcome{}, nil, fmt.Errorf("%w\nhint: the sandbox keeps this from being recorded; ask the user to type it as a prompt", err)
+	} else if err != nil {
 		return Outcome{}, nil, err
 	}
-	s, err := beginLocked(ctx, epic, unlock)
-	if err != nil {
-		return Outcome{}, nil, err
+	out := l.Take()
+	if out.Unmet != "" {
+		err = Refusal(out.Unmet)
 	}
-	defer s.Close()
-	if !posted {
-		if err := s.Act(event); err != nil {
-			return Outcome{}, nil, err
-		}
-	}
-	out, err := s.Finish()
-	return out, s.Record, err
+	return out, l.Record(), err
 }
 
-// Act feeds a person's act.
-func (s *Step) Act(event roles.Event) error {
-	if event.Kind == roles.ApproveAct {
-		event.Options.Usual = gate.UsualCommand(s.Epic.Root)
+// Act records a person's act. If that leaves errands, such as shelving a task that
+// they have skipped, and no driver is at work, it runs those.
+func (l *Loop) Act(ctx context.Context, act roles.Act) error {
+	epic := l.Epic()
+	if act.Text = epic.Portable(secret.Redact(act.Text)); act.Agent && act.Kind == roles.NoteAct {
+		act.Text = "(sent from an agent's shell, so it may not be the user's) " + act.Text
 	}
-	driver, state := s.Record.Driver, s.Record.State
-	// A runner that was killed has no turn in flight, whatever the record says.
-	if state.Live() && state.Sent && driver.Headless && !s.Epic.Held(epicstate.RunnerLock) {
-		s.Record.At = s.Record.SentAt
-		s.Record.Driver.Wait.Reason = "the run was killed"
-		halt := roles.Ending{Cause: roles.Interrupted, Reason: "the headless run was killed", WayOn: "epicloop run"}
-		if err := s.Feed(roles.Event{Kind: roles.Halt, Ending: halt}, epicstate.Spend{}); err != nil {
-			return err
+	var before epicstate.Record
+	err := l.Step(ctx, func(s *Step) error {
+		before, act.JobsIdle = *s.Record, l.unlockJobs != nil || s.jobsIdle()
+		if act.Kind == roles.ApproveAct {
+			act.Options.Usual = gate.UsualCommand(s.Epic.Root)
 		}
-	}
-	if err := s.Feed(event, epicstate.Spend{}); err != nil {
+		// A runner that was killed has no turn in flight, whatever the record says.
+		if before.State.Live() && before.State.SentTurn() != nil && before.Driver.Headless && !epic.Held(epicstate.RunnerLock) {
+			if err := s.Feed(roles.Event{Halt: &roles.Halt{Cause: roles.Interrupted, Reason: "the headless run was killed"}}); err != nil {
+				return err
+			}
+		}
+		return s.Feed(roles.Event{Act: &act})
+	})
+	if err != nil {
 		return err
 	}
-	if event.Kind == roles.UnbindAct {
-		if driver.ID == "" && !state.Open {
-			s.notice("Nothing was bound to %s.", s.Epic.Slug)
-		} else if !state.Open {
-			s.notice("Unbound from %s.", s.Epic.Slug)
-		}
-		if !driver.Headless && driver.ID != "" {
-			epicstate.Binding{Session: driver.ID, Repo: s.Epic.Repo}.Remove()
-		}
+	if err := l.runErrands(ctx, act); err != nil || act.Kind != roles.UnbindAct {
+		return err
 	}
-	return nil
+	switch driver := before.Driver; {
+	case l.Record().State.Open:
+		l.tell("The run closes as soon as the work in progress has been stopped and shelved.")
+		return nil
+	case !before.State.Open && driver.ID == "":
+		l.tell("Nothing was bound to %s.", epic.Slug)
+		return nil
+	case !before.State.Open:
+		l.tell("Unbound from %s.", epic.Slug)
+	}
+	if driver := before.Driver; !driver.Headless {
+		epicstate.Binding{Session: driver.ID, Repo: l.Epic().Repo}.Remove()
+	}
+	return l.Release(ctx)
+}
+
+func (l *Loop) runErrands(ctx context.Context, act roles.Act) error {
+	if len(l.Record().State.Errands()) == 0 || act.Agent {
+		return nil
+	}
+	// A headless run ends its agents within a moment, and then runs them itself.
+	for wait := time.Now().Add(10 * time.Second); act.Kind == roles.UnbindAct && l.Epic().Held(epicstate.RunnerLock) && time.Now().Before(wait); {
+		time.Sleep(50 * time.Millisecond)
+	}
+	if ok, err := l.tryDrive(ctx); !ok || err != nil {
+		return err
+	}
+	l.onErrand = true
+	defer func() { l.onErrand = false }()
+	return l.runEach(ctx, (*roles.State).Errands)
 }

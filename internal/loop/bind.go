@@ -41,11 +41,9 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 	}
 	binding := epicstate.Binding{Session: session, Repo: epic.Repo, Slug: epic.Slug}
 	driver := epicstate.Driver{ID: session}
-	s, err := Begin(ctx, epic)
-	if err == nil {
-		defer s.Close()
-		err = s.Start(epic, driver, request)
-	}
+	l := New(epic)
+	defer l.Close()
+	err := l.Start(ctx, epic, driver, request)
 	if forbidden(err) {
 		forecast, err := Preview(epic, driver, request, nil)
 		if err != nil {
@@ -68,8 +66,14 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 	if err != nil {
 		return Outcome{}, err
 	}
-	s.send = request.Options.Mode == roles.PlanningMode && request.Options.Prompted
-	return s.Finish()
+	if request.Options.Mode == roles.PlanningMode {
+		l.out.send = request.Options.Prompted
+	} else if request.Options.Prompted {
+		if err := l.HandOver(ctx, ToAgent); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return l.Finish(ctx)
 }
 
 func trackerDigest(epic epicstate.Epic) string {

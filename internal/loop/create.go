@@ -31,7 +31,7 @@ func Create(epic epicstate.Epic, title string, files map[string][]byte) (verify 
 	if err != nil {
 		return "", err
 	}
-	all[epicstate.StandingFile] = books.SetStanding(nil, books.Standing{Title: title, Slug: epic.Slug, State: string(roles.Idle), Next: "plan it in tracker.md"})
+	all[epicstate.StateFile] = books.SetStanding(nil, books.Standing{Title: title, Slug: epic.Slug, State: string(roles.Idle), Next: "plan it in tracker.md"})
 	maps.Copy(all, files)
 	// The tracker goes last, so that an epic exists only once it is whole.
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return name == epicstate.TrackerFile })

@@ -11,29 +11,19 @@ import (
 	"epicloop/roles"
 )
 
-func (a *application) handoff() epicstate.Handoff {
-	c, w := &a.Checkout, a.Closed.Work
+func (d *decided) handoff(closed roles.Closure) epicstate.Handoff {
+	a, at := closed.Attempt, d.Event.At
 	h := epicstate.Handoff{
-		TaskID: w.Task, Title: a.state.Entry(w.Task).Title, Status: a.Closed.Status, CompletedAt: a.At.Truncate(time.Second),
-		Summary: a.Closed.Summary, Verified: a.accepted() && roles.Verified(w.Checks), Attempts: w.Attempts,
-		Base: c.BaseHead, SavedRef: a.Ref, WhatChanged: []epicstate.FileChange{},
-		Decisions: w.Decided, Hints: w.Hints, Findings: w.Findings, Checks: append([]roles.Receipt{}, w.Checks...), Red: w.Red,
-		Guardrails: w.Guardrails, Brief: prose.ClipMiddle(strings.TrimSpace(w.Brief), 4000), Report: prose.ClipMiddle(w.Report, 4000), Used: w.Used,
+		TaskID: a.Task, Title: d.Record.State.Entry(a.Task).Title, Status: closed.Status, Summary: closed.Summary, Attempts: a.Tries,
+		Base: closed.Work.Base, SavedRef: closed.Work.Saved, WhatChanged: append([]roles.FileChange{}, closed.Work.Changes...), Left: a.Left, Taken: a.Taken,
+		Decisions: a.Decided, Hints: a.Hints, Findings: a.Findings, Checks: append([]roles.Receipt{}, a.Checks...), Red: a.Red,
+		Guardrails: a.Guardrails, Brief: prose.ClipMiddle(strings.TrimSpace(a.Brief), 4000), Report: prose.ClipMiddle(a.Report, 4000), Used: a.Used,
 	}
-	h.Used.Seconds = math.Round(h.Used.Seconds*10) / 10
-	for _, change := range a.work {
-		_, mixed := c.Dirty[change.Path]
-		file := epicstate.FileChange{Path: change.Path, Change: "modified", Mixed: mixed}
-		if !change.Old.Exists() {
-			file.Change = "created"
-		} else if !change.New.Exists() {
-			file.Change = "deleted"
-		}
-		h.WhatChanged = append(h.WhatChanged, file)
+	if closed.Status == roles.Done {
+		// The time of the accept is the same however often the commit is tried.
+		at, h.Verified, h.TestsAdded = a.Accepted.At, roles.Verified(a.Checks), a.TestsAdded
 	}
-	if a.accepted() {
-		h.TestsAdded = w.TestsAdded
-	}
+	h.CompletedAt, h.Used.Seconds = at.Truncate(time.Second), math.Round(h.Used.Seconds*10)/10
 	return h
 }
 

@@ -23,17 +23,20 @@ import (
 
 // A Notification is what the user's notify command reads. Every field is present.
 type Notification struct {
-	Event   string         `json:"event"` // ending, question, milestone or test
-	Time    time.Time      `json:"time"`
-	Project string         `json:"project"`
-	Slug    string         `json:"slug"`
-	State   roles.Standing `json:"state"`
-	Cause   string         `json:"cause"`
-	Task    string         `json:"task"`
-	Text    string         `json:"text"` // the reason, the question or the milestone's id
-	Next    string         `json:"next"`
-	Message string         `json:"message"` // one line for a person
+	Event   string          `json:"event"` // ending, question, milestone or test
+	Time    time.Time       `json:"time"`
+	Project string          `json:"project"`
+	Slug    string          `json:"slug"`
+	State   roles.RunStatus `json:"state"`
+	Cause   string          `json:"cause"`
+	Task    string          `json:"task"`
+	Text    string          `json:"text"` // the reason, the question or the milestone's id
+	Next    string          `json:"next"`
+	Message string          `json:"message"` // one line for a person
 }
+
+// Self is the path of the epicloop binary, which sends notifications in the background.
+var Self string
 
 // notificationsVariable hands a step's notifications to the process that sends
 // them. Unlike a pipe it cannot make the step wait, and it leaves no file.
@@ -41,31 +44,31 @@ const notificationsVariable = "EPICLOOP_NOTIFICATIONS"
 
 // notify has the step's endings, questions and milestones sent by a process of
 // their own, so that nothing about them can fail or delay the loop.
-func (s *Step) notify() {
-	list := s.notifications()
+func (l *Loop) notify() {
+	list := l.notifications()
 	if len(list) == 0 || Self == "" {
 		return
 	}
 	user, err := config.Load()
 	if err == nil && user.Notify != "" {
-		err = s.sendInBackground(list)
+		err = l.sendInBackground(list)
 	}
 	if err != nil {
-		s.notice("No notification was sent: %s", display.Clean(err.Error()))
+		l.out.Notices = append(l.out.Notices, "No notification was sent: "+display.Clean(err.Error()))
 	}
 }
 
-func (s *Step) notifications() []Notification {
+func (l *Loop) notifications() []Notification {
 	var list []Notification
-	for _, e := range s.out.Events {
-		n := Notification{Event: e.Event, Time: e.T, Project: s.Epic.Root, Slug: s.Epic.Slug, State: s.Record.State.Standing}
+	for _, e := range l.out.Events {
+		n := Notification{Event: e.Event, Time: e.T, Project: l.latest.Epic.Root, Slug: l.latest.Epic.Slug, State: l.latest.Record.State.Status}
 		var message string
 		switch e.Event {
 		case epicstate.RunEnded:
-			if !s.out.Ended {
+			if !l.out.Ended {
 				continue // the same step set the run going again
 			}
-			n.State, n.Cause, n.Next = e.State, e.Type, s.Record.State.Ending.WayOn
+			n.State, n.Cause, n.Next = e.State, e.Type, l.latest.Record.State.Ending.NextStep
 			message = string(e.State) + ": %s"
 		case epicstate.QuestionAsked:
 			n.Task, n.Next = e.TaskID, fmt.Sprintf("epicloop answer --slug %s %s TEXT", n.Slug, e.TaskID)
@@ -82,14 +85,14 @@ func (s *Step) notifications() []Notification {
 	return list
 }
 
-func (s *Step) sendInBackground(list []Notification) error {
+func (l *Loop) sendInBackground(list []Notification) error {
 	encoded, err := json.Marshal(list)
 	if err != nil {
 		return err
 	}
 	cmd := exec.Command(Self, "notify")
 	cmd.Dir, cmd.Env = filepath.Dir(config.Path()), append(os.Environ(), notificationsVariable+"="+string(encoded))
-	if path, err := s.Epic.Runtime("notify.log"); err == nil {
+	if path, err := l.latest.Epic.Runtime("notify.log"); err == nil {
 		if log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644); err == nil {
 			defer log.Close()
 			cmd.Stderr = log

@@ -2,11 +2,8 @@ package loop
 
 import (
 	"fmt"
-	"os"
-	"slices"
 	"time"
 
-	"epicloop/epicstate"
 	"epicloop/internal/report"
 	"epicloop/roles"
 )
@@ -41,19 +38,15 @@ func inPhase(phase string) func(*roles.Entry) bool {
 	return func(e *roles.Entry) bool { return e.Phase == phase }
 }
 
-// endPhase sums the phase up, and asks for its validation.
-func (a *application) endPhase() {
-	summary, waves := &phaseSummary{title: a.phaseTitle(a.PhaseEnded)}, map[string]bool{}
-	for _, e := range a.state.Tasks {
-		switch {
-		case e.Phase != a.PhaseEnded:
-		case e.Wave != "":
+// sumUp says what a phase has come to.
+func (d *decided) sumUp(phase string) *phaseSummary {
+	state, summary, waves := &d.Record.State, &phaseSummary{title: d.phaseTitle(phase)}, map[string]bool{}
+	for _, e := range state.Tasks {
+		if e.Phase == phase && e.Wave != "" {
 			waves[e.Wave] = true
-		case e.WaveTurn > 0:
-			waves[fmt.Sprint("turn ", e.WaveTurn)] = true
 		}
 	}
-	for _, h := range handoffs(a.Epic, &a.state, inPhase(a.PhaseEnded)) {
+	for _, h := range handoffs(d.Epic, state, inPhase(phase)) {
 		switch h.Status {
 		case roles.Done:
 			summary.done++
@@ -62,10 +55,6 @@ func (a *application) endPhase() {
 		}
 		summary.used, summary.guardrails = summary.used.Plus(h.Used), summary.guardrails+len(h.Guardrails)
 	}
-	summary.waves, a.summary = len(waves), summary
-	a.Notices = append(slices.Clip(a.Notices), "Phase ended. "+summary.String())
-	if !a.again {
-		_ = os.Remove(a.Epic.Path(epicstate.ValidationFile(a.PhaseEnded)))
-	}
-	a.Record.Validating = append(slices.Clip(a.Record.Validating), a.PhaseEnded)
+	summary.waves = len(waves)
+	return summary
 }

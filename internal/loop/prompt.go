@@ -11,114 +11,113 @@ import (
 	"epicloop/epicstate/books"
 	"epicloop/internal/prose"
 	"epicloop/internal/secret"
+	"epicloop/internal/workspace"
 	"epicloop/roles"
 	"epicloop/templates"
 )
 
-// PendingPrompt returns the prompt of the pending turn again, as after a
-// compaction. It takes no lock and changes no state.
+// PendingPrompt returns a live session's prompt again, as after a compaction. It
+// takes no lock and changes no state.
 func PendingPrompt(epic epicstate.Epic, record *epicstate.Record) (string, error) {
 	forgetful := *record
 	forgetful.Driver.Guides = nil
+	f := facts{Epic: epic.Follow(record), Record: &forgetful}
+	f.tracker, _ = f.Epic.Tracker()
 	if record.State.Mode == roles.PlanningMode {
-		forgetful.State.Objection = "" // which would stand in for the instructions
+		forgetful.State.Driver.Conversation = &roles.Conversation{} // an objection would stand in for the instructions
+		return f.plannerPrompt()
 	}
-	s := &Step{Epic: epic, Record: &forgetful}
-	s.tracker, _ = epic.Tracker()
-	prompt, _, err := s.build()
-	return prompt, err
-}
-
-// Prompt returns the prompt of the pending turn, and keeps a copy of it.
-func (s *Step) Prompt() (string, error) {
-	if s.tracker == nil {
-		s.tracker, _ = s.Epic.Tracker()
-	}
-	prompt, guides, err := s.build()
+	w, err := f.openMain()
 	if err != nil {
 		return "", err
 	}
-	if path, err := s.Epic.Runtime("prompts", fmt.Sprintf("%04d-%s.md", s.Record.State.Turn, s.role())); err == nil {
-		_ = os.WriteFile(path, []byte(prompt), 0o644) // for people only
-	}
-	if d := &s.Record.Driver; len(guides) > 0 && !d.Headless {
-		d.Guides = slices.Concat(d.Guides, guides)
-		err = s.Save()
-	}
-	return prompt, err
+	text, _, err := f.prompt(record.State.SentTurn(), w)
+	return text, err
 }
 
-func (s *Step) role() roles.Role {
-	if s.Record.State.Mode == roles.PlanningMode {
-		return roles.Planner
-	}
-	return s.Record.State.Role
+// plannerPrompt returns the prompt of the planning conversation.
+func (f facts) plannerPrompt() (string, error) {
+	state := &f.Record.State
+	t := &roles.Turn{Number: state.LastTurn, Role: roles.Planner, Objection: state.Driver.Conversation.Objection}
+	return f.newPrompt(t).render(t.Role)
 }
 
-func (s *Step) build() (prompt string, guides []string, err error) {
-	state, d := &s.Record.State, s.newDraft()
-	switch s.role() {
+// keepPrompt stores a copy of a prompt, for people to read.
+func (f facts) keepPrompt(t *roles.Turn, text string) {
+	if path, err := f.Epic.Runtime("prompts", fmt.Sprintf("%04d-%s.md", t.Number, t.Role)); err == nil {
+		_ = os.WriteFile(path, []byte(text), 0o644)
+	}
+}
+
+// prompt returns a turn's prompt, and the stack guides that it holds. The workspace
+// is nil for a turn that has none.
+func (f facts) prompt(t *roles.Turn, w *workspace.Workspace) (text string, guides []string, err error) {
+	p := f.newPrompt(t)
+	switch t.Role {
 	case roles.Engineer:
-		guides, err = s.fillEngineer(d, state.Work)
+		guides, err = f.fillEngineer(p, f.Record.State.Attempt(t.Task), w)
 	case roles.Techlead:
-		err = s.fillTechlead(d)
+		err = f.fillTechlead(p, t, w)
 	case roles.Reviewer:
-		err = s.fillReviewer(d)
+		err = f.fillReviewer(p)
 	case roles.Explorer, roles.Planner:
-		s.fillSpec(d)
+		f.fillSpec(p)
 	}
 	if err != nil {
 		return "", nil, err
 	}
-	prompt, err = d.render(s.role())
-	return prompt, guides, err
+	text, err = p.render(t.Role)
+	return text, guides, err
 }
 
 // planned returns a task as the tracker has it, or the zero Task.
-func (s *Step) planned(id string) roles.Task {
-	if s.tracker != nil {
-		if task := s.tracker.Plan.Task(id); task != nil {
+func (f facts) planned(id string) roles.Task {
+	if f.tracker != nil {
+		if task := f.tracker.Plan.Task(id); task != nil {
 			return *task
 		}
 	}
 	return roles.Task{}
 }
 
-func (s *Step) newDraft() *draft {
-	state := &s.Record.State
+func (f facts) newPrompt(t *roles.Turn) *prompt {
+	state := &f.Record.State
 	highest := state.HighestID
-	if s.tracker != nil && !state.Frozen() {
-		for _, task := range s.tracker.Plan.Tasks {
+	if f.tracker != nil && !state.Frozen() {
+		for _, task := range f.tracker.Plan.Tasks {
 			highest = max(highest, roles.TaskNumber(task.ID))
 		}
 	}
-	d := &draft{epic: s.Epic, templates: s.templates(), name: fmt.Sprintf("%04d", state.Turn), Prompt: templates.Prompt{
-		Title: prose.ClipEnd(s.title(), 200), Slug: s.Epic.Slug, Folder: s.Epic.Rel(), Turn: state.Turn,
-		NextID: fmt.Sprintf("T%d", highest+1), Objection: state.Objection,
+	p := &prompt{epic: f.Epic, templates: f.templates(), name: fmt.Sprintf("%04d", t.Number), Prompt: templates.Prompt{
+		Title: prose.ClipEnd(f.title(), 200), Slug: f.Epic.Slug, Folder: f.Epic.Rel(), Turn: t.Number,
+		NextID: fmt.Sprintf("T%d", highest+1), Objection: t.Objection,
 	}}
-	d.flex(&d.Objection, "")
-	return d
+	if t.Workspace == roles.Scratch {
+		p.Folder = f.Epic.Path() // a scratch tree has no tracker
+	}
+	p.flex(&p.Objection, "")
+	return p
 }
 
 // fillContext adds what an agent that has seen nothing of the epic must know.
-func (s *Step) fillContext(d *draft, withDecisions bool) {
-	d.Goal = prose.ClipEnd(secret.Redact(s.Epic.Goal()), 600) // whole, for half a secret would not be recognised
-	if s.Record.State.Terms.Options.FromSpec {
-		d.SpecFile = s.Epic.Rel(epicstate.SpecFile)
+func (f facts) fillContext(p *prompt, withDecisions bool) {
+	p.Goal = prose.ClipEnd(secret.Redact(f.Epic.Goal()), 600) // whole, for half a secret would not be recognised
+	if f.Record.State.Terms.Options.FromSpec {
+		p.SpecFile = f.Epic.Rel(epicstate.SpecFile)
 	}
 	if withDecisions {
-		spec := &s.Record.State.Spec
+		spec := &f.Record.State.Spec
 		remarks := texts(spec.Validation.Remarks, func(r roles.Remark) string { return "The plan's reviewer noted: " + r.Text })
-		d.Hints = strings.Join(slices.Concat(remarks, spec.Notes), "\n")
-		d.flex(&d.Hints, "")
-		log, _ := s.Epic.Read(epicstate.DecisionsFile)
-		d.Decisions = prose.ClipStart(secret.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
-		d.flexEnd(&d.Decisions, s.Epic.Rel(epicstate.DecisionsFile))
+		p.Hints = strings.Join(slices.Concat(remarks, spec.Notes), "\n")
+		p.flex(&p.Hints, "")
+		log, _ := f.Epic.Read(epicstate.DecisionsFile)
+		p.Decisions = prose.ClipStart(secret.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
+		p.flexEnd(&p.Decisions, f.Epic.Rel(epicstate.DecisionsFile))
 	}
 }
 
-func (s *Step) taskData(e *roles.Entry) templates.Task {
-	planned := s.planned(e.ID)
+func (f facts) taskData(e *roles.Entry) templates.Task {
+	planned := f.planned(e.ID)
 	task := templates.Task{ID: e.ID, Title: prose.ClipEnd(e.Title, 600), Details: planned.Details, Acceptance: e.Criteria(), Answer: e.Answer}
 	for label, values := range [][]string{planned.Surface, planned.Docs} {
 		if len(values) > 0 {
@@ -128,7 +127,7 @@ func (s *Step) taskData(e *roles.Entry) templates.Task {
 	return task
 }
 
-func (s *Step) templates() templates.Set { return Templates(s.Epic.Project) }
+func (f facts) templates() templates.Set { return Templates(f.Epic.Project) }
 
 // Templates returns a project's templates.
 func Templates(project epicstate.Project) templates.Set {

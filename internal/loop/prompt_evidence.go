@@ -13,7 +13,7 @@ import (
 )
 
 // fillChecks shows results, with the output of those that failed.
-func (d *draft) fillChecks(receipts []roles.Receipt) {
+func (p *prompt) fillChecks(receipts []roles.Receipt) {
 	const most = 8
 	var rest []templates.Check
 	if len(receipts) > most {
@@ -22,18 +22,18 @@ func (d *draft) fillChecks(receipts []roles.Receipt) {
 		rest = []templates.Check{{Result: fmt.Sprintf("%d more, of which %d failed", len(receipts)-shown, len(failed)-shown)}}
 		receipts = failed[:shown]
 	}
-	d.Checks = append(make([]templates.Check, len(receipts)), rest...)
+	p.Checks = append(make([]templates.Check, len(receipts)), rest...)
 	for i, r := range receipts {
-		d.Checks[i].Result = prose.ClipMiddle(r.String(), 400)
+		p.Checks[i].Result = prose.ClipMiddle(r.String(), 400)
 		if r.Failed() && (i == 0 || r.Tail != receipts[i-1].Tail) {
-			d.Checks[i].Output = r.Tail
-			d.flexEnd(&d.Checks[i].Output, r.Log)
+			p.Checks[i].Output = r.Tail
+			p.flexEnd(&p.Checks[i].Output, r.Log)
 		}
 	}
 }
 
 func showFinding(f roles.Finding) string {
-	place := showPath(f.File)
+	place := prose.Path(f.File)
 	if f.Line > 0 {
 		place += fmt.Sprintf(":%d", f.Line)
 	}
@@ -47,26 +47,26 @@ func showFinding(f roles.Finding) string {
 	return "(warning) " + text
 }
 
-func (d *draft) fillFindings(findings []roles.Finding) {
+func (p *prompt) fillFindings(findings []roles.Finding) {
 	const most = 12
 	findings = slices.Clone(findings)
 	open := func(f roles.Finding) int {
-		if f.Blocking && f.Waived == "" {
+		if f.Stands() {
 			return 0
 		}
 		return 1
 	}
 	slices.SortStableFunc(findings, func(a, b roles.Finding) int { return open(a) - open(b) })
-	d.Findings = texts(findings[:min(len(findings), most)], showFinding)
+	p.Findings = texts(findings[:min(len(findings), most)], showFinding)
 	if len(findings) > most {
-		d.Findings = append(d.Findings, fmt.Sprintf("and %d more", len(findings)-most))
+		p.Findings = append(p.Findings, fmt.Sprintf("and %d more", len(findings)-most))
 	}
-	d.Waivable = len(findings) > 0 && open(findings[0]) == 0
+	p.Waivable = len(findings) > 0 && open(findings[0]) == 0
 }
 
 // fillDiff shows a diff without the lines that tell a reader nothing, and without
 // the files under the folder hide, if one is given.
-func (d *draft) fillDiff(diff gate.Diff, hide, command string) {
+func (p *prompt) fillDiff(diff gate.Diff, hide, command string) {
 	var text strings.Builder
 	var files []string
 	header, hidden := false, false
@@ -84,8 +84,8 @@ func (d *draft) fillDiff(diff gate.Diff, hide, command string) {
 		}
 	}
 	// A long diff may lose its end, and the reader must know what was there.
-	if d.Diff = text.String(); len(d.Diff) > promptBytes/2 && len(files) > 1 {
-		d.Diff = prose.ClipEnd(fmt.Sprintf("%d files: %s", len(files), strings.Join(files, ", ")), 800) + "\n" + d.Diff
+	if p.Diff = text.String(); len(p.Diff) > promptBytes/2 && len(files) > 1 {
+		p.Diff = prose.ClipEnd(fmt.Sprintf("%d files: %s", len(files), strings.Join(files, ", ")), 800) + "\n" + p.Diff
 	}
-	d.flex(&d.Diff, command)
+	p.flex(&p.Diff, command)
 }

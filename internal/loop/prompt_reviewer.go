@@ -11,32 +11,32 @@ import (
 	"epicloop/templates"
 )
 
-func (s *Step) fillReviewer(d *draft) error {
-	state := &s.Record.State
+func (f facts) fillReviewer(p *prompt) error {
+	state := &f.Record.State
 	name := "plan-reviewer"
-	d.Reviewer = roles.PlanReviewer
+	p.Reviewer = roles.PlanReviewer
 	if state.Stage == roles.Validating {
-		s.fillSpec(d)
-		plan, _ := s.Epic.ReadTracker()
-		d.Handoffs = string(plan)
+		f.fillSpec(p)
+		plan, _ := f.Epic.ReadTracker()
+		p.Handoffs = string(plan)
 	} else {
-		d.Reviewer = state.Review.Queue[0]
-		name = templates.Reviewers + "/" + d.Reviewer
-		if err := s.fillFinishedWork(d); err != nil {
+		p.Reviewer = state.Review.Queue[0]
+		name = templates.Reviewers + "/" + p.Reviewer
+		if err := f.fillFinishedWork(p); err != nil {
 			return err
 		}
 	}
-	d.flex(&d.Handoffs, s.Epic.Rel(epicstate.TrackerFile))
-	focus, err := s.templates().Load(name)
+	p.flex(&p.Handoffs, f.Epic.Rel(epicstate.TrackerFile))
+	focus, err := f.templates().Load(name)
 	if err == nil {
-		d.Focus, err = focus.Render(&d.Prompt)
+		p.Focus, err = focus.Render(&p.Prompt)
 	}
 	return err
 }
 
-func (s *Step) fillFinishedWork(d *draft) error {
-	state := &s.Record.State
-	round, done := &state.Review.Round, handoffs(s.Epic, state, isDone)
+func (f facts) fillFinishedWork(p *prompt) error {
+	state := &f.Record.State
+	round, done := &state.Review.Round, handoffs(f.Epic, state, isDone)
 	byTask := map[string]*epicstate.Handoff{}
 	for _, h := range done {
 		byTask[h.TaskID] = h
@@ -60,29 +60,29 @@ func (s *Step) fillFinishedWork(d *draft) error {
 			fmt.Fprintf(&doubts, "%s: %s\n", e.ID, showFinding(f))
 		}
 	}
-	s.fillContext(d, true)
-	register, _ := s.Epic.Read(epicstate.RisksFile)
-	d.Risks = strings.Join(books.Risks(register), "\n")
-	d.flexEnd(&d.Risks, s.Epic.Rel(epicstate.RisksFile))
-	d.Range, d.Handoffs = round.Range, doubts.String()+tasks.String()
+	f.fillContext(p, true)
+	register, _ := f.Epic.Read(epicstate.RisksFile)
+	p.Risks = strings.Join(books.Risks(register), "\n")
+	p.flexEnd(&p.Risks, f.Epic.Rel(epicstate.RisksFile))
+	p.Range, p.Handoffs = round.Range, doubts.String()+tasks.String()
 	for _, opinion := range round.Opinions {
 		for _, remark := range opinion.Remarks {
-			d.Remarks += remark.String() + "\n"
+			p.Remarks += remark.String() + "\n"
 		}
 	}
-	d.flex(&d.Remarks, "")
-	d.fillChecks(round.Checks)
+	p.flex(&p.Remarks, "")
+	p.fillChecks(round.Checks)
 	findings := round.Findings
 	if len(done) > 0 {
 		findings = findingsIn(done, findings)
 	}
-	d.fillFindings(only(findings, func(f roles.Finding) bool { return f.Waived == "" }))
-	head := s.Record.Checkout.Head.Commit
+	p.fillFindings(only(findings, func(f roles.Finding) bool { return f.Waived == "" }))
+	head := f.Record.Checkout.Head.Commit
 	if head == "" {
 		return nil
 	}
-	diff, err := s.readDiff(round.Base, head)
+	diff, err := f.readDiff(round.Base, head)
 	// The epic's own docs would come first, and crowd the code out.
-	d.fillDiff(diff, epicstate.Folder+"/epics/", fmt.Sprintf("git log -p %s -- . ':!%s'", round.Range, epicstate.Folder))
+	p.fillDiff(diff, f.Epic.Home()+"/epics/", fmt.Sprintf("git log -p %s -- . ':!%s'", round.Range, f.Epic.Home()))
 	return err
 }

@@ -2,77 +2,106 @@ package loop
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"epicloop/epicstate"
+	"epicloop/internal/git"
 	"epicloop/internal/prose"
+	"epicloop/internal/workspace"
 	"epicloop/roles"
 	"epicloop/templates"
 )
 
-func (s *Step) fillTechlead(d *draft) error {
-	state, c := &s.Record.State, &s.Record.Checkout
-	fresh := s.Record.Driver.Headless
-	s.fillContext(d, fresh)
-	d.Unattended = state.Terms.Options.Feature
-	d.Notes, d.Drift = slices.Clone(state.Notes[:state.NotesShown]), state.Drift[:min(len(state.Drift), 5)]
-	for i := range d.Notes {
-		d.flex(&d.Notes[i], "")
+func (f facts) fillTechlead(p *prompt, t *roles.Turn, w *workspace.Workspace) error {
+	state, fresh := &f.Record.State, f.Record.Driver.Headless
+	f.fillContext(p, fresh)
+	p.Unattended = state.Terms.Options.Feature
+	p.Notes, p.Drift = slices.Clone(t.Notes), state.Drift[:min(len(state.Drift), 5)]
+	for i := range p.Notes {
+		p.flex(&p.Notes[i], "")
 	}
-	if state.Refresh != "" {
-		d.Phase, d.Handoffs = s.phaseTitle(state.Refresh), showHandoffs(handoffs(s.Epic, state, inPhase(state.Refresh)))
-		d.flexEnd(&d.Handoffs, s.Epic.Rel("handoffs"))
-		d.Remains = showRemains(state)
-		d.flex(&d.Remains, s.Epic.Rel(epicstate.TrackerFile))
+	if t.PhaseEnded != "" {
+		p.Phase, p.Handoffs = f.phaseTitle(t.PhaseEnded), showHandoffs(handoffs(f.Epic, state, inPhase(t.PhaseEnded)))
+		p.flexEnd(&p.Handoffs, f.Epic.Rel("handoffs"))
+		p.Remains = showRemains(state)
+		p.flex(&p.Remains, f.Epic.Rel(epicstate.TrackerFile))
 	}
-	ready := state.Ready()
-	d.Ready = make([]templates.Task, min(len(ready), 3))
-	for i := range d.Ready {
-		d.Ready[i] = templates.Task{ID: ready[i].ID, Title: prose.ClipEnd(ready[i].Title, 100)}
-	}
-	if len(ready) > 0 {
-		d.Drafted, d.MoreReady = ready[0].Draft != nil && ready[0].Draft.Finished, len(ready)-len(d.Ready)
-		if !d.Drafted {
-			d.Ready[0] = s.taskData(ready[0])
-			d.Ready[0].TestsFirst = state.TestsFirst(ready[0])
-			d.Ready[0].Checks = texts(ready[0].Commands(), func(command string) string { return "`" + command + "`" })
-			for _, h := range handoffs(s.Epic, state, func(e *roles.Entry) bool { return slices.Contains(ready[0].Depends, e.ID) }) {
-				for _, hint := range only(h.Hints, func(hint string) bool { return !slices.Contains(ready[0].Hints, hint) }) {
-					d.Ready[0].Details = strings.TrimSpace(fmt.Sprintf("%s\n- Hint from %s: %s", d.Ready[0].Details, h.TaskID, hint))
-				}
-			}
-			for _, hint := range ready[0].Hints {
-				d.Ready[0].Details = strings.TrimSpace(d.Ready[0].Details + "\n- Hint: " + hint)
-			}
-			d.flex(&d.Ready[0].Details, s.Epic.Rel(epicstate.TrackerFile))
-		}
-	}
-	w := state.Work
-	if w == nil {
-		if len(ready) == 0 {
-			d.fillChecks(only(state.Checks, roles.Receipt.Failed))
+	offers := state.Offers(t)
+	f.fillOffers(p, offers)
+	a := state.Attempt(t.Task)
+	if a == nil {
+		if whole := &state.Gate.Whole; len(offers) == 0 {
+			p.fillChecks(only(whole.Checks, roles.Receipt.Failed))
+			p.fillFindings(whole.Findings)
 		}
 		return nil
 	}
-	d.Task = new(s.taskData(state.Entry(w.Task)))
-	d.Task.Attempt, d.Task.Attempts = w.Attempts, state.Terms.Settings.Limits.Attempts
-	d.Report, d.Obstacle, d.Subjects = w.Report, prose.ClipMiddle(w.Obstacle(), 300), c.Subjects
-	d.flex(&d.Report, "")
+	p.Task = new(f.taskData(state.Entry(a.Task)))
+	p.Task.Attempt, p.Task.Attempts = a.Tries, state.Terms.Settings.Limits.Attempts
+	p.Report, p.Obstacle, p.Subjects = a.Report, prose.ClipMiddle(a.Obstacle(), 300), f.Record.Checkout.Subjects
+	p.flex(&p.Report, "")
 	if fresh {
-		d.Brief = w.Brief
-		d.flex(&d.Brief, "")
+		p.Brief = a.Brief
+		p.flex(&p.Brief, "")
 	}
 	// Its text is what a task is judged by, where nothing else says what it is.
-	if len(d.Task.Acceptance) > 0 && (!fresh || w.Brief != "") {
-		d.Task.Details = ""
+	if len(p.Task.Acceptance) > 0 && (!fresh || a.Brief != "") {
+		p.Task.Details = ""
 	}
-	d.flex(&d.Task.Details, s.Epic.Rel(epicstate.TrackerFile))
-	d.fillChecks(w.Checks)
-	d.fillFindings(w.Findings)
-	diff, err := s.readDiff(c.Base, w.Tree)
-	d.fillDiff(diff, "", fmt.Sprintf("git diff %.12s %.12s", c.Base, w.Tree))
+	p.flex(&p.Task.Details, f.Epic.Rel(epicstate.TrackerFile))
+	p.fillChecks(a.Checks)
+	p.fillFindings(a.Findings)
+	f.fillOwners(p, a, w)
+	base, err := w.WorkBase()
+	if err != nil {
+		return err
+	}
+	diff, err := f.readDiff(base, w.Tree)
+	p.fillDiff(diff, "", fmt.Sprintf("git diff %.12s %.12s", base, w.Tree))
 	return err
+}
+
+// fillOffers shows the tasks that the techlead may brief, the first in full.
+func (f facts) fillOffers(p *prompt, offers []*roles.Entry) {
+	p.Ready = make([]templates.Task, min(len(offers), 3))
+	for i := range p.Ready {
+		p.Ready[i] = templates.Task{ID: offers[i].ID, Title: prose.ClipEnd(offers[i].Title, 100)}
+	}
+	if len(offers) == 0 {
+		return
+	}
+	state, e, task := &f.Record.State, offers[0], &p.Ready[0]
+	*task, p.MoreReady = f.taskData(e), len(offers)-len(p.Ready)
+	task.TestsFirst = state.TestsFirst(e)
+	task.Checks = texts(e.Commands(), func(command string) string { return "`" + command + "`" })
+	for _, h := range handoffs(f.Epic, state, func(other *roles.Entry) bool { return slices.Contains(e.Depends, other.ID) }) {
+		for _, hint := range only(h.Hints, func(hint string) bool { return !slices.Contains(e.Hints, hint) }) {
+			task.Details = strings.TrimSpace(fmt.Sprintf("%s\n- Hint from %s: %s", task.Details, h.TaskID, hint))
+		}
+	}
+	for _, hint := range e.Hints {
+		task.Details = strings.TrimSpace(task.Details + "\n- Hint: " + hint)
+	}
+	p.flex(&task.Details, f.Epic.Rel(epicstate.TrackerFile))
+}
+
+// fillOwners shows the files whose owner is in doubt, for the techlead to settle.
+func (f facts) fillOwners(p *prompt, a *roles.Attempt, w *workspace.Workspace) {
+	surface, told := f.planned(a.Task).Surface, a.Brief+"\n"+a.Report
+	named := func(file string) bool {
+		return strings.Contains(told, path.Base(file)) || slices.Contains(a.Taken, file) || slices.ContainsFunc(surface, func(glob string) bool {
+			glob = strings.TrimSuffix(strings.TrimPrefix(glob, "./"), "/")
+			return strings.HasPrefix(file, glob+"/") || doublestar.MatchUnvalidated(glob, file)
+		})
+	}
+	takeable, others := w.Others()
+	inProject := func(file string) bool { return !strings.HasPrefix(file, f.Epic.Rel()+"/") }
+	p.Unnamed = prose.Paths(only(git.Paths(w.Work()), func(file string) bool { return !named(file) }))
+	p.Mixed, p.Takeable, p.Others = prose.Paths(w.Mixed()), prose.Paths(only(takeable, inProject)), prose.Paths(only(others, inProject))
 }
 
 // showRemains names the tasks that are not closed.
@@ -85,8 +114,8 @@ func showHandoffs(list []*epicstate.Handoff) string {
 	var text strings.Builder
 	for _, h := range list {
 		fmt.Fprintf(&text, "%s %s: %s", h.TaskID, h.Status, h.Summary)
-		if paths := texts(h.WhatChanged, func(f epicstate.FileChange) string { return f.Path }); len(paths) > 0 && h.Status == roles.Done {
-			fmt.Fprintf(&text, " (%s)", showPaths(paths))
+		if paths := texts(h.WhatChanged, func(f roles.FileChange) string { return f.Path }); len(paths) > 0 && h.Status == roles.Done {
+			fmt.Fprintf(&text, " (%s)", prose.Paths(paths))
 		}
 		for _, line := range slices.Concat(h.Decisions, h.Hints) {
 			text.WriteString("\n  " + line)

@@ -19,48 +19,48 @@ func isDone(e *roles.Entry) bool { return e.Status == roles.Done }
 // reviewBase returns the commit from before the epic's work, or "" if there is
 // none. Tasks that another tool finished have no handoffs, and then the epic's
 // first commit is the best that is known.
-func (s *Step) reviewBase(done []*epicstate.Handoff) string {
+func (f facts) reviewBase(done []*epicstate.Handoff) string {
 	if len(done) > 0 {
-		if base := firstBase(done); base == "" || s.Epic.Resolve(base+"^{commit}") != "" {
+		if base := firstBase(done); base == "" || f.Epic.Resolve(base+"^{commit}") != "" {
 			return base
 		}
-	} else if s.Record.State.Work != nil {
-		return s.Record.Checkout.BaseHead
 	}
-	parents, _ := s.Epic.Run("log", "--no-show-signature", "--reverse", "--format=%H", "--", s.Epic.Rel())
+	parents, _ := f.Epic.Run("log", "--no-show-signature", "--reverse", "--format=%H", "--", f.Epic.Rel())
 	first, _, _ := strings.Cut(parents, "\n")
 	base := ""
 	if first != "" {
-		base = s.Epic.Resolve(first + "^")
+		base = f.Epic.Resolve(first + "^")
 	}
 	// The work on a branch of its own may be older than its plan.
-	if fork := s.Epic.ForkPoint(); fork != "" && (first == "" || base != "" && s.Epic.Contains(base, fork)) {
+	if fork := f.Epic.ForkPoint(); fork != "" && (first == "" || base != "" && f.Epic.Contains(base, fork)) {
 		return fork
 	}
 	return base
 }
 
 // panel scans the finished work, and chooses the reviewers that apply to it.
-func (s *Step) panel() (*roles.Panel, error) {
-	state, c := &s.Record.State, &s.Record.Checkout
-	base := s.reviewBase(handoffs(s.Epic, state, isDone))
-	diff, err := s.readDiff(base, c.Seen)
+func (j *jobRun) panel() (*roles.Panel, error) {
+	state, w := &j.Record.State, j.space
+	base := j.reviewBase(handoffs(j.Epic, state, isDone))
+	diff, err := j.readDiff(base, w.Tree)
 	if err != nil {
 		return nil, err
 	}
-	changes, err := s.changesBetween(base, c.Seen)
+	changes, err := j.Epic.Changes(base, w.Tree, j.Epic.BookGlobs())
 	if err != nil {
 		return nil, err
 	}
-	usersOwn := func(path string) bool { _, dirty := c.Dirty[path]; return dirty && !slices.Contains(c.Touched, path) }
+	usersOwn := func(path string) bool { return !w.Committed(path) }
 	panel := &roles.Panel{Base: base, Range: "HEAD"}
 	if base != "" {
 		panel.Range = fmt.Sprintf("%.12s..HEAD", base)
 	}
-	found := diff.Scan(s.Epic.Root, state.DoneChecks(isDone)).Findings
+	found := diff.Scan(j.Epic.Root, state.DoneChecks(isDone)).Findings
 	panel.Findings = only(found, func(f roles.Finding) bool { return !usersOwn(f.File) })
 
-	work := templates.Work{Paths: only(s.strays(git.Paths(changes)), func(path string) bool { return !usersOwn(path) })}
+	work := templates.Work{Paths: only(git.Paths(changes), func(path string) bool {
+		return !usersOwn(path) && !strings.HasPrefix(path, j.Epic.Home()+"/epics/")
+	})}
 	var text strings.Builder
 	lines, skipping := 0, false
 	slices.Sort(work.Paths)
@@ -74,17 +74,17 @@ func (s *Step) panel() (*roles.Panel, error) {
 		}
 	}
 	for i := range state.Tasks {
-		if e := &state.Tasks[i]; isDone(e) || state.Work != nil && state.Work.Task == e.ID {
+		if e := &state.Tasks[i]; isDone(e) {
 			work.Tasks, work.Criteria = work.Tasks+1, work.Criteria+len(e.Criteria())
 			text.WriteString(e.Title + "\n")
 		}
 	}
 	work.Text, work.Large = strings.ToLower(text.String()), state.Spec.Complexity == roles.Large
-	if s.tracker != nil && !work.Large {
-		work.Large = roles.Rate(&s.tracker.Plan, work.Paths, lines) == roles.Large
+	if j.tracker != nil && !work.Large {
+		work.Large = roles.Rate(&j.tracker.Plan, work.Paths, lines) == roles.Large
 	}
 
-	reviewers, err := s.templates().List(templates.Reviewers)
+	reviewers, err := j.templates().List(templates.Reviewers)
 	for _, t := range reviewers {
 		switch {
 		case slices.Contains(state.Terms.Options.Skip, t.Name):
@@ -100,8 +100,8 @@ func (s *Step) panel() (*roles.Panel, error) {
 }
 
 // writeReview writes a round's report to the epic's folder.
-func (a *application) writeReview() error {
-	round := a.Reviewed
+func (d *decided) writeReview() error {
+	round := d.Decision.Reviewed
 	if round == nil {
 		return nil
 	}
@@ -124,8 +124,8 @@ func (a *application) writeReview() error {
 			section(fmt.Sprintf("%s: %s", opinion.Reviewer, opinion.Verdict), texts(opinion.Remarks, roles.Remark.String))
 		}
 	}
-	section("Follow-up tasks", texts(round.FollowUps, func(id string) string { return id + " " + a.state.Entry(id).Title }))
-	name := fmt.Sprintf("reviews/%s-round-%d.md", a.At.Format("20060102-150405"), round.Number)
-	a.notices = append(a.notices, "The review's report is in "+a.Epic.Rel(name))
-	return a.Epic.Write(name, []byte(out.String()))
+	section("Follow-up tasks", texts(round.FollowUps, func(id string) string { return id + " " + d.Record.State.Entry(id).Title }))
+	name := fmt.Sprintf("reviews/%s-round-%d.md", d.Event.At.Format("20060102-150405"), round.Number)
+	d.notices = append(d.notices, "The review's report is in "+d.Epic.Rel(name))
+	return d.Epic.Write(name, []byte(out.String()))
 }

@@ -3,8 +3,6 @@ package loop
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
@@ -28,19 +26,18 @@ func NewScratch(ctx context.Context, epic epicstate.Epic, record *epicstate.Reco
 	if err != nil {
 		return nil, err
 	}
-	// Git fails if it lists the worktrees while another is half made or half removed.
 	unlock, err := epic.Lock(ctx, epicstate.WorktreeLock)
 	if err != nil {
 		return nil, err
 	}
-	repo, err := epic.AddWorktree(dir, commit)
+	repo, err := epic.Store().NewScratch(dir, commit)
 	unlock()
-	if err != nil {
+	if repo.Root == "" {
 		return nil, err
 	}
 	s := &Scratch{Repo: repo, epic: epic}
-	if s.Checker, err = Checker(epic, record, repo.Root, name); err == nil {
-		err = installs.Share(epic.Root, repo.Root)
+	if err == nil {
+		s.Checker, err = Checker(epic, record, repo.Root, name)
 	}
 	if err == nil {
 		s.Checker.Env = installs.Env(repo.Root)
@@ -67,11 +64,23 @@ func SetUp(ctx context.Context, checker gate.Checker, commands []string) error {
 	return nil
 }
 
-// Remove deletes the worktree with whatever it holds.
-func (s *Scratch) Remove() {
-	if unlock, err := s.epic.Lock(context.Background(), epicstate.WorktreeLock); err == nil {
-		defer unlock()
+// scratchOf is NewScratch for a tree that no commit may have.
+func (f facts) scratchOf(ctx context.Context, name, tree string) (*Scratch, error) {
+	commit, err := f.Epic.Wrap(tree, f.Record.Checkout.Head.Commit)
+	if err != nil {
+		return nil, err
 	}
-	_ = s.epic.RemoveWorktree(s.Root)
-	_ = os.Remove(filepath.Dir(s.Root)) // if it was the last
+	return NewScratch(ctx, f.Epic, f.Record, name, commit)
+}
+
+// Remove deletes the worktree with whatever it holds.
+func (s *Scratch) Remove() { _ = removeScratch(s.epic, s.Root) }
+
+func removeScratch(epic epicstate.Epic, dir string) error {
+	unlock, err := epic.Lock(context.Background(), epicstate.WorktreeLock)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return epic.Store().RemoveScratch(dir)
 }

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,29 +9,61 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
+	"epicloop/internal/git"
 	"epicloop/internal/prose"
 	"epicloop/internal/shell"
 	"epicloop/roles"
 )
 
-// Start makes driver the epic's one driver, and opens a run or takes up the
-// open one. The work tree is the one that the epic was found in.
-func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epicstate.Request) error {
+// Start makes driver the epic's one driver, and opens a run or takes up the open
+// one. Here is the epic in the work tree where it was found. Nothing is sent or
+// run until the driver's next event.
+func (l *Loop) Start(ctx context.Context, here epicstate.Epic, driver epicstate.Driver, request epicstate.Request) error {
+	isDriver := l.Driver
+	l.Driver = nil // it is not the driver yet
+	defer func() { l.Driver = isDriver }()
+	if err := l.Step(ctx, func(s *Step) error { return s.start(here, driver, request) }); err != nil {
+		return err
+	}
+	if request.Found == nil || request.Options.Mode == roles.PlanningMode {
+		return nil
+	}
+	// A bind in a sandbox could only list what was uncommitted at the time.
+	w, err := l.main()
+	if err != nil {
+		return err
+	}
+	if err := w.Look(); err != nil {
+		return err
+	}
+	return w.Doubt(request.Found.Uncommitted)
+}
+
+func (s *Step) start(here epicstate.Epic, driver epicstate.Driver, request epicstate.Request) error {
 	if err := s.mayDrive(here, driver, request); err != nil {
 		return err
 	}
-	old := s.Record.Driver
-	if old.ID != driver.ID {
+	planning, opening := request.Options.Mode == roles.PlanningMode, !s.Record.State.Open
+	stored := s.Record
+	s.Record = new(*stored) // a refusal must leave the loop's record as it was
+	if s.Record.Driver.ID != driver.ID {
 		s.Record.Driver = driver
 	}
-	s.Record.Driver.Wait, s.Record.Driver.Told = epicstate.Wait{}, false
-	event := s.startEvent(request.Options)
-	opening := !s.Record.State.Open
-	if err := s.Feed(event, epicstate.Spend{}); err != nil {
-		s.Record.Driver = old
+	if !planning {
+		if err := s.noteCheckout(opening); err != nil {
+			return err
+		}
+	}
+	if err := s.Feed(s.startEvent(driver, request)); err != nil {
+		if s.Record.Seq == stored.Seq {
+			s.Record = stored
+		}
+		if errors.As(err, new(*git.Error)) {
+			return Refusal(err.Error())
+		}
 		return err
 	}
-	if request.Options.Mode == roles.PlanningMode {
+	if planning {
 		return nil
 	}
 	if s.tracker != nil && opening {
@@ -39,45 +72,61 @@ func (s *Step) Start(here epicstate.Epic, driver epicstate.Driver, request epics
 		}
 	}
 	if !opening && s.Record.State.Frozen() {
-		s.out.Notices = append(s.out.Notices, s.Record.State.Terms.Describe()...)
-	}
-	if request.Options.Prompted {
-		s.ExpectStop()
-	}
-	if request.Found != nil && s.Record.State.Work == nil {
-		if err := s.rewind(request.Found); err != nil {
-			return err
-		}
+		s.loop.out.Notices = append(s.loop.out.Notices, s.Record.State.Terms.Describe()...)
 	}
 	s.warnOfNeighbours()
 	s.Epic.SweepIndexes()
+	return nil
+}
+
+// noteCheckout reads what a run needs to know of the repository. A new run forgets
+// all that an earlier one knew of the work tree.
+func (s *Step) noteCheckout(opening bool) (err error) {
 	c := &s.Record.Checkout
-	ignored, err := s.Epic.Ignored(s.Epic.Rel(epicstate.HandoffFile("T1")))
-	c.Ignored = len(ignored) > 0
+	if opening {
+		clear(s.loop.spaces)
+		*c = epicstate.Checkout{}
+		if c.Head, err = s.Epic.Head(); err == nil {
+			err = s.Epic.Store().Close()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	names := []string{
+		epicstate.TrackerFile, epicstate.StateFile, epicstate.LogFile, epicstate.DecisionsFile, epicstate.RisksFile, epicstate.FeatureFile,
+		epicstate.HandoffFile("T0"), epicstate.ValidationFile("any"), "reviews/any.md",
+	}
+	ignored, err := s.Epic.Ignored(texts(names, func(name string) string { return s.Epic.Rel(name) })...)
+	c.Repo, c.Ignored = s.Epic.Repo, len(ignored) > 0
 	c.Subjects = texts(s.Epic.Subjects(), func(subject string) string { return prose.ClipEnd(subject, 60) })
 	c.Subjects = c.Subjects[:min(len(c.Subjects), 2)]
-	return errors.Join(err, s.Save())
+	return err
 }
 
 // warnOfNeighbours tells of other epics with work under way in this work tree,
-// for a snapshot cannot tell whose a change is.
+// for a look cannot tell which engineer has changed a file.
 func (s *Step) warnOfNeighbours() {
 	for _, slug := range s.Epic.Slugs() {
 		if slug == s.Epic.Slug {
 			continue
 		}
 		record, err := s.Epic.Epic(slug).Load()
-		if err == nil && record.Checkout.Repo.Root == s.Epic.Root && (record.State.Live() || record.State.Work != nil) {
-			s.notice("Warning: %s has work under way in this work tree too, and either epic may commit or take back the other's changes. Give each its own: git worktree add", slug)
+		if err == nil && record.Checkout.Repo.Root == s.Epic.Root && (record.State.Live() || len(record.State.Attempts) > 0) {
+			s.notice("Warning: %s has work under way in this work tree too, and either epic may commit or shelve the other's changes. Give each its own: git worktree add", slug)
 		}
 	}
 }
 
-func (s *Step) startEvent(options roles.Options) roles.Event {
+func (s *Step) startEvent(driver epicstate.Driver, request epicstate.Request) roles.Event {
 	if !s.Record.State.Open {
-		options.Usual = gate.UsualCommand(s.Epic.Root)
+		request.Options.Usual = gate.UsualCommand(s.Epic.Root)
 	}
-	return roles.Event{Kind: roles.Start, Options: options}
+	start := &roles.Start{Options: request.Options, Headless: driver.Headless}
+	if driver.Headless {
+		start.Slots = request.Jobs
+	}
+	return roles.Event{Start: start}
 }
 
 // mayDrive holds the reasons, other than the machine's, for refusing a start.
@@ -132,18 +181,18 @@ type Forecast struct {
 	Plan  roles.Plan // with no tasks if the tracker does not parse
 }
 
-// Preview returns what a start would decide, and changes nothing. A draft that is
-// not nil stands in for the epic's tracker.
-func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Request, draft []byte) (Forecast, error) {
-	s := &Step{Epic: epic, parse: parse{draft: draft}}
+// Preview returns what a start would decide, and changes nothing. A tracker that is
+// not nil stands in for the epic's.
+func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Request, tracker []byte) (Forecast, error) {
+	s := &Step{facts: facts{Epic: epic, parse: parse{standIn: tracker}}, loop: New(epic)}
 	if err := s.load(); err != nil {
 		return Forecast{}, err
 	}
 	if err := s.mayDrive(epic, driver, request); err != nil {
 		return Forecast{}, err
 	}
-	event := s.startEvent(request.Options)
-	err := s.readTracker(&event)
+	event := s.startEvent(driver, request)
+	err := s.parseTracker(&event)
 	if err != nil {
 		return Forecast{}, err
 	}
@@ -157,7 +206,7 @@ func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Req
 	}
 	if state.Mode == roles.PlanningMode {
 		s.Record.State = state
-		f.Prompt, _, err = s.build()
+		f.Prompt, err = s.plannerPrompt()
 	} else if state.Frozen() {
 		f.Notices, f.Plan.Settings = slices.Concat(f.Notices, state.Terms.Describe()), state.Terms.Settings
 	}

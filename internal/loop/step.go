@@ -1,232 +1,77 @@
-// Package loop is the one step that the hook and the headless runner share:
-//
-//	load → gather facts → roles.Next → apply effects → save → next prompt
-//
-// It holds no rules of its own about tasks or endings; those are in roles.
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/ahead"
-	"epicloop/internal/gate"
 	"epicloop/internal/git"
-	"epicloop/internal/prose"
-	"epicloop/internal/secret"
+	"epicloop/internal/workspace"
 	"epicloop/roles"
 )
 
-// A Step is an epic held under its lock. Feed it events, then Finish it.
+// A Step is an epic held under its lock. A driver may change Record.Driver, and
+// then Feed an event or Save.
 type Step struct {
-	Epic epicstate.Epic
-	// Record is the epic's stored state. A driver may change its Driver and At
-	// before it feeds an event.
-	Record *epicstate.Record
-	// OnCheck, if set, is told of each check as it starts.
-	OnCheck func(command string)
-
-	ctx    context.Context
-	unlock func()
-	out    Outcome
-	send   bool
-	// stuck is why a step that was cut off could not be completed. Until it is,
-	// no event but a person's unbind is taken.
+	facts
+	loop *Loop
+	// spend is the agent's side of the turn whose end is being fed.
+	spend epicstate.Spend
+	// stuck is why the records of an earlier decision cannot be written. Until they
+	// are, no event but a person's unbind is taken.
 	stuck error
-	// recovered is true if this step completed one that was cut off.
-	recovered bool
-	// caveats are what a person should doubt about the run that has ended.
-	caveats []string
-
-	parse
-	// parsing, if set, is a parse that began while the record was loaded.
-	parsing func() (parse, error)
-	// offTree is true if the work tree is not the run's to change: git fails, or
-	// another branch is checked out.
-	offTree bool
-	index   *git.Index
-	changes comparisons
-	diff    gate.Diff
-	// refreshing is the user's index being refreshed after a commit, while the
-	// step goes on. Wait for it before that index is written again.
-	refreshing sync.WaitGroup
 }
 
-// An Outcome is what a driver must pass on after a step.
-type Outcome struct {
-	Prompt  string // for the agent; empty if it is not to go on
-	Again   bool   // the prompt repeats a turn
-	Notices []string
-	Ended   bool
-	Events  []epicstate.Event
-}
-
-// A Refusal is an act that was not allowed. Nothing was changed.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-// Begin waits for the epic's lock, loads its record, and completes a step that
-// a crash left unfinished. The caller must Close the step.
-func Begin(ctx context.Context, epic epicstate.Epic) (*Step, error) {
-	if err := epic.RequireGit(); err != nil {
-		return nil, err
+// Step locks the epic, loads its record, finishes what a crash left unfinished,
+// reads the inbox, and calls do.
+func (l *Loop) Step(ctx context.Context, do func(*Step) error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := &Step{facts: l.latest, loop: l}
+	if err := s.Epic.RequireGit(); err != nil {
+		return err
 	}
-	unlock, err := epic.Lock(ctx, epicstate.StepLock)
+	unlock, err := s.Epic.Lock(ctx, epicstate.StepLock)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return beginLocked(ctx, epic, unlock)
-}
-
-func beginLocked(ctx context.Context, epic epicstate.Epic, unlock func()) (*Step, error) {
-	s := &Step{Epic: epic, ctx: ctx, unlock: unlock}
-	s.parsing = ahead.Start(func() (parse, error) { return parse{}.renewed(epic) })
-	err := s.load()
-	if err == nil {
-		limit := s.Record.State.Terms.Settings.WithDefaults(0).Limits.CheckMinutes
-		err = s.Epic.AwaitOrphans(ctx, Minutes(limit))
+	defer unlock()
+	if err := s.load(); err != nil {
+		return err
 	}
-	if err == nil {
-		s.Epic.Sweep()
-		if s.stuck = s.recover(); s.stuck != nil {
-			err = errors.Join(ctx.Err(), s.load())
+	defer func() { l.latest = s.facts }()
+	s.Epic.Sweep()
+	if s.stuck = s.recover(); s.stuck != nil && !errors.Is(s.stuck, epicstate.ErrDamaged) {
+		s.stuck = fmt.Errorf("the epic's records could not be brought up to date: %w\nhint: if that cannot be put right, %s", s.stuck, s.Epic.StartOver())
+	}
+	if l.Driver != nil {
+		if err := l.Driver(s.Record); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		s.Close()
-		return nil, err
+	if s.stuck == nil {
+		if err := s.readInbox(); err != nil {
+			return err
+		}
 	}
-	if s.stuck != nil && !errors.Is(s.stuck, epicstate.ErrDamaged) {
-		s.stuck = fmt.Errorf("a step was cut off, and could not be completed: %w\nhint: if that cannot be put right, %s", s.stuck, s.Epic.StartOver())
-	}
-	return s, nil
-}
-
-func (s *Step) load() (err error) {
-	if s.Record, err = s.Epic.Load(); err == nil && s.Record.State.Open {
-		s.Epic = s.Epic.Follow(s.Record)
-	}
-	return err
-}
-
-// Close lets go of the lock. It may be called again.
-func (s *Step) Close() {
-	s.refreshing.Wait()
-	s.dropIndex()
-	if s.unlock != nil {
-		s.unlock()
-		s.unlock = nil
-	}
+	return do(s)
 }
 
 // Save stores the record after a change that concerns only the driver.
 func (s *Step) Save() error { return s.Epic.Save(s.Record) }
 
-// Feed gives the machine an event and carries out what it decides. What waits
-// in the inbox goes first. Spend is the agent's side of a turn, if there was one.
-func (s *Step) Feed(event roles.Event, spend epicstate.Spend) error {
-	if s.stuck != nil && event.Kind == roles.UnbindAct && !event.Agent {
-		return s.abandon()
-	}
-	if err := s.readInbox(false); err != nil {
-		return err
-	}
-	event.Text = s.Epic.Portable(secret.Redact(event.Text))
-	if event.Kind == roles.Drafted || event.Kind == roles.Stop && s.Record.State.Role == roles.Engineer {
-		event.Text = prose.ClipMiddle(event.Text, reportBytes)
-	}
-	if spend.Usage != nil {
-		event.Used.Tokens = spend.Usage.Total()
-	}
-	if spend.CostUSD != nil {
-		event.Used.USD = *spend.CostUSD
-	}
-	err := s.feed(event, spend)
-	var trouble *git.Error
-	if !errors.As(err, &trouble) || !s.Record.State.Live() || s.midStep() {
-		return err
-	}
-	return s.feed(roles.Event{Kind: roles.Halt, Used: event.Used, Ending: roles.Ending{
-		Cause: roles.GitTrouble, Reason: secret.Redact(trouble.Error()), WayOn: "put that right, then: epicloop resume",
-	}}, epicstate.Spend{})
-}
-
-// reportBytes bounds what is kept of an engineer's report.
-const reportBytes = 16 << 10
-
-// feed decides and applies, until the machine has nothing more to be told.
-func (s *Step) feed(event roles.Event, spend epicstate.Spend) error {
-	if r := s.Record; r.State.Live() && r.State.Sent && r.Driver.Wait.Reason == "" && event.Kind != roles.Start {
-		event.Used.Seconds = max(time.Since(r.At).Seconds(), 0)
-	}
-	for event.Kind != "" {
-		before := s.Record.Checkout
-		state, decision, err := s.decide(&event)
-		if err != nil {
-			s.Record.Checkout = before
-			return err
-		}
-		journal := &epicstate.Journal{
-			Seq: s.Record.Seq, At: time.Now().UTC(), Event: event, Spend: spend,
-			Driver: s.Record.Driver, Checkout: s.Record.Checkout, Letter: s.Record.Letter, OffTree: s.offTree,
-		}
-		if event, err = s.apply(journal, state, decision, false); err != nil {
-			return err
-		}
-		if event.Kind != roles.Refused {
-			spend = epicstate.Spend{}
-		}
-	}
-	return nil
-}
-
-// decide fills the event with facts until the machine needs no more.
-func (s *Step) decide(event *roles.Event) (roles.State, roles.Decision, error) {
-	s.refreshing.Wait()
-	before := s.Record.Checkout
-	if err := s.observe(event); err != nil {
-		return roles.State{}, roles.Decision{}, err
-	}
-	if state := &s.Record.State; s.offTree {
-		s.Record.Checkout = before // half a look would hide changes from the next
-		if state.Live() && state.Sent && state.Role == roles.Engineer {
-			s.Record.Checkout.Unseen = time.Now().UTC()
-		}
-	}
-	for {
-		state, decision := roles.Next(s.Record.State, *event)
-		switch {
-		case decision.Refusal != "":
-			return state, decision, Refusal(decision.Refusal)
-		case decision.Need == nil:
-			return state, decision, nil
-		}
-		began := time.Now()
-		if err := s.gather(event, decision.Need); err != nil {
-			return state, decision, err
-		}
-		event.Used.Seconds += time.Since(began).Seconds()
-		// A person may have edited the tracker while a check ran.
-		if err := s.readTracker(event); err != nil {
-			return state, decision, err
-		}
-	}
-}
-
-// readInbox feeds the events that others left while the lock was held.
-func (s *Step) readInbox(unsent bool) error {
-	if s.stuck != nil {
-		return s.stuck
-	}
+// readInbox feeds the events that others have left.
+func (s *Step) readInbox() error {
 	for _, letter := range s.Epic.Inbox() {
-		if last := s.Record.Letter; last != letter.Name() {
-			letter.Event.Unsent, s.Record.Letter = unsent, letter.Name()
-			if err := s.feed(letter.Event, epicstate.Spend{}); errors.As(err, new(Refusal)) {
+		if last := s.Record.Letter; last != letter.Name() { // a crash may have come between a decision and its Discard
+			s.Record.Letter = letter.Name()
+			if act := letter.Event.Act; act != nil {
+				act.JobsIdle = s.jobsIdle()
+			}
+			if err := s.Feed(letter.Event); IsRefusal(err) {
 				s.notice("%v", err)
 			} else if err != nil {
 				s.Record.Letter = last
@@ -240,38 +85,152 @@ func (s *Step) readInbox(unsent bool) error {
 	return nil
 }
 
-// Finish returns the next prompt, and what to tell the user, and closes the
-// step. A pause that came in while the step ran still stops that prompt.
-func (s *Step) Finish() (Outcome, error) {
-	defer s.Close()
-	if err := s.readInbox(s.send); err != nil {
-		return s.out, err
+func (s *Step) jobsIdle() bool { return !s.Epic.Held(epicstate.JobsLock) }
+
+// Feed gives the machine an event, and stores what it decides.
+func (s *Step) Feed(event roles.Event) error {
+	if act := event.Act; s.stuck != nil && act != nil && act.Kind == roles.UnbindAct && !act.Agent {
+		s.Epic.ClearJournal()
+		s.stuck = nil
 	}
-	state := &s.Record.State
-	if s.send && state.Sent {
-		prompt, err := s.Prompt()
-		if err != nil {
-			halt := roles.Ending{Cause: roles.HostTrouble, Reason: "the prompt could not be made: " + err.Error(), WayOn: "put that right, then: epicloop resume"}
-			if !state.Live() {
-				return s.out, err
-			}
-			if err := s.feed(roles.Event{Kind: roles.Halt, Ending: halt}, epicstate.Spend{}); err != nil {
-				return s.out, err
-			}
+	d, err := s.decide(event)
+	if err != nil {
+		return err
+	}
+	return s.store(d)
+}
+
+// decide completes an event, asks the machine, and drafts the records that follow.
+// It changes nothing on disk.
+func (s *Step) decide(event roles.Event) (*decided, error) {
+	if s.stuck != nil {
+		return nil, s.stuck
+	}
+	event.At, event.Unasked, event.Head, event.NoPrompt = time.Now().UTC(), unasked(s.Record), s.Record.Checkout.Head.Commit, s.loop.NoPrompt
+	// On another branch the epic's folder is not the run's, to read or to write.
+	away := s.checkBranch()
+	switch {
+	case away == nil:
+		if err := s.readTracker(&event); err != nil {
+			return nil, err
 		}
-		s.out.Prompt = prompt
+	case !worksAnywhere(event):
+		return nil, away
+	default:
+		s.tracker, event.Driven = nil, false
 	}
-	if s.out.Ended = s.out.Ended && s.Record.State.Standing != roles.Running; s.out.Ended {
-		s.out.Notices = append(s.out.Notices, s.endingNotice())
-		if s.recovered && !s.Record.State.Open {
-			s.Record.Driver.ID = "" // it stayed only to hear this
-			return s.out, s.Save()
+	state, decision := roles.Next(s.Record.State, event)
+	if decision.Refusal != "" {
+		return nil, Refusal(decision.Refusal)
+	}
+	after := *s.Record
+	after.Seq, after.At, after.State = after.Seq+1, event.At, state
+	if !s.Record.State.Open && state.Open {
+		after.Started = event.At
+	}
+	d := &decided{facts: s.facts, Journal: epicstate.Journal{Seq: after.Seq, Event: event, Decision: decision}, away: away != nil}
+	d.Record = &after
+	s.tracker = nil // drafting edits it, so it serves again only once the decision is stored
+	return d, d.draft()
+}
+
+// worksAnywhere reports whether an event can be taken while another branch is
+// checked out: it only stops the run, or notes something.
+func worksAnywhere(e roles.Event) bool {
+	if act := e.Act; act != nil {
+		return act.Kind == roles.PauseAct || act.Kind == roles.NoteAct || act.Kind == roles.UnbindAct
+	}
+	return e.Halt != nil || e.Lost != nil || e.Typed != nil || e.APIError != nil || e.Result != nil && e.Result.Error != ""
+}
+
+// checkBranch fails unless the branch of an open run is checked out.
+func (f facts) checkBranch() error {
+	if !f.Record.State.Open || f.Record.State.Mode == roles.PlanningMode && f.Record.Checkout.Head == (git.Head{}) {
+		return nil
+	}
+	branch, err := f.Epic.Branch()
+	if was := f.Record.Checkout.Head; err == nil && branch != was.Branch {
+		return &git.Error{Command: "status", Words: fmt.Sprintf("on %s, but this run is on %s; go back with: git checkout %[2]s",
+			cmp.Or(branch, "a detached HEAD"), cmp.Or(was.Branch, was.Commit))}
+	}
+	return err
+}
+
+// store makes a decision final, by saving its record, and then writes the epic's
+// folder. The journal that is saved first lets the next step do that after a crash.
+func (s *Step) store(d *decided) (err error) {
+	if err := s.Epic.DropUnsaved(s.Record); err != nil {
+		return err
+	}
+	events := d.telemetry(s.Record, s.spend)
+	if err := s.Epic.AppendTelemetry(events); err != nil {
+		return err
+	}
+	if d.Record.Recorded, err = s.Epic.RecordDecision(s.Record, d.Event, d.Record.State, d.Decision); err != nil {
+		return err
+	}
+	if d.hasRecords() {
+		journal := d.Journal
+		journal.Event.Tracker.Plan = nil
+		if err := s.Epic.SaveJournal(&journal); err != nil {
+			return err
 		}
 	}
-	s.notify()
-	return s.out, nil
+	if err := s.Epic.Save(d.Record); err != nil {
+		return err
+	}
+	s.Record, s.parse, s.spend = d.Record, d.parse, epicstate.Spend{}
+	out := &s.loop.out
+	out.Events, out.Unmet = append(out.Events, events...), cmp.Or(d.Decision.Unmet, out.Unmet)
+	out.Again, out.send = out.Again || d.Decision.Again, out.send || d.Decision.Send
+	return s.writeRecords(d)
+}
+
+// recover writes the records of the last decision, if a crash kept it from that.
+func (s *Step) recover() error {
+	journal, err := s.Epic.LoadJournal(s.Record)
+	if journal == nil {
+		return err
+	}
+	if err := s.checkBranch(); err != nil {
+		return err
+	}
+	d, err := s.redraft(*journal)
+	if err != nil {
+		return err
+	}
+	return s.writeRecords(d)
+}
+
+// redraft drafts the records of the last decision again, from the files as they are now.
+func (s *Step) redraft(journal epicstate.Journal) (*decided, error) {
+	var err error
+	if s.parse, err = s.renewed(s.Epic); err != nil {
+		return nil, err
+	}
+	if s.tracker != nil && journal.Event.Tracker.HighestID > 0 || s.tracker != nil && journal.Decision.Opened {
+		if _, err := s.tracker.StampIDs(journal.Event.Tracker.HighestID); err != nil {
+			return nil, err
+		}
+	}
+	d := &decided{facts: s.facts, Journal: journal}
+	err = d.draft()
+	s.parse, s.Record.Tracker = d.parse, "" // someone may have edited it, so the next event reads it afresh
+	return d, err
+}
+
+// remember copies into the record what a look at the person's tree has found, and
+// passes on what any workspace has to tell.
+func (s *Step) remember(w *workspace.Workspace) {
+	if w == nil {
+		return
+	}
+	s.loop.out.Notices, w.Notices = append(s.loop.out.Notices, w.Notices...), nil
+	if c := &s.Record.Checkout; w.Root == s.Epic.Root && w.Known() {
+		c.Head.Commit, c.Seen, c.Base, c.Uncommitted, c.Touched, c.TurnOf = w.Commit, w.Tree, w.Base, !w.Clean(), nil, ""
+	}
 }
 
 func (s *Step) notice(format string, args ...any) {
-	s.out.Notices = append(s.out.Notices, fmt.Sprintf(format, args...))
+	s.loop.out.Notices = append(s.loop.out.Notices, fmt.Sprintf(format, args...))
 }

@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 
 	"epicloop/epicstate"
@@ -10,90 +11,86 @@ import (
 	"epicloop/roles"
 )
 
-// telemetry returns the events that a decision amounts to, in their order.
-func (a *application) telemetry() []epicstate.Event {
+// telemetry returns the events that a decision amounts to, in their order. Before
+// is the record that it was made on.
+func (d *decided) telemetry(before *epicstate.Record, spend epicstate.Spend) []epicstate.Event {
 	var events []epicstate.Event
 	add := func(event epicstate.Event) {
-		event.T, event.Seq = a.At, a.Seq+1
+		event.T, event.Seq = d.Event.At, d.Seq
 		events = append(events, event)
 	}
-	task := ""
-	if work := a.Record.State.Work; work != nil {
-		task = work.Task
+	o, state := d.Decision, &d.Record.State
+	if d.Event.Start != nil {
+		add(epicstate.Event{Event: epicstate.RunStarted, Text: string(state.Mode)})
 	}
-	if a.Event.Kind == roles.Start {
-		add(epicstate.Event{Event: epicstate.RunStarted, Text: string(a.state.Mode)})
+	if spoke := o.Spoke; spoke != nil {
+		event := epicstate.Event{
+			Event: epicstate.TurnEnded, Role: spoke.Role, Turn: spoke.Turn, TaskID: spoke.Task, Verdict: spoke.Verdict,
+			Seconds: math.Round(spoke.Seconds*1000) / 1000, Spend: spend,
+		}
+		if reply := d.Event.Reply; reply != nil {
+			event.Text = prose.ClipMiddle(reply.Text, 4000)
+		} else if lost := d.Event.Lost; lost != nil {
+			event.Text = lost.Stall
+		}
+		add(event)
 	}
-	if a.Spoke != nil {
-		add(a.turnEvent())
-	}
-	for _, receipt := range a.Event.Facts.Checks {
-		receipt.Tail = prose.ClipStart(receipt.Tail, 600)
-		add(epicstate.Event{Event: epicstate.CheckRan, TaskID: task, Receipt: &receipt})
-	}
-	for _, g := range a.Guardrails {
-		add(epicstate.Event{Event: epicstate.GuardrailHit, TaskID: g.Task, Type: g.Type, Value: g.Value})
-	}
-	if closed := a.Closed; closed != nil {
-		add(a.taskEndEvent())
-		if closed.Status == roles.OnHold {
-			add(epicstate.Event{Event: epicstate.QuestionAsked, TaskID: closed.Work.Task, Text: closed.Summary})
+	if r := d.Event.Result; r != nil && r.Checked != nil && before.State.Job(r.Job) != nil {
+		for _, receipt := range r.Checked.Receipts {
+			if receipt.Tail = prose.ClipStart(receipt.Tail, 600); !slices.Contains(r.Checked.Reused, receipt.Command) {
+				add(epicstate.Event{Event: epicstate.CheckRan, TaskID: before.State.Job(r.Job).Task, Receipt: &receipt})
+			}
 		}
 	}
-	for _, logged := range a.Logged {
+	for _, g := range o.Guardrails {
+		add(epicstate.Event{Event: epicstate.GuardrailHit, TaskID: g.Task, Type: g.Type, Value: g.Value})
+	}
+	for _, closed := range o.Closed {
+		add(taskEndEvent(closed, state.Entry(closed.Attempt.Task).Phase))
+		if closed.Status == roles.OnHold {
+			add(epicstate.Event{Event: epicstate.QuestionAsked, TaskID: closed.Attempt.Task, Text: closed.Summary})
+		}
+	}
+	for _, logged := range o.Logged {
 		add(epicstate.Event{Event: epicstate.Logged, Text: logged.Heading + ". " + logged.Text})
 	}
-	if s := a.summary; s != nil {
+	if s := d.summary; s != nil {
 		add(epicstate.Event{
-			Event: epicstate.SprintEnded, SprintID: a.PhaseEnded, Seconds: s.used.Seconds, Tokens: s.used.Tokens,
+			Event: epicstate.SprintEnded, SprintID: o.PhaseEnded, Seconds: s.used.Seconds, Tokens: s.used.Tokens,
 			TasksCompleted: &s.done, TasksFailed: &s.failed, TotalCostUSD: s.used.USD, GuardrailEvents: &s.guardrails,
 		})
 	}
-	if a.Milestone != "" {
-		add(epicstate.Event{Event: epicstate.MilestoneEnded, Text: a.Milestone})
+	if o.Milestone != "" {
+		add(epicstate.Event{Event: epicstate.MilestoneEnded, Text: o.Milestone})
 	}
-	if a.PhaseBegun != "" {
-		add(epicstate.Event{Event: epicstate.SprintStarted, SprintID: a.PhaseBegun})
+	if o.PhaseBegun != "" {
+		add(epicstate.Event{Event: epicstate.SprintStarted, SprintID: o.PhaseBegun})
 	}
-	for _, id := range a.Begun {
-		e := a.state.Entry(id)
+	for _, id := range o.Begun {
+		e := state.Entry(id)
 		wave, _ := strconv.Atoi(e.Wave)
-		model := cmp.Or(a.planned(id).Model, a.state.Terms.Settings.Roles[roles.Engineer].Model)
-		if !a.Record.Driver.Headless {
-			model = a.Spend.Model // a session has one model, whatever the plan says
+		model := cmp.Or(d.planned(id).Model, state.Terms.Settings.Roles[roles.Engineer].Model)
+		if !d.Record.Driver.Headless {
+			model = d.Record.Driver.Model // a session has one model, whatever the plan says
 		}
 		add(epicstate.Event{Event: epicstate.TaskStarted, TaskID: id, SprintID: e.Phase, Wave: wave, Spend: epicstate.Spend{Model: model}})
 	}
-	if a.Ended {
-		add(epicstate.Event{Event: epicstate.RunEnded, State: a.state.Standing, Type: string(a.state.Ending.Cause), Text: a.state.Ending.Reason})
+	if o.Ended {
+		add(epicstate.Event{Event: epicstate.RunEnded, State: state.Status, Type: string(state.Ending.Cause), Text: state.Ending.Reason})
 	}
 	return events
 }
 
-func (a *application) turnEvent() epicstate.Event {
-	seconds := a.Spend.LaneSeconds
-	if seconds == 0 && !a.Record.SentAt.IsZero() {
-		seconds = a.At.Sub(a.Record.SentAt).Seconds()
-		for _, receipt := range a.Event.Facts.Checks {
-			seconds -= receipt.Seconds
-		}
-	}
-	return epicstate.Event{
-		Event: epicstate.TurnEnded, Role: a.Spoke.Role, Turn: a.Spoke.Turn, TaskID: a.Spoke.Task, Verdict: a.Spoke.Verdict,
-		Seconds: math.Round(max(seconds, 0)*1000) / 1000, Text: prose.ClipMiddle(a.Event.Text, 4000), Spend: a.Spend,
-	}
-}
-
-func (a *application) taskEndEvent() epicstate.Event {
-	w := a.Closed.Work
-	outcome := map[roles.Status]string{roles.Done: "pass", roles.Failed: "fail"}[a.Closed.Status]
+func taskEndEvent(closed roles.Closure, phase string) epicstate.Event {
+	a := closed.Attempt
+	outcome := map[roles.Status]string{roles.Done: "pass", roles.Failed: "fail"}[closed.Status]
 	event := epicstate.Event{
-		Event: epicstate.TaskEnded, TaskID: w.Task, SprintID: a.state.Entry(w.Task).Phase, Outcome: cmp.Or(outcome, "skip"),
-		RetryCount: new(max(w.Attempts-1, 0)), Tokens: w.Used.Tokens, WallMin: math.Round(w.Used.Seconds/60*1000) / 1000,
-		Commit: a.commit, Text: a.Closed.Summary,
+		Event: epicstate.TaskEnded, TaskID: a.Task, SprintID: phase, Outcome: cmp.Or(outcome, "skip"),
+		RetryCount: new(max(a.Tries-1, 0)), Tokens: a.Used.Tokens, WallMin: math.Round(a.Used.Seconds/60*1000) / 1000,
+		Commit: closed.Work.Commit, Text: closed.Summary,
 	}
-	if w.Used.USD > 0 {
-		event.CostUSD = &w.Used.USD
+	if a.Used.USD > 0 {
+		event.CostUSD = &a.Used.USD
 	}
 	return event
 }

@@ -16,12 +16,12 @@ type parse struct {
 	tracker    *tracker.Tracker // nil if it does not parse
 	trackerSrc []byte
 	broken     string // why not
-	draft      []byte // in a preview, what to read in place of the file
+	standIn    []byte // in a preview, what to read in place of the file
 }
 
 // renewed reads the tracker, and parses it unless it is as it was.
 func (p parse) renewed(epic epicstate.Epic) (parse, error) {
-	src, err := p.draft, error(nil)
+	src, err := p.standIn, error(nil)
 	if src == nil {
 		src, err = epic.ReadTracker()
 	}
@@ -31,7 +31,7 @@ func (p parse) renewed(epic epicstate.Epic) (parse, error) {
 	case err != nil:
 		return p, err
 	case p.tracker == nil || !bytes.Equal(src, p.trackerSrc):
-		p = parse{trackerSrc: src, draft: p.draft}
+		p = parse{trackerSrc: src, standIn: p.standIn}
 		if p.tracker, err = tracker.Parse(name, src); err != nil {
 			p.broken = err.Error()
 		}
@@ -39,61 +39,72 @@ func (p parse) renewed(epic epicstate.Epic) (parse, error) {
 	return p, nil
 }
 
-// readTracker gives the event the plan, unless the ledger has it already.
-func (s *Step) readTracker(event *roles.Event) (err error) {
-	state := &s.Record.State
-	if s.parsing != nil {
-		s.parse, _ = s.parsing() // a failure shows below
-		s.parsing = nil
-	}
-	if s.parse, err = s.renewed(s.Epic); err != nil {
-		return err
-	}
-	event.Plan, event.Broken = nil, s.broken
-	known := state.Frozen() && event.Kind != roles.ApproveAct && epicstate.Digest(s.trackerSrc) == s.Record.Tracker
-	if s.tracker != nil && !known {
-		if err := s.tracker.Faults(); err != nil {
-			s.tracker, s.broken, event.Broken = nil, err.Error(), err.Error()
-		}
-	}
-	if s.tracker == nil || known || s.planning(event) {
+// readTracker gives an event the tracker, which it first puts back if it is gone.
+func (s *Step) readTracker(event *roles.Event) error {
+	if event.Typed != nil || event.Act != nil && event.Act.Kind == roles.NoteAct {
+		s.tracker = nil // text that is only passed on needs no tracker
 		return nil
 	}
-	if state.Open || event.Kind == roles.Start {
-		event.HighestID = state.HighestID
-		if !state.Open {
-			event.HighestID = max(state.HighestID, s.Epic.HighestHandoff())
-		}
-		if _, err := s.tracker.StampIDs(event.HighestID); err != nil {
+	if !s.Epic.Exists() {
+		if err := s.rescueRecords(""); err != nil {
 			return err
 		}
 	}
-	event.Plan = s.tracker.Runnable()
+	return s.parseTracker(event)
+}
+
+// parseTracker gives an event the plan, unless the ledger has it already.
+func (s *Step) parseTracker(event *roles.Event) (err error) {
+	state := &s.Record.State
+	if s.parse, err = s.renewed(s.Epic); err != nil {
+		return err
+	}
+	approves := event.Act != nil && event.Act.Kind == roles.ApproveAct
+	known := state.Frozen() && !approves && epicstate.Digest(s.trackerSrc) == s.Record.Tracker
+	if s.tracker != nil && !known {
+		if err := s.tracker.Faults(); err != nil {
+			s.tracker, s.broken = nil, err.Error()
+		}
+	}
+	// The planning conversation changes no ledger, and has no id written for it.
+	planning := event.Start != nil && event.Start.Options.Mode == roles.PlanningMode || event.Reply != nil && state.Mode == roles.PlanningMode
+	if event.Tracker = (roles.Tracker{Broken: s.broken}); s.tracker == nil || known || planning {
+		return nil
+	}
+	if state.Open || event.Start != nil {
+		if event.Tracker.HighestID = state.HighestID; !state.Open {
+			event.Tracker.HighestID = max(state.HighestID, s.Epic.HighestHandoff())
+		}
+		if _, err := s.tracker.StampIDs(event.Tracker.HighestID); err != nil {
+			return err
+		}
+	}
+	event.Tracker.Plan = s.tracker.Runnable()
 	return nil
 }
 
 // followUps heads the tasks that a review adds to a plan without phases.
 const followUps = "Follow-Up Tasks"
 
-// writeTracker gives the tracker the ledger's statuses.
-func (a *application) writeTracker() error {
-	t := a.tracker
-	if t == nil || a.state.Mode == roles.PlanningMode && a.Event.Plan == nil && !a.hasEffects() {
+// writeTracker gives the tracker the ledger's statuses, and the record its digest.
+func (d *decided) writeTracker() error {
+	t, state := d.tracker, &d.Record.State
+	if t == nil || state.Mode == roles.PlanningMode && d.Event.Tracker.Plan == nil && !d.hasRecords() {
 		return nil
 	}
-	for _, task := range a.Added {
+	for _, task := range d.Decision.Added {
 		if t.Plan.Task(task.ID) != nil {
 			continue
 		}
-		if _, err := t.AddTasks(cmp.Or(task.Phase, followUps), []roles.Task{task}, a.state.HighestID); err != nil {
+		if _, err := t.AddTasks(cmp.Or(task.Phase, followUps), []roles.Task{task}, state.HighestID); err != nil {
 			return err
 		}
 	}
-	ledger := make(map[string]*roles.Entry, len(a.state.Tasks))
-	for i := range a.state.Tasks {
-		ledger[a.state.Tasks[i].ID] = &a.state.Tasks[i]
+	ledger := make(map[string]*roles.Entry, len(state.Tasks))
+	for i := range state.Tasks {
+		ledger[state.Tasks[i].ID] = &state.Tasks[i]
 	}
-	inRun := a.state.Open || a.Record.State.Open
+	inRun := state.Open || d.Decision.Ended
 	for i := range t.Plan.Tasks {
 		task := t.Plan.Tasks[i]
 		e := ledger[task.ID]
@@ -122,23 +133,24 @@ func (a *application) writeTracker() error {
 			return err
 		}
 	}
-	if !t.Changed() {
-		return nil
+	var err error
+	if src := t.Bytes(); !bytes.Equal(src, d.trackerSrc) {
+		d.trackerSrc, err = src, d.Epic.Write(epicstate.TrackerFile, src)
 	}
-	a.trackerSrc = t.Bytes()
-	return a.Epic.Write(epicstate.TrackerFile, a.trackerSrc)
+	d.Record.Tracker = epicstate.Digest(d.trackerSrc)
+	return err
 }
 
-func (s *Step) title() string {
-	if s.tracker == nil {
-		return s.Epic.Slug
+func (f facts) title() string {
+	if f.tracker == nil {
+		return f.Epic.Slug
 	}
-	return cmp.Or(s.tracker.Plan.Title, s.Epic.Slug)
+	return cmp.Or(f.tracker.Plan.Title, f.Epic.Slug)
 }
 
-func (s *Step) phaseTitle(id string) string {
-	if s.tracker == nil {
+func (f facts) phaseTitle(id string) string {
+	if f.tracker == nil {
 		return id
 	}
-	return cmp.Or(s.tracker.Plan.Phase(id).Title, id)
+	return cmp.Or(f.tracker.Plan.Phase(id).Title, id)
 }

@@ -4,6 +4,7 @@ package prose
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -115,4 +116,21 @@ func Span(line string) string {
 func Fence(text string) string {
 	ticks := Ticks(text, 3)
 	return ticks + "\n" + strings.Trim(text, "\n") + "\n" + ticks
+}
+
+// Path quotes a path that would not read as one.
+func Path(path string) string {
+	if strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsGraphic(r) || r == ' ' }) {
+		return strconv.Quote(path)
+	}
+	return path
+}
+
+// Paths lists the first of some paths, and counts the rest.
+func Paths(paths []string) string {
+	shown := make([]string, len(paths))
+	for i, path := range paths {
+		shown[i] = Path(path)
+	}
+	return Join(shown, ", ", 12)
 }

@@ -256,7 +256,7 @@ func verified(ctx context.Context, v *report.View, commit string) error {
 	if ended := record.Checkout.Head.Commit; ended != commit {
 		return fmt.Errorf("not merged: the epic succeeded at %.7s, and the branch is at %.7s now\nhint: run it again to check that commit", ended, commit)
 	}
-	if len(record.Checkout.Dirty) == 0 {
+	if !record.Checkout.Uncommitted {
 		return nil
 	}
 	scratch, err := loop.NewScratch(ctx, v.Epic, record, "merge", commit)
@@ -265,7 +265,7 @@ func verified(ctx context.Context, v *report.View, commit string) error {
 	}
 	defer scratch.Remove()
 	var checks []roles.Check
-	for _, r := range record.State.Checks {
+	for _, r := range record.State.Gate.Whole.Checks {
 		checks = append(checks, r.Check)
 	}
 	receipts, err := scratch.Checker.Run(ctx, checks)

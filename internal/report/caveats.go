@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 
-	"epicloop/epicstate"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -17,7 +16,7 @@ const mostCaveats = 10
 func (v *View) Caveats() []string {
 	var waivers, questions []string
 	for _, w := range v.Waivers {
-		waivers = append(waivers, fmt.Sprintf("Waived in %s: %s: %s", w.Task, Describe(w.Finding), w.Waived))
+		waivers = append(waivers, fmt.Sprintf("Waived in %s: %s: %s", w.Task, w.Finding.String(), w.Waived))
 	}
 	for _, need := range v.Needs {
 		if need.Kind == Question {
@@ -40,11 +39,19 @@ func (v *View) Caveats() []string {
 
 // Doubts lists the gaps in the proof of the work, waivers apart.
 func (v *View) Doubts() []string {
-	var doubts, unverified, mixed []string
+	var doubts, unverified, mixed, left, taken []string
 	for i := range v.Tasks {
 		t := &v.Tasks[i]
 		if t.Unverified() {
 			unverified = append(unverified, t.ID)
+		}
+		if h := t.Handoff; h != nil {
+			for _, path := range h.Left {
+				left = append(left, fmt.Sprintf("%s (%s)", path, t.ID))
+			}
+			for _, path := range h.Taken {
+				taken = append(taken, fmt.Sprintf("%s (%s)", path, t.ID))
+			}
 		}
 		for _, change := range t.Evidence().WhatChanged {
 			if change.Mixed && t.Status == roles.Done {
@@ -61,11 +68,11 @@ func (v *View) Doubts() []string {
 		}
 	}
 	if state := &v.Record.State; state.Open {
-		for _, command := range state.RedVerify {
+		for _, command := range state.Gate.RedVerify {
 			doubts = append(doubts, "Red since before the run: "+command)
 		}
 	}
-	if whole, _ := v.Epic.Validation(epicstate.WholeEpic); whole != nil && !whole.Passed && v.Progress.Done > 0 {
+	if whole, _ := v.Epic.Validation(roles.WholeEpic); whole != nil && !whole.Passed && v.Progress.Done > 0 {
 		doubts = append(doubts, "Advisory on the final tree: a done task's check no longer holds: "+whole.Advisory())
 	}
 	for _, phase := range v.Phases {
@@ -75,6 +82,15 @@ func (v *View) Doubts() []string {
 	}
 	if len(mixed) > 0 {
 		doubts = append(doubts, "Committed with changes of yours that were in the same file: "+few(mixed, ", "))
+	}
+	if len(left) > 0 {
+		doubts = append(doubts, "Left as yours by the techlead, though changed in a task: "+few(left, ", "))
+	}
+	if len(taken) > 0 {
+		doubts = append(doubts, "Taken into a task by the techlead, though changed outside it: "+few(taken, ", "))
+	}
+	if v.State != roles.Idle || v.Cause == roles.Unbound {
+		doubts = append(doubts, v.Record.State.Gate.Stayed...)
 	}
 	return doubts
 }

@@ -81,5 +81,5 @@ func (v *View) finalChecks() []roles.Receipt {
 	if v.State == roles.Idle {
 		return nil
 	}
-	return v.Record.State.Checks
+	return v.Record.State.Gate.Whole.Checks
 }

@@ -43,27 +43,16 @@ type Waiver struct {
 
 // String gives the finding, its place and the techlead's reason.
 func (w Waiver) String() string {
-	return fmt.Sprintf("%s (waived: %s)", Describe(w.Finding), w.Waived)
-}
-
-// Describe gives a finding with its place.
-func Describe(f roles.Finding) string {
-	switch {
-	case f.File == "":
-		return f.Text
-	case f.Line == 0:
-		return f.File + ": " + f.Text
-	}
-	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Text)
+	return fmt.Sprintf("%s (waived: %s)", w.Finding.String(), w.Waived)
 }
 
 // Evidence is what is known of the work that gave a task its status: the work
 // in hand, or else the handoff unless the task has moved on since.
 func (t *Task) Evidence() epicstate.Handoff {
-	switch w, h := t.Work, t.Handoff; {
+	switch w, h := t.Attempt, t.Handoff; {
 	case w != nil:
 		return epicstate.Handoff{
-			Attempts: w.Attempts, Decisions: w.Decided, Hints: w.Hints, Findings: w.Findings, Checks: w.Checks,
+			Attempts: w.Tries, Decisions: w.Decided, Hints: w.Hints, Findings: w.Findings, Checks: w.Checks,
 			Red: w.Red, Guardrails: w.Guardrails, Brief: w.Brief, Report: w.Report, Used: w.Used,
 		}
 	case h != nil && h.Status == t.Status:
@@ -111,11 +100,16 @@ func (v *View) weighEvidence() {
 			v.explain(t, evidence)
 		}
 	}
+	for _, f := range v.Record.State.Gate.Whole.Findings {
+		if f.Waived != "" {
+			v.Waivers = append(v.Waivers, Waiver{"the epic", f})
+		}
+	}
 	if timed > 0 && v.Progress.Open > 0 {
 		mean := pace.Seconds / float64(timed)
 		left := mean * float64(v.Progress.Open)
 		if t := v.task(v.Task); t != nil && t.Status.Open() {
-			left -= min(t.Work.Used.Seconds, mean/2)
+			left -= min(t.Attempt.Used.Seconds, mean/2)
 		}
 		v.SecondsLeft = &left
 	}

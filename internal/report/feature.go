@@ -31,7 +31,7 @@ func (v *View) Feature() []byte {
 		putBuilt(p, t)
 	}
 	v.putRecord(p)
-	section(p, "Files", changes, func(c epicstate.FileChange) { p.Put("- %s: %s\n", markup.Code(c.Path), c.Change) })
+	section(p, "Files", changes, func(c roles.FileChange) { p.Put("- %s: %s\n", markup.Code(c.Path), c.Change) })
 	return p.Bytes()
 }
 

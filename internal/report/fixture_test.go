@@ -93,7 +93,7 @@ func worked(t testing.TB, tasks int, text string) *fixture {
 		e.Title, e.Acceptance = text, []string{text}
 		h := epicstate.Handoff{
 			TaskID: e.ID, Status: roles.Done, Summary: text, Verified: true, Attempts: 1, Brief: text, Report: text, Hints: []string{text},
-			Used: roles.Usage{Turns: 2, Seconds: 60, Tokens: 2000}, WhatChanged: []epicstate.FileChange{{Path: text + e.ID, Change: "created"}},
+			Used: roles.Usage{Turns: 2, Seconds: 60, Tokens: 2000}, WhatChanged: []roles.FileChange{{Path: text + e.ID, Change: "created"}},
 			Findings: []roles.Finding{{Blocking: true, File: text, Text: text, Waived: text}},
 		}
 		switch check.Command = e.ID + text; {

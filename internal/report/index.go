@@ -12,7 +12,7 @@ import (
 type Listing struct {
 	Slug       string           `json:"slug"`
 	Title      string           `json:"title"`
-	State      roles.Standing   `json:"state"` // empty if Error is set
+	State      roles.RunStatus  `json:"state"` // empty if Error is set
 	Mode       roles.Mode       `json:"mode"`
 	Stage      roles.Stage      `json:"stage"`
 	Reason     string           `json:"reason"`

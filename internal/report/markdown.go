@@ -91,7 +91,7 @@ func (v *View) Markdown() string {
 
 func (v *View) putProof(p sheet) {
 	section(p, "Waivers", v.Waivers, func(w Waiver) {
-		p.Put("- **%s** %s. Waived: %s\n", w.Task, p.short(Describe(w.Finding)), p.short(w.Waived))
+		p.Put("- **%s** %s. Waived: %s\n", w.Task, p.short(w.Finding.String()), p.short(w.Waived))
 	})
 	section(p, "Gaps in the proof", v.Doubts(), p.bullet)
 }

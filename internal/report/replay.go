@@ -23,9 +23,9 @@ func (r *Replay) Holds() bool { return r.Different+r.NotReplayed == 0 }
 
 // A Replayed is one decision.
 type Replayed struct {
-	Seq    int        `json:"seq"`
-	Event  roles.Kind `json:"event"`
-	Result string     `json:"result"` // "same", "different" or "not replayed"
+	Seq    int    `json:"seq"`
+	Event  string `json:"event"`
+	Result string `json:"result"` // "same", "different" or "not replayed"
 	// Now says what the machine decides today.
 	Now string `json:"now"`
 }
@@ -40,7 +40,7 @@ func Redo(epic epicstate.Epic) (*Replay, error) {
 			state = d.State
 		}
 		last = d.Seq
-		line := Replayed{Seq: d.Seq, Event: d.Event.Kind}
+		line := Replayed{Seq: d.Seq, Event: d.Event.Name()}
 		if state == nil {
 			line.Result = "not replayed"
 			r.NotReplayed++
@@ -59,7 +59,7 @@ func Redo(epic epicstate.Epic) (*Replay, error) {
 	return r, err
 }
 
-// decide is roles.NextInPlace for a line that may have been edited into one that no
+// decide is roles.Next for a line that may have been edited into one that no
 // step would give it.
 func decide(state roles.State, event roles.Event) (next roles.State, decision roles.Decision, err error) {
 	defer func() {
@@ -67,7 +67,7 @@ func decide(state roles.State, event roles.Event) (next roles.State, decision ro
 			err = errors.New("the event does not fit the state")
 		}
 	}()
-	next, decision = roles.NextInPlace(state, event)
+	next, decision = roles.Next(state, event)
 	return next, decision, nil
 }
 
@@ -78,16 +78,19 @@ func describe(state roles.State, d roles.Decision) string {
 			parts = append(parts, fmt.Sprintf(format, args...))
 		}
 	}
-	say(d.Need != nil, "needs facts that were not recorded")
 	say(d.Refusal != "", "refuses: %s", d.Refusal)
 	say(d.Opened, "opens the run")
-	if d.Closed != nil {
-		say(true, "%s is %s", d.Closed.Work.Task, d.Closed.Status)
+	for _, closed := range d.Closed {
+		say(true, "%s is %s", closed.Attempt.Task, closed.Status)
 	}
 	say(len(d.Begun) > 0, "begins %s", few(d.Begun, ", "))
-	say(d.Send && !d.Again, "asks the %s", state.Role)
-	say(d.Send && d.Again, "asks the %s again", state.Role)
-	say(d.Ended, "ends in %s", state.Standing)
+	for _, job := range state.Jobs {
+		say(true, "waits for a %s job", job.Kind)
+	}
+	for _, t := range state.Turns {
+		say(d.Send && t.IsSent(), "asks the %s", t.Role)
+	}
+	say(d.Ended, "ends in %s", state.Status)
 	say(len(parts) == 0, "sends nothing")
 	return few(parts, ", ")
 }

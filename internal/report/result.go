@@ -15,12 +15,12 @@ type Result struct {
 	Timestamp time.Time `json:"timestamp"`
 	// Status is SUCCESS, PARTIAL or FAILED, and null for a run that is under
 	// way, paused or waiting; State tells those apart.
-	Status     Text           `json:"status"`
-	ExitReason Text           `json:"exit_reason"`
-	State      roles.Standing `json:"state"`
-	Reason     Text           `json:"reason"`
-	Next       Text           `json:"next"`
-	FeatureDoc Text           `json:"feature_doc"`
+	Status     Text            `json:"status"`
+	ExitReason Text            `json:"exit_reason"`
+	State      roles.RunStatus `json:"state"`
+	Reason     Text            `json:"reason"`
+	Next       Text            `json:"next"`
+	FeatureDoc Text            `json:"feature_doc"`
 
 	Feature  ResultFeature   `json:"feature"`
 	Phases   ResultPhases    `json:"phases"`

@@ -55,8 +55,8 @@ func (r *Result) SetPublish(p Publish) {
 // Result returns the result file's content.
 func (v *View) Result() Result {
 	r, state := newResult(v.Slug, v.Now), &v.Record.State
-	r.Status = map[roles.Standing]Text{roles.Success: OutcomeSuccess, roles.Partial: OutcomePartial, roles.Failure: OutcomeFailed}[v.State]
-	r.State, r.ExitReason, r.Reason, r.Next = v.State, Text(v.Cause), Text(v.Reason), Text(state.Ending.WayOn)
+	r.Status = map[roles.RunStatus]Text{roles.Success: OutcomeSuccess, roles.Partial: OutcomePartial, roles.Failure: OutcomeFailed}[v.State]
+	r.State, r.ExitReason, r.Reason, r.Next = v.State, Text(v.Cause), Text(v.Reason), Text(state.Ending.NextStep)
 	r.FeatureDoc = Text(v.File(epicstate.FeatureFile))
 	r.Feature.Branch, r.Feature.SpecSource, r.Feature.Complexity = Text(v.Branch), Text(v.File(epicstate.SpecFile)), Text(state.Spec.Complexity)
 	r.Feature.WorktreeEnabled = v.Epic.Dir != v.Epic.Common
@@ -114,7 +114,7 @@ func (v *View) fillPhases(r *Result) {
 	stage := v.Record.State.Stage
 	reached := map[roles.Stage]string{
 		roles.Exploring: "explore", roles.Planning: "plan", roles.Validating: "plan",
-		roles.Baseline: "code", roles.Building: "code", roles.Reviewing: "review",
+		roles.Baseline: "code", roles.Implementing: "code", roles.Reviewing: "review",
 	}[stage]
 	switch {
 	case v.State == roles.Idle:
@@ -205,8 +205,8 @@ func (v *View) fillMetrics(m *ResultMetrics) {
 // epic, or on the task that closed last.
 func (v *View) fillTests(tests *TestsCheck) {
 	receipts := v.finalChecks()
-	if t := v.task(v.Task); t != nil && len(t.Work.Checks) > 0 {
-		receipts = t.Work.Checks
+	if t := v.task(v.Task); t != nil && t.Attempt != nil && len(t.Attempt.Checks) > 0 {
+		receipts = t.Attempt.Checks
 	}
 	if len(receipts) == 0 {
 		var last time.Time

@@ -24,9 +24,9 @@ func finished(t *testing.T) *fixture {
 		}}},
 	}
 	f.handoff(epicstate.Handoff{TaskID: "T1", Status: roles.Done, Verified: true, Attempts: 2, TestsAdded: 3, Checks: []roles.Receipt{green},
-		WhatChanged: []epicstate.FileChange{{Path: "a.go", Change: "created"}, {Path: "tmp", Change: "created"}}})
+		WhatChanged: []roles.FileChange{{Path: "a.go", Change: "created"}, {Path: "tmp", Change: "created"}}})
 	f.handoff(epicstate.Handoff{TaskID: "T2", Status: roles.Done, Verified: true, Attempts: 1, CompletedAt: noon,
-		WhatChanged: []epicstate.FileChange{{Path: "a.go", Change: "modified"}, {Path: "b.go", Change: "modified"}, {Path: "tmp", Change: "deleted"}}})
+		WhatChanged: []roles.FileChange{{Path: "a.go", Change: "modified"}, {Path: "b.go", Change: "modified"}, {Path: "tmp", Change: "deleted"}}})
 	return f
 }
 
@@ -73,7 +73,7 @@ func TestACloneNamesNoLogOrSavedWork(t *testing.T) {
 
 func TestResultOfEachEnding(t *testing.T) {
 	for _, test := range []struct {
-		standing roles.Standing
+		standing roles.RunStatus
 		stage    roles.Stage
 		cause    roles.Cause
 		want     []string
@@ -86,7 +86,7 @@ func TestResultOfEachEnding(t *testing.T) {
 	} {
 		f := newFixture(t, "- [ ] One\n")
 		f.open(roles.Options{FromSpec: true, Feature: true})
-		f.State.Standing, f.State.Stage, f.State.Ending.Cause = test.standing, test.stage, test.cause
+		f.State.Status, f.State.Stage, f.State.Ending.Cause = test.standing, test.stage, test.cause
 		wantText(t, asJSON(t, f.view().Result()), test.want...)
 	}
 	f := newFixture(t, "- [ ] One\n")

@@ -8,19 +8,19 @@ import (
 // A Briefing is what a role needs to take an epic up. Its size does not grow
 // with the epic's.
 type Briefing struct {
-	Slug     string         `json:"slug"`
-	Title    string         `json:"title"`
-	Goal     string         `json:"goal"`
-	State    roles.Standing `json:"state"`
-	Reason   string         `json:"reason"`
-	Role     roles.Role     `json:"role"`
-	Turn     int            `json:"turn"`
-	Progress Progress       `json:"progress"`
-	Verify   []string       `json:"verify"`
-	Task     *Assignment    `json:"task"`  // the one in hand
-	Ready    []Assignment   `json:"ready"` // the first few that may start next
-	Needs    []Need         `json:"needs"`
-	Notes    []string       `json:"notes"` // from the user, not yet read by the techlead
+	Slug     string          `json:"slug"`
+	Title    string          `json:"title"`
+	Goal     string          `json:"goal"`
+	State    roles.RunStatus `json:"state"`
+	Reason   string          `json:"reason"`
+	Role     roles.Role      `json:"role"`
+	Turn     int             `json:"turn"`
+	Progress Progress        `json:"progress"`
+	Verify   []string        `json:"verify"`
+	Task     *Assignment     `json:"task"`  // the one in hand
+	Ready    []Assignment    `json:"ready"` // the first few that may start next
+	Needs    []Need          `json:"needs"`
+	Notes    []string        `json:"notes"` // from the user, not yet read by the techlead
 	// The rest are the latest few of each.
 	Done      []string `json:"done"`
 	Hints     []string `json:"hints"`
@@ -40,8 +40,8 @@ type Assignment struct {
 
 func (t *Task) assignment() Assignment {
 	a := Assignment{ID: t.ID, Title: t.Title, Acceptance: orEmpty(t.Acceptance), Verify: orEmpty(t.Verify)}
-	if t.Work != nil {
-		a.Obstacle = t.Work.Obstacle()
+	if t.Attempt != nil {
+		a.Obstacle = t.Attempt.Obstacle()
 	}
 	return a
 }
@@ -63,20 +63,16 @@ func (v *View) Briefing() Briefing {
 	b := Briefing{
 		Slug: v.Slug, Title: v.Title, Goal: display.Fit(v.Epic.Goal(), 600), State: v.State, Reason: v.Reason, Role: v.Role, Turn: v.Turn,
 		Progress: v.Progress, Verify: orEmpty(v.Settings.Verify), Ready: []Assignment{}, Needs: v.Needs[:min(len(v.Needs), most)],
-		Notes: latest(v.Record.State.Notes), Done: latest(done), Hints: latest(hints), Decisions: latest(v.Decisions()), Risks: latest(v.Risks()),
+		Notes: latest(v.Record.State.UnreadNotes()), Done: latest(done), Hints: latest(hints), Decisions: latest(v.Decisions()), Risks: latest(v.Risks()),
 	}
 	b.Problems = latest(v.Problems)
 	if t := v.task(v.Task); t != nil {
 		b.Task = new(t.assignment())
 	}
-	ledger := v.Record.State
-	if !ledger.Frozen() {
-		ledger = roles.State{Tasks: make([]roles.Entry, len(v.Tasks))}
-		for i, t := range v.Tasks {
-			ledger.Tasks[i] = roles.Entry{ID: t.ID, Status: t.Status, Phase: t.PhaseID, Wave: t.wave, Depends: t.Depends, Aside: t.Aside}
-		}
+	ready := v.Record.State.Ready()
+	if !v.Record.State.Frozen() {
+		ready = roles.ReadyIn(v.plan)
 	}
-	ready := ledger.Ready()
 	for _, e := range ready[:min(len(ready), most)] {
 		b.Ready = append(b.Ready, v.task(e.ID).assignment())
 	}

@@ -20,13 +20,14 @@ import (
 // A View is where an epic stands. As JSON it is the output of status, in which
 // every field is always present and no list is null.
 type View struct {
-	Slug   string         `json:"slug"`
-	Mode   roles.Mode     `json:"mode"`
-	State  roles.Standing `json:"state"`
-	Reason string         `json:"reason"`
-	Role   roles.Role     `json:"role"`
-	Turn   int            `json:"turn"`
-	Task   string         `json:"task"` // the one in hand
+	Slug   string          `json:"slug"`
+	Mode   roles.Mode      `json:"mode"`
+	State  roles.RunStatus `json:"state"`
+	Reason string          `json:"reason"`
+	Role   roles.Role      `json:"role"`
+	Turn   int             `json:"turn"`
+	Task   string          `json:"task"` // the first of InHand
+	InHand []InHand        `json:"inHand"`
 
 	Title   string      `json:"title"`
 	Cause   roles.Cause `json:"cause"`
@@ -56,8 +57,17 @@ type View struct {
 	// Settings are the frozen ones during a run, and otherwise the tracker's.
 	Settings roles.Settings `json:"-"`
 
+	plan    *roles.Plan
 	index   map[string]int            // into Tasks
 	commits map[string]git.TaskCommit // nil until they are asked for
+}
+
+// InHand is a task that is being worked on.
+type InHand struct {
+	Task  string             `json:"task"`
+	Phase roles.AttemptPhase `json:"phase"`
+	Role  roles.Role         `json:"role"` // whose turn is pending or comes next
+	Turn  int                `json:"turn"`
 }
 
 // A Task is one task with its evidence.
@@ -80,11 +90,9 @@ type Task struct {
 	// Aside is true if the task is not done and does not stand in the way of success.
 	Aside bool `json:"-"`
 	// Handoff is how the latest work on the task ended, which may be before
-	// the task was reopened. Work is set for the task in hand.
+	// the task was reopened. Attempt is set for a task in hand.
 	Handoff *epicstate.Handoff `json:"-"`
-	Work    *roles.Work        `json:"-"`
-
-	wave string
+	Attempt *roles.Attempt     `json:"-"`
 }
 
 // A Phase is the tasks under one heading. Those under none share a Phase with no ID.
@@ -149,34 +157,24 @@ func Locate(epic epicstate.Epic, record *epicstate.Record) epicstate.Epic {
 
 // Open is Load with the record that is stored, in the worktree where the run is.
 func Open(epic epicstate.Epic, now time.Time) (*View, error) {
-	here, handoffs := epic.Root, readHandoffs(epic)
 	record, err := epic.Load()
 	if err != nil {
 		return nil, err
 	}
-	if epic = Locate(epic, record); epic.Root != here {
-		handoffs = readHandoffs(epic)
+	// The tracker has yet to show a success whose records a crash has kept from the disk.
+	if state := &record.State; !state.Open && state.Status == roles.Success && epic.Unfinished(record) != nil {
+		state.Open, state.Status, state.Ending = true, roles.Running, roles.Ending{}
 	}
-	return load(epic, record, now, handoffs)
+	return Load(Locate(epic, record), record, now)
 }
 
 // Load reads the tracker, the handoffs and the validations; telemetry and git
 // are read only by the methods that need them. A tracker that cannot be read is
 // an error unless a run or a planner is at work, and then one of Problems.
 func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, error) {
-	return load(epic, record, now, readHandoffs(epic))
-}
-
-func load(epic epicstate.Epic, record *epicstate.Record, now time.Time, handoffs func() []handoffFile) (*View, error) {
-	if record.Owed == roles.Moved && record.State.Standing == roles.Success {
-		// A commit hook changed the tree, so the success has yet to be proven again.
-		owed := *record
-		owed.State.Open, owed.State.Standing, owed.State.Ending = true, roles.Running, roles.Ending{}
-		record = &owed
-	}
 	v := &View{
 		Slug: epic.Slug, Epic: epic, Record: record, Now: now,
-		Limits: []roles.Gauge{}, Needs: []Need{}, Waivers: []Waiver{}, Problems: []string{}, Phases: []Phase{},
+		InHand: []InHand{}, Limits: []roles.Gauge{}, Needs: []Need{}, Waivers: []Waiver{}, Problems: []string{}, Phases: []Phase{},
 	}
 	state := &record.State
 	plan := &roles.Plan{}
@@ -190,7 +188,7 @@ func load(epic epicstate.Epic, record *epicstate.Record, now time.Time, handoffs
 	default:
 		v.Problems = append(v.Problems, "the tracker does not parse: "+err.Error())
 	}
-	v.Title, v.Settings = plan.Title, plan.Settings
+	v.plan, v.Title, v.Settings = plan, plan.Title, plan.Settings
 	if v.Title == "" || strings.EqualFold(v.Title, "tracker") {
 		v.Title = epic.Slug
 	}
@@ -200,10 +198,16 @@ func load(epic epicstate.Epic, record *epicstate.Record, now time.Time, handoffs
 	} else {
 		v.takePlan(plan)
 	}
-	v.takeHandoffs(handoffs())
+	for _, task := range epic.HandedOff() {
+		if t := v.task(task); t != nil {
+			handoff, err := epic.Handoff(task)
+			t.Handoff = handoff
+			v.note(err)
+		}
+	}
 	v.groupPhases(plan)
 	v.weighEvidence()
-	v.takeStanding()
+	v.takeStatus()
 	return v, nil
 }
 
@@ -215,7 +219,7 @@ func (v *View) takePlan(plan *roles.Plan) {
 		}
 		v.add(Task{
 			ID: t.ID, Title: t.Title, Status: t.Status, PhaseID: t.Phase, Depends: t.Depends, Note: t.Hold,
-			Acceptance: t.Acceptance, Verify: t.Verify, Issue: t.Issue, wave: t.Wave,
+			Acceptance: t.Acceptance, Verify: t.Verify, Issue: t.Issue,
 			Aside: t.Status == roles.Deferred || t.Status == roles.Skipped,
 		})
 	}
@@ -237,10 +241,16 @@ func (v *View) takeLedger(plan *roles.Plan) {
 			t.Issue = written.Issue
 		}
 	}
-	if state.Work != nil {
-		if t := v.task(state.Work.Task); t != nil {
-			t.Work, v.Task = state.Work, t.ID
+	for _, a := range state.Attempts {
+		v.task(a.Task).Attempt = a
+		hand := InHand{Task: a.Task, Phase: a.Phase, Role: roles.Techlead, Turn: state.LastTurn}
+		if t := state.TurnOn(a.Task); t != nil {
+			hand.Turn = t.Number
 		}
+		if a.Phase == roles.Building {
+			hand.Role = roles.Engineer
+		}
+		v.InHand = append(v.InHand, hand)
 	}
 }
 

@@ -54,7 +54,7 @@ func TestRunningEpicSaysWhatHoldsItUp(t *testing.T) {
 			f.Driver.Wait = epicstate.Wait{Reason: "a usage limit", Until: noon.Add(90 * time.Minute)}
 		}, "running", "waiting until 13:30: a usage limit", "epicloop watch"},
 		"success not yet proven": {func(f *fixture) {
-			f.State.Open, f.State.Standing, f.Owed = false, roles.Success, roles.Moved
+			f.State.Open, f.State.Status, f.Owed = false, roles.Success, roles.Moved
 		}, "running", "", "continue"},
 		"pause in the inbox": {func(f *fixture) { f.must(f.Post(roles.Event{Kind: roles.PauseAct})) }, "pausing", "a pause was asked for", ""},
 	} {

@@ -72,7 +72,7 @@ func (v *View) Opinions() []roles.Opinion {
 
 // Changes returns the paths that the done tasks changed, each once, in order.
 // A path keeps "created" until it is deleted, and then drops out.
-func (v *View) Changes() []epicstate.FileChange {
+func (v *View) Changes() []roles.FileChange {
 	net := map[string]string{}
 	for _, h := range v.closed() {
 		for _, c := range h.WhatChanged {
@@ -86,9 +86,9 @@ func (v *View) Changes() []epicstate.FileChange {
 			}
 		}
 	}
-	changes := make([]epicstate.FileChange, 0, len(net))
+	changes := make([]roles.FileChange, 0, len(net))
 	for _, path := range slices.Sorted(maps.Keys(net)) {
-		changes = append(changes, epicstate.FileChange{Path: path, Change: net[path]})
+		changes = append(changes, roles.FileChange{Path: path, Change: net[path]})
 	}
 	return changes
 }

@@ -7,15 +7,15 @@ import (
 	"epicloop/roles"
 )
 
-// Describe gives, as lines for a dry run, the agents, and the order and the
-// waves in which the tasks would run if each were accepted.
+// Describe gives, as lines for a dry run, the agents, and the order in
+// which the tasks would run if each were accepted.
 func (o Options) Describe(state *roles.State) []string {
 	settings := state.Terms.Settings
 	var cast []string
 	for _, role := range roles.All() {
 		plans := role == roles.Explorer || role == roles.Planner
 		if !state.Frozen() || !plans && (role != roles.Reviewer || settings.Review || state.Mode == roles.ReviewMode) {
-			cast = append(cast, fmt.Sprintf("%s %s", role, showAgent(o.Cast.agent(settings, role, ""))))
+			cast = append(cast, fmt.Sprintf("%s %s", role, showAgent(o.Agents.agent(settings, role, ""))))
 		}
 	}
 	lines := []string{"Agents: " + strings.Join(cast, ", ")}
@@ -34,17 +34,13 @@ func (o Options) Describe(state *roles.State) []string {
 		return id + " " + left[id].Title
 	}
 	lines = append(lines, "Order:")
-	for i, wave := range state.Schedule(true) {
-		if len(wave) == 1 {
-			lines = append(lines, fmt.Sprintf("%4d. %s", i+1, show(wave[0])))
+	for i, group := range state.Forecast() {
+		if len(group) == 1 {
+			lines = append(lines, fmt.Sprintf("%4d. %s", i+1, show(group[0])))
 			continue
 		}
-		how := fmt.Sprintf("%d at a time", min(o.Jobs, len(wave)))
-		if o.Jobs == 1 {
-			how = "in order; --jobs would run them at once"
-		}
-		lines = append(lines, fmt.Sprintf("%4d. Wave of %d, %s:", i+1, len(wave), how))
-		for _, id := range wave {
+		lines = append(lines, fmt.Sprintf("%4d. Side by side:", i+1))
+		for _, id := range group {
 			lines = append(lines, "        "+show(id))
 		}
 	}

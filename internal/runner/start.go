@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"epicloop/epicstate"
@@ -15,10 +16,10 @@ import (
 
 // driver describes the run to the step.
 func (r *Runner) driver(plan *roles.Plan) epicstate.Driver {
-	d := epicstate.Driver{ID: r.id, Headless: true, Host: r.Cast.Default.Host, Unasked: r.SkipPermissions}
+	d := epicstate.Driver{ID: r.id, Headless: true, Host: r.Agents.Default.Host, Unasked: r.SkipPermissions}
 	// Checks run an engineer's code, so they get no more room than it had.
 	for _, task := range append([]roles.Task{{}}, plan.Tasks...) {
-		engineer := r.Cast.agent(plan.Settings, roles.Engineer, task.Model)
+		engineer := r.Agents.agent(plan.Settings, roles.Engineer, task.Model)
 		if sandbox := host.Named(engineer.Host).Sandbox; sandbox != nil && !r.SkipPermissions {
 			d.Sandboxed, d.Sandbox = true, sandbox.Find()
 			break
@@ -42,29 +43,32 @@ func (r *Runner) start(ctx context.Context) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	var resumed []string
-	err = r.step(ctx, false, func(s *loop.Step) error {
-		if old := s.Record.Driver; old.Headless && old.ID != "" {
+	record, err := r.epic.Load()
+	if err == nil {
+		if old := record.Driver; old.Headless && old.ID != "" {
 			worker.EndStrays(old.ID)
 		}
-		resumed = resumption(s.Record)
 		plan := &roles.Plan{}
-		if t, err := s.Epic.Tracker(); err == nil {
+		if t, err := r.epic.Tracker(); err == nil {
 			plan = &t.Plan
 		}
-		if s.Record.State.Frozen() {
-			plan.Settings = s.Record.State.Terms.Settings
+		if record.State.Frozen() {
+			plan.Settings = record.State.Terms.Settings
 		}
-		return s.Start(r.epic, r.driver(plan), r.Request)
-	})
+		err = r.loop.Start(ctx, r.epic, r.driver(plan), r.Request)
+	}
 	if err != nil {
 		unlock()
 		return nil, err
 	}
-	for _, line := range resumed {
+	r.report(r.tell())
+	for _, line := range resumption(record) {
 		r.screen.Println(line)
 	}
-	if err := r.salvage(); err != nil {
+	if err := r.loop.Drive(ctx); err != nil {
+		return unlock, err
+	}
+	if err := r.loop.SweepScratches(); err != nil {
 		return unlock, err
 	}
 	return unlock, r.setUp(ctx)
@@ -72,13 +76,11 @@ func (r *Runner) start(ctx context.Context) (unlock func(), err error) {
 
 // evict has another run stop, and waits until its agents are gone.
 func (r *Runner) evict(ctx context.Context) (unlock func(), err error) {
-	s, err := loop.Begin(ctx, r.epic)
+	err = loop.New(r.epic).Step(ctx, func(s *loop.Step) error {
+		s.Record.Driver.ID = r.id + "-next"
+		return s.Save()
+	})
 	if err != nil {
-		return nil, err
-	}
-	s.Record.Driver.ID = r.id + "-next"
-	err = s.Save()
-	if s.Close(); err != nil {
 		return nil, err
 	}
 	r.screen.Println("Waiting for the other run to stop.")
@@ -88,16 +90,25 @@ func (r *Runner) evict(ctx context.Context) (unlock func(), err error) {
 // resumption says where an open run stands.
 func resumption(record *epicstate.Record) []string {
 	state := &record.State
-	line := "Resuming where the run stopped."
-	switch {
-	case !state.Open:
+	if !state.Open {
 		return nil
-	case state.Work != nil && state.Role != "":
-		line = fmt.Sprintf("Resuming at %s, with the %s's turn %d.", state.Work.Task, state.Role, state.Turn)
-	case state.Role != "":
-		line = fmt.Sprintf("Resuming at the %s's turn %d.", state.Role, state.Turn)
 	}
-	if d := record.Driver; d.ID != "" && !d.Headless && state.Live() && state.Sent {
+	var places []string
+	for _, a := range state.Attempts {
+		place := a.Task + ", which is " + string(a.Phase)
+		if t := state.TurnOn(a.Task); t != nil && a.Accepted == nil {
+			place = fmt.Sprintf("%s, with the %s's turn %d", a.Task, t.Role, t.Number)
+		}
+		places = append(places, place)
+	}
+	if t := state.TurnOn(""); t != nil && len(places) == 0 {
+		places = append(places, fmt.Sprintf("the %s's turn %d", t.Role, t.Number))
+	}
+	line := "Resuming where the run stopped."
+	if len(places) > 0 {
+		line = "Resuming at " + strings.Join(places, "; ") + "."
+	}
+	if d := record.Driver; d.ID != "" && !d.Headless && state.Live() && state.SentTurn() != nil {
 		return []string{line, fmt.Sprintf("Warning: session %s may still be at work on that turn, in these files. Interrupt it there.", d.ID)}
 	}
 	return []string{line}
@@ -105,11 +116,12 @@ func resumption(record *epicstate.Record) []string {
 
 // setUp prepares the run's own worktree, until the baseline has shown it ready.
 func (r *Runner) setUp(ctx context.Context) error {
-	state := &r.record.State
+	record := r.loop.Record()
+	state := &record.State
 	if !r.NewWorktree || state.Stage != roles.Baseline && state.Frozen() {
 		return nil
 	}
-	checker, err := loop.Checker(r.epic, r.record, r.epic.Root, "setup")
+	checker, err := loop.Checker(r.epic, record, r.epic.Root, "setup")
 	if err != nil {
 		return err
 	}

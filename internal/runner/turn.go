@@ -3,152 +3,168 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"epicloop/epicstate"
 	"epicloop/internal/host"
 	"epicloop/internal/loop"
+	"epicloop/internal/report/display"
 	"epicloop/internal/runner/worker"
 	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
-// A turn is one job for a fresh agent.
-type turn struct {
-	label    string // on the screen
-	name     string // of its log
-	task     string
-	agent    roles.Agent
-	implicit bool // nobody named the fallback
-	request  worker.Request
+// runTurn gives a turn to a fresh agent, and feeds how it ended.
+func (r *Runner) runTurn(ctx context.Context, t *roles.Turn, lane int) error {
+	state := &r.loop.Record().State
+	label := turnLabel(state, t)
+	row := fmt.Sprint("turn ", t.Number)
+	defer r.screen.Show(row, "")
+	if t.Delayed && !r.waitOut(ctx, row, label, state.Driver.Outage) {
+		return nil
+	}
+	opened, err := r.loop.OpenTurn(ctx, t.Number)
+	if opened.Prompt == "" || err != nil {
+		return err
+	}
+	agent, onlyForName := r.agentFor(state, t, opened.Task)
+	request := r.request(state, t, opened, agent)
+	spend := epicstate.Spend{Host: agent.Host}
+	if r.Jobs > 1 {
+		spend.Lane = lane
+	}
+	for {
+		name := fmt.Sprintf("%04d-%s-%d.log", t.Number, strings.ReplaceAll(label, " ", "-"), time.Now().UnixMilli())
+		if request.Log, err = r.loop.Epic().Runtime("turns", name); err != nil {
+			return err
+		}
+		r.screen.Begin(row, fmt.Sprintf("%s (%s)", label, showAgent(roles.Agent{Host: agent.Host, Model: request.Model})))
+		request.OnActivity = func(line string) { r.screen.Show(row, label+": "+secret.Redact(line)) }
+		result, err := worker.Run(ctx, request)
+		if err != nil {
+			return err
+		}
+		addSpend(&spend, result, request.Model)
+		kind := result.Failure.Kind
+		unavailable := kind == roles.UsageLimit || kind == roles.Overload
+		if ctx.Err() != nil || spend.Fallback != "" || agent.Fallback == "" || kind != roles.UnknownModel && (!unavailable || onlyForName) {
+			return r.loop.EndTurn(ctx, t, r.eventOf(label, roles.Agent{Host: agent.Host, Model: request.Model}, result), spend)
+		}
+		r.screen.Println(fmt.Sprintf("%s: %s; falling back to the %s model.", label, kind, agent.Fallback))
+		if spend.Fallback, request.Model = agent.Fallback, agent.Fallback; request.Model == hostDefault {
+			request.Model = ""
+		}
+	}
 }
 
-// newTurn prepares the pending role's turn, on a task if one is given.
-func (r *Runner) newTurn(task roles.Task, prompt string) turn {
-	state := &r.record.State
-	settings := state.Terms.Settings
-	t := turn{label: strings.TrimSpace(task.ID + " " + string(state.Role)), task: task.ID}
-	if state.Role == roles.Reviewer {
-		t.label = roles.PlanReviewer + " reviewer"
-		if len(state.Review.Queue) > 0 {
-			t.label = state.Review.Queue[0] + " reviewer"
+func turnLabel(state *roles.State, t *roles.Turn) string {
+	switch {
+	case t.Role != roles.Reviewer && t.Task == "" && t.Offer != "":
+		return "techlead for " + t.Offer
+	case t.Role != roles.Reviewer:
+		return strings.TrimSpace(t.Task + " " + string(t.Role))
+	case len(state.Review.Queue) > 0:
+		return state.Review.Queue[0] + " reviewer"
+	}
+	return roles.PlanReviewer + " reviewer"
+}
+
+// waitOut sleeps until the API is to be tried again, with a countdown. It reports
+// whether the turn is still wanted.
+func (r *Runner) waitOut(ctx context.Context, row, label string, outage roles.Outage) bool {
+	// Until has no monotonic reading, which a laptop's sleep would stop.
+	left := time.Until(outage.Until)
+	if left > 0 {
+		r.screen.Println(fmt.Sprintf("%s: waiting out %s until %s (%s).", label, outage.Reason, display.Time(outage.Until, time.Now()), display.Seconds(left.Round(time.Second).Seconds())))
+	}
+	for ; left > 0 && ctx.Err() == nil; left = time.Until(outage.Until) {
+		r.screen.Countdown(row, fmt.Sprintf("%s: %s, trying again in %s", label, outage.Reason, display.Seconds(left.Round(time.Second).Seconds())))
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(left, time.Second)):
 		}
 	}
-	t.name = fmt.Sprintf("%04d-%s", state.Turn, strings.ReplaceAll(t.label, " ", "-"))
-	t.agent = r.Cast.agent(settings, state.Role, "")
-	if state.Role == roles.Engineer && task.Model != "" {
-		usual := t.agent
-		t.agent = r.Cast.agent(settings, state.Role, task.Model)
-		// A plan may name a model of the other host's.
-		if t.agent.Fallback == "" && t.agent.Host == usual.Host && t.agent.Model != usual.Model {
-			t.agent.Fallback, t.implicit = cmp.Or(usual.Model, hostDefault), true
-		}
-	}
-	t.request = worker.Request{
-		Turn: host.Turn{
-			Model: t.agent.Model, Dir: r.epic.Root, EpicDir: r.epic.Path(), BooksOnly: state.Role != roles.Engineer,
-			AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions,
-		},
-		Run: r.id, Host: t.agent.Host, Prompt: prompt, Redact: secret.NewRedactor,
-		Timeout: loop.Minutes(settings.Limits.TaskMinutes), Idle: cmp.Or(r.Idle, loop.Minutes(settings.Limits.IdleMinutes)),
-	}
-	if state.Work == nil {
-		// A short allowance for tasks must not cut a plan or a review short.
-		t.request.Timeout = max(t.request.Timeout, loop.Minutes(roles.Settings{}.WithDefaults(0).Limits.TaskMinutes))
-	}
-	if e := state.Entry(task.ID); e != nil && state.Role == roles.Engineer {
-		for _, check := range state.TaskChecks(e) {
-			if check.Source != roles.CoverageCheck && state.Terms.MayRun(check.Command, false) {
-				t.request.Commands = append(t.request.Commands, check.Command)
-			}
-		}
-	}
-	// A turn gets what is left of each allowance, so that none is overrun by much.
-	for _, g := range state.Gauges() {
-		switch left := max(g.Limit-g.Used, 0.0001); g.Name {
-		case "hours":
-			t.request.Timeout = min(t.request.Timeout, loop.Minutes(left*60))
-		case "task-minutes":
-			t.request.Timeout = min(t.request.Timeout, loop.Minutes(left))
-		case "usd", "task-usd":
-			t.request.MaxUSD = min(cmp.Or(t.request.MaxUSD, left), left)
-		}
-	}
-	t.request.Timeout = min(t.request.Timeout, cmp.Or(r.Timeout, t.request.Timeout))
-	return t
+	return ctx.Err() == nil
 }
 
 // hostDefault stands, as a fallback, for whichever model the host would choose.
 const hostDefault = "default"
 
-// planned returns the tracker's tasks by id; none if it does not parse.
-func (r *Runner) planned() map[string]roles.Task {
-	tasks := map[string]roles.Task{}
-	if t, err := r.epic.Tracker(); err == nil {
-		for _, task := range t.Plan.Tasks {
-			tasks[task.ID] = task
-		}
+// agentFor chooses who plays a turn. A plan may name a model that its host does not
+// know, so a task's Model falls back to the usual one, but only for that.
+func (r *Runner) agentFor(state *roles.State, t *roles.Turn, task roles.Task) (agent roles.Agent, onlyForName bool) {
+	usual := r.Agents.agent(state.Terms.Settings, t.Role, "")
+	if t.Role != roles.Engineer {
+		return usual, false
 	}
-	return tasks
+	agent = r.Agents.agent(state.Terms.Settings, t.Role, task.Model)
+	if agent.Fallback == "" && agent.Host == usual.Host && agent.Model != usual.Model {
+		agent.Fallback, onlyForName = cmp.Or(usual.Model, hostDefault), true
+	}
+	return agent, onlyForName
 }
 
-// playTurn has the pending turn played in the epic's own work tree.
-func (r *Runner) playTurn(ctx context.Context) error {
-	state := &r.record.State
-	var task roles.Task
-	if state.Work != nil {
-		if state.Role == roles.Engineer {
-			task = r.planned()[state.Work.Task]
-		}
-		task.ID = state.Work.Task
+func (r *Runner) request(state *roles.State, t *roles.Turn, opened loop.OpenTurn, agent roles.Agent) worker.Request {
+	timeout := loop.Minutes(state.MinutesLeft(t))
+	request := worker.Request{
+		Turn: host.Turn{
+			Model: agent.Model, Dir: opened.Dir, EpicDir: r.loop.Epic().Path(), BooksOnly: t.Role != roles.Engineer,
+			AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions, MaxUSD: t.USD,
+		},
+		Run: r.id, Host: agent.Host, Prompt: opened.Prompt, Env: opened.Env, Redact: secret.NewRedactor,
+		Timeout: min(timeout, cmp.Or(r.Timeout, timeout)), Idle: cmp.Or(r.Idle, loop.Minutes(state.Terms.Settings.Limits.IdleMinutes)),
 	}
-	t := r.newTurn(task, r.prompt)
-	file, err := r.epic.Runtime("turns", "unfed.json")
-	if err != nil {
-		return err
-	}
-	// A turn that ended is kept until its step has, so that a run that is killed
-	// during the checks does not pay for the turn twice.
-	kept := keptTurn{Name: t.name, Started: r.record.Started}
-	if !kept.load(file) {
-		if kept.Played, err = r.play(ctx, t); err != nil {
-			return err
-		}
-		if content, err := json.Marshal(kept); err == nil && kept.Played.Outcome == host.Finished {
-			_ = epicstate.WriteFile(file, content)
+	if t.Role == roles.Engineer {
+		for _, check := range state.TaskChecks(state.Entry(t.Task)) {
+			if check.Source != roles.CoverageCheck && state.Terms.MayRun(check.Command, false) {
+				request.Commands = append(request.Commands, check.Command)
+			}
 		}
 	}
-	event := kept.Played.event(t)
-	if event.Kind == roles.Stop && r.stalledByDenial(kept.Played) {
-		event.Kind, event.Ending = roles.Retried, denial(kept.Played.Denied)
-	}
-	if event.Kind == roles.Stalled {
-		r.screen.Println(fmt.Sprintf("%s: %s.", t.label, event.Text))
-	}
-	if err := r.feed(ctx, event, kept.Played.Spend); err != nil {
-		return err
-	}
-	_ = os.Remove(file)
-	return nil
+	return request
 }
 
-// A keptTurn is a finished turn on disk. Name and Started tell it from another run's.
-type keptTurn struct {
-	Name    string
-	Started time.Time
-	Played  played
+func addSpend(spend *epicstate.Spend, result host.Result, model string) {
+	spend.Model = cmp.Or(result.Model, model)
+	if result.Usage != (host.Usage{}) {
+		spend.Usage = new(cmp.Or(spend.Usage, &host.Usage{}).Plus(result.Usage))
+	}
+	if result.USD != nil {
+		spend.CostUSD = new(*cmp.Or(spend.CostUSD, new(0.0)) + *result.USD)
+	}
 }
 
-func (k *keptTurn) load(file string) bool {
-	var stored keptTurn
-	content, err := os.ReadFile(file)
-	if err != nil || json.Unmarshal(content, &stored) != nil || stored.Name != k.Name || !stored.Started.Equal(k.Started) {
-		return false
+// eventOf says what the end of an agent means to the machine.
+func (r *Runner) eventOf(label string, agent roles.Agent, result host.Result) roles.Event {
+	denied, detail := showDenied(result.Denied), secret.Redact(result.Detail)
+	if denied != "" {
+		r.screen.Println(fmt.Sprintf("%s was denied: %s", label, denied))
 	}
-	*k = stored
-	return true
+	switch result.Outcome {
+	case host.Finished:
+		return roles.Event{Reply: &roles.Reply{Text: result.Message, Denied: denied}}
+	case host.Failed:
+		f := result.Failure
+		return roles.Event{APIError: &roles.APIError{Kind: f.Kind, Host: showAgent(agent), Detail: detail, Since: time.Now().UTC(), ResetAt: f.ResetAt}}
+	case host.Cancelled:
+		return roles.Event{Lost: &roles.Lost{Cancelled: true}}
+	case host.OverBudget:
+		r.screen.Println(label + " has used up its share of the budget.")
+		return roles.Event{Lost: &roles.Lost{}}
+	}
+	how := map[host.Outcome]string{host.Idle: "hung", host.TimedOut: "ran out of time", host.Crashed: "died"}[result.Outcome]
+	stall := strings.TrimSuffix(fmt.Sprintf("the %s agent %s: %s", agent.Host, how, detail), ": ")
+	r.screen.Println(fmt.Sprintf("%s: %s.", label, stall))
+	return roles.Event{Lost: &roles.Lost{Stall: stall}}
+}
+
+func showDenied(denied []string) string {
+	var calls []string
+	for _, call := range slices.Compact(slices.Sorted(slices.Values(denied))) {
+		calls = append(calls, display.Fit(secret.Redact(call), 120))
+	}
+	return strings.Join(calls[:min(len(calls), 5)], ", ")
 }

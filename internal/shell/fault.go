@@ -169,7 +169,7 @@ func acts(s *syntax.Stmt) bool {
 // isAftermath reports whether a statement only reports a failure or tidies up
 // after it, and so is no second way to pass.
 func isAftermath(s *syntax.Stmt) bool {
-	return !canFail(s) || onlyCalls(s, func(args []string) bool {
+	return !canFail(s) || !s.Negated && onlyCalls(s, func(args []string) bool {
 		return tidies(args) || among(args[0], "cat tail head ls") || len(args) > 1 && among(args[0], "docker kubectl") && slices.Contains(args, "logs")
 	})
 }

@@ -170,6 +170,7 @@ func TestFault(t *testing.T) {
 		"is empty":            {"", " ", "# later"},
 		"does nothing":        {"cd app", "export A=b", "source .venv/bin/activate"},
 		"": {
+			"test ! -f big.txt || ! cat big.txt",
 			"true", "go test ./...", "uv run pytest -k 'a and not b'", "bundle exec rspec", "no-such-tool --check .", "echo the tests are done",
 			"source .venv/bin/activate && pytest", ". ./check.sh", "make test 2>&1 | tail -5", "make test; echo done", "make test || exit 1",
 			"make test || { cat log; exit 1; }", "make test || make test", "rm -r out || true; make test", "./stop.sh || true; make test",

@@ -12,117 +12,91 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/host"
-	"epicloop/internal/report"
+	"epicloop/internal/loop"
 	"epicloop/internal/report/display"
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
-// A Dog holds the rules for waking. It keeps no state of its own, so any number
-// may watch one epic.
+// A Dog wakes sessions. When to wait and when to give up is the machine's decision.
+// It keeps no state of its own, so any number may watch one epic.
 type Dog struct {
 	Text string // the prompt to queue
-	// Most bounds the wakes in a row that end no turn.
-	Most int
-	// Backoff is the wait after this many wakes, or until a reset that is still to come.
-	Backoff func(wakes int, reset time.Time) time.Duration
 }
 
-// Tend looks at an epic once. It files a new failure as the driver's Wait, and
-// wakes the session if that wait is over. It returns what it did, or "".
-func (d Dog) Tend(ctx context.Context, epic epicstate.Epic, now time.Time) (string, error) {
+// Tend looks at an epic once. It reports a new failure to the machine, and wakes
+// the session if the wait is over. It returns what it did, or "".
+func (d Dog) Tend(ctx context.Context, epic epicstate.Epic, now time.Time) (news string, err error) {
 	record, err := epic.Load()
 	if err != nil {
 		return "", err
 	}
-	if _, due := pending(epic, record, now); !due {
+	failure, failed := pending(epic, record)
+	if !failed {
 		return "", nil
 	}
-	driver, news, err := d.settle(epic, now)
-	if err != nil || driver == nil {
-		return news, err
+	if !record.State.Driver.Outage.Since.Equal(failure.At) {
+		if record, err = file(ctx, epic); err != nil {
+			return "", err
+		}
+		if state := &record.State; !state.Live() {
+			return state.Ending.Reason + "; to go on: " + state.Ending.NextStep, nil
+		}
+		outage := record.State.Driver.Outage
+		news = fmt.Sprintf("%s; the session will be woken at %s", outage.Reason, display.Time(outage.Until, now))
 	}
-	// The lock is free by now, for the hook of the woken session needs it.
-	if err := d.wake(ctx, *driver); err != nil {
+	outage := record.State.Driver.Outage
+	if now.Before(outage.Until) || !outage.Since.Equal(failure.At) {
+		return news, nil
+	}
+	if claimed, err := claim(epic, claimName(record.Driver, failure)); !claimed {
+		return "", err
+	}
+	if err := d.wake(ctx, record.Driver); err != nil {
 		return "", fmt.Errorf("the session could not be woken: %w\nhint: type \"continue\" into it", err)
 	}
-	return news, nil
+	return fmt.Sprintf("woke the session (try %d)", outage.Tries), nil
 }
 
-// pending returns the failure that has left a running epic's session idle, and
-// whether there is something to do about it now.
-func pending(epic epicstate.Epic, record *epicstate.Record, now time.Time) (host.Failure, bool) {
+// pending returns the failure that has left a running epic's session idle, unless
+// the session has been woken from it.
+func pending(epic epicstate.Epic, record *epicstate.Record) (host.Failure, bool) {
 	driver, h := record.Driver, host.Named(record.Driver.Host)
-	if h.Wake == nil || driver.Headless || driver.ID == "" || !record.State.Live() || report.Pausing(epic, record) {
+	if h.Wake == nil || driver.Headless || driver.ID == "" || !record.State.Live() {
 		return host.Failure{}, false
 	}
 	failure, failed := h.LastFailure(driver.Transcript)
 	if !failed {
 		return failure, false
 	}
-	if _, err := os.Stat(epic.Path(".runtime", claimName(driver, failure))); err == nil {
-		return failure, false
-	}
-	wait := driver.Wait
-	return failure, !filed(wait, failure) || !wait.Until.IsZero() && !now.Before(wait.Until)
+	_, err := os.Stat(epic.Path(".runtime", claimName(driver, failure)))
+	return failure, err != nil
 }
 
-func filed(wait epicstate.Wait, failure host.Failure) bool {
-	return wait.Reason != "" && wait.Since.Equal(failure.At)
+// file tells the machine of the pending failure, unless another watcher has.
+func file(ctx context.Context, epic epicstate.Epic) (*epicstate.Record, error) {
+	l := loop.New(epic)
+	err := l.Step(ctx, func(s *loop.Step) error {
+		failure, failed := pending(epic, s.Record)
+		if !failed || s.Record.State.Driver.Outage.Since.Equal(failure.At) {
+			return nil
+		}
+		e := &roles.APIError{Kind: failure.Kind, Host: host.Named(s.Record.Driver.Host).Title, Detail: secret.Redact(failure.Detail), Since: failure.At, ResetAt: failure.ResetAt}
+		if t := s.Record.State.SentTurn(); t != nil {
+			e.Turn = t.Number
+		}
+		return s.Feed(roles.Event{APIError: e})
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.Take() // which notifies the user of a pause
+	return l.Record(), nil
 }
 
 // claimName names the file whose creation is the right to answer a failure.
 func claimName(driver epicstate.Driver, failure host.Failure) string {
 	return "wakes/" + epicstate.Digest(fmt.Append(nil, driver.ID, failure.At.UnixNano()))
-}
-
-// settle does the part that needs the step's lock. It returns the driver if the
-// caller is the one to wake it.
-func (d Dog) settle(epic epicstate.Epic, now time.Time) (wake *epicstate.Driver, news string, err error) {
-	unlock, err := epic.TryLock(epicstate.StepLock)
-	if unlock == nil {
-		return nil, "", err
-	}
-	defer unlock()
-	record, err := epic.Load()
-	if err != nil {
-		return nil, "", err
-	}
-	failure, due := pending(epic, record, now)
-	if !due || epic.Unfinished(record) != nil {
-		return nil, "", nil
-	}
-	driver := &record.Driver
-	if !filed(driver.Wait, failure) {
-		driver.Wait = d.wait(driver.Wakes, failure, now)
-	}
-	switch until := driver.Wait.Until; {
-	case until.IsZero():
-		return nil, driver.Wait.Reason + `; type "continue" into the session once that is put right`, epic.Save(record)
-	case now.Before(until):
-		return nil, fmt.Sprintf("%s; the session will be woken at %s", driver.Wait.Reason, display.Time(until, now)), epic.Save(record)
-	}
-	if claimed, err := claim(epic, claimName(*driver, failure)); !claimed {
-		return nil, "", err
-	}
-	driver.Wakes++
-	driver.Wait.Reason, driver.Wait.Until = "the session has not answered since an API error", time.Time{}
-	return driver, fmt.Sprintf("woke the session (try %d of %d)", driver.Wakes, d.Most), epic.Save(record)
-}
-
-// wait has no Until if waking would not help.
-func (d Dog) wait(wakes int, failure host.Failure, now time.Time) epicstate.Wait {
-	wait := epicstate.Wait{Reason: fmt.Sprintf("an API error (%s)", failure.Kind), Since: failure.At}
-	switch {
-	case failure.Kind != roles.Overload && failure.Kind != roles.UsageLimit:
-		wait.Reason = fmt.Sprintf("an API error that waiting does not cure (%s)", failure.Kind)
-	case wakes >= d.Most:
-		wait.Reason = fmt.Sprintf("the API failed %d times in a row", wakes+1)
-	case failure.ResetAt.After(now):
-		wait.Until = now.Add(d.Backoff(wakes, failure.ResetAt)).UTC()
-	default:
-		wait.Until = failure.At.Add(d.Backoff(wakes, time.Time{})).UTC()
-	}
-	return wait
 }
 
 func claim(epic epicstate.Epic, name string) (bool, error) {

@@ -102,7 +102,7 @@ func TestUsageLimitWaitsForItsReset(t *testing.T) {
 
 func TestSomeSessionsAreNeverWoken(t *testing.T) {
 	for name, change := range map[string]func(*epicstate.Record){
-		"paused":   func(r *epicstate.Record) { r.State.Standing = roles.Paused },
+		"paused":   func(r *epicstate.Record) { r.State.Status = roles.Paused },
 		"pausing":  func(r *epicstate.Record) { r.State.Pause = roles.AfterTask },
 		"planning": func(r *epicstate.Record) { r.State.Mode = roles.PlanningMode },
 		"headless": func(r *epicstate.Record) { r.Driver.Headless = true },

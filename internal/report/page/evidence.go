@@ -55,7 +55,7 @@ func (p *page) task(t *report.Task) {
 	}
 	part(p, "Red before the code", h.Red, p.receipt)
 	part(p, "Scan", h.Findings, func(f roles.Finding) {
-		if p.paragraph(report.Describe(f)); f.Waived != "" {
+		if p.paragraph(f.String()); f.Waived != "" {
 			p.Put(`<p class="soft">Waived: %s</p>`, f.Waived)
 		}
 	})

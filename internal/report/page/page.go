@@ -213,7 +213,7 @@ func (p *page) attention() {
 	if doubts := p.Doubts(); len(p.Waivers)+len(doubts) > 0 {
 		p.Put(`<section id="caveats"><h2>Before you trust it</h2>`)
 		folded(p, "waivers", p.Waivers, func(w report.Waiver) {
-			p.Put(`<div class="note unverified"><p><a href="#task-%[1]s">%[1]s</a> was accepted despite %s</p><p class="soft">Waived: %s</p></div>`, w.Task, report.Describe(w.Finding), w.Waived)
+			p.Put(`<div class="note unverified"><p><a href="#task-%[1]s">%[1]s</a> was accepted despite %s</p><p class="soft">Waived: %s</p></div>`, w.Task, w.Finding.String(), w.Waived)
 		})
 		folded(p, "doubts", doubts, func(doubt string) { p.Put(`<div class="note unverified"><p>%s</p></div>`, doubt) })
 		p.Put("</section>\n")

@@ -22,17 +22,25 @@ func (s *Screen) Debug(d *report.Debug) {
 	s.row(span{bold, "Folder  "}, span{plain, d.Folder})
 	s.field("Problem", strings.Join(d.Problems, "\n"))
 	s.field("Record", fmt.Sprintf("%s, the last one %s", roles.Count(r.Seq, "decision"), when(r.At)))
-	s.field("Run", fmt.Sprintf("open=%t mode=%s stage=%s state=%s cause=%s", state.Open, state.Mode, state.Stage, cmp.Or(state.Standing, roles.Idle), state.Ending.Cause))
-	s.field("Turn", fmt.Sprintf("number=%d role=%s sent=%t misses=%d stalls=%d pause=%s", state.Turn, state.Role, state.Sent, state.Misses, state.Stalls, state.Pause))
-	s.field("Again", state.Objection)
-	if w := state.Work; w != nil {
-		s.field("Task", fmt.Sprintf("id=%s attempts=%d checks=%d findings=%d base=%.12s", w.Task, w.Attempts, len(w.Checks), len(w.Findings), r.Checkout.BaseHead))
+	s.field("Run", fmt.Sprintf("open=%t mode=%s stage=%s state=%s cause=%s", state.Open, state.Mode, state.Stage, cmp.Or(state.Status, roles.Idle), state.Ending.Cause))
+	for _, a := range state.Attempts {
+		s.field("Task", fmt.Sprintf("id=%s phase=%s workspace=%s tries=%d checks=%d findings=%d", a.Task, a.Phase, a.Workspace, a.Tries, len(a.Checks), len(a.Findings)))
+	}
+	for _, t := range state.Turns {
+		s.field("Turn", fmt.Sprintf("number=%d role=%s task=%s sent=%t misses=%d stalls=%d", t.Number, t.Role, t.Task, t.IsSent(), t.Misses, t.Stalls))
+		s.field("Again", t.Objection)
+	}
+	for _, job := range state.Jobs {
+		s.field("Job", fmt.Sprintf("id=%d kind=%s task=%s workspace=%s", job.ID, job.Kind, job.Task, job.Workspace))
+	}
+	if stopping := state.Stopping; stopping != nil {
+		s.field("Stops", stopping.Ending.Reason)
 	}
 	if driver := r.Driver; driver.ID != "" || driver.Headless {
 		s.field("Driver", fmt.Sprintf("id=%s host=%s headless=%t bound=%t sandboxed=%t wakes=%d\nlast hook: %s",
-			driver.ID, driver.Host, driver.Headless, d.Bound, driver.Sandboxed, driver.Wakes, when(driver.Fired)))
+			driver.ID, driver.Host, driver.Headless, d.Bound, driver.Sandboxed, state.Driver.Outage.Tries, when(driver.Fired)))
 		s.field("Reads", driver.Transcript)
-		s.field("Wait", driver.Wait.Reason)
+		s.field("Wait", state.Driver.Outage.Reason)
 	}
 	if head := r.Checkout.Head; head.Commit != "" {
 		s.field("Head", fmt.Sprintf("%.12s on %s", head.Commit, cmp.Or(head.Branch, "no branch")))

@@ -72,7 +72,7 @@ func (s *Screen) TaskStory(t *report.Task, entries []report.Entry) {
 		if f.Waived != "" {
 			findings = append(findings, report.Waiver{Finding: f}.String())
 		} else {
-			findings = append(findings, report.Describe(f))
+			findings = append(findings, f.String())
 		}
 	}
 	s.field("Files", strings.Join(files, ", "))

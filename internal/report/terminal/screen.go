@@ -64,7 +64,7 @@ type span struct {
 }
 
 func stateStyle(word string) style {
-	switch roles.Standing(word) {
+	switch roles.RunStatus(word) {
 	case roles.Success:
 		return green
 	case roles.Failure, roles.Partial, "stopped", "broken":

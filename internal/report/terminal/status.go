@@ -121,17 +121,22 @@ func now(v *report.View) string {
 	if v.Mode != roles.PlanningMode {
 		text += fmt.Sprintf(", turn %d", v.Turn)
 	}
-	if t := v.Find(v.Task); t != nil && t.Work != nil {
-		attempt := t.Attempts
-		if v.Role == roles.Engineer {
-			attempt++
+	var lines []string
+	for _, hand := range v.InHand {
+		t, doing := v.Find(hand.Task), fmt.Sprintf("%s, turn %d", hand.Role, hand.Turn)
+		try := t.Attempts
+		if hand.Phase == roles.Building {
+			try++
+		} else if hand.Phase != roles.Judging {
+			doing = string(hand.Phase)
 		}
-		text = fmt.Sprintf("%s %s\n%s, attempt %d of %d", t.ID, display.Fit(t.Title, 120), text, max(attempt, 1), v.Settings.Limits.Attempts)
-		if obstacle := t.Work.Obstacle(); obstacle != "" {
-			text += "; " + obstacle
+		line := fmt.Sprintf("%s %s\n%s, attempt %d of %d", t.ID, display.Fit(t.Title, 120), doing, max(try, 1), v.Settings.Limits.Attempts)
+		if obstacle := t.Attempt.Obstacle(); obstacle != "" {
+			line += "; " + obstacle
 		}
+		lines = append(lines, line)
 	}
-	return text
+	return cmp.Or(strings.Join(lines, "\n"), text)
 }
 
 func driver(v *report.View) string {
@@ -176,6 +181,9 @@ func Short(v *report.View) string {
 	line := fmt.Sprintf("%s %s %d/%d", v.Slug, v.Word(), v.Progress.Done, v.Progress.Total)
 	if v.State == roles.Running {
 		line += " " + v.Task + " " + string(v.Role)
+		for _, hand := range v.InHand[min(len(v.InHand), 1):] {
+			line += ", " + hand.Task + " " + string(hand.Role)
+		}
 	}
 	if until := v.Driver.Until; until != nil && until.After(v.Now) {
 		line += ", waits until " + display.Time(*until, v.Now)

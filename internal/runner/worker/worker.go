@@ -32,7 +32,8 @@ type Request struct {
 	Run    string // the id of the run that the turn belongs to
 	Host   roles.Host
 	Prompt string
-	Log    string // the file for this turn's raw output
+	Env    []string // beside this process's own
+	Log    string   // the file for this turn's raw output
 
 	Timeout time.Duration
 	Idle    time.Duration // the longest that the host may print nothing
@@ -102,7 +103,7 @@ func play(ctx context.Context, r Request) (host.Result, error) {
 	cmd := exec.Command(string(r.Host), args...)
 	cmd.Dir = r.Dir
 	mark := fmt.Sprintf("%s/%016x", r.Run, rand.Uint64())
-	cmd.Env = append(host.WithoutSession(cmd.Environ()), proc.WorkerVariable+"=1", markVariable+"="+mark)
+	cmd.Env = append(host.WithoutSession(append(cmd.Environ(), r.Env...)), proc.WorkerVariable+"=1", markVariable+"="+mark)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(r.Prompt), &out.stdout, &out.stderr
 	group, err := proc.Start(cmd)
 	if err != nil {

@@ -114,7 +114,7 @@ func TestCommitRefusedInRecoveryIsUndone(t *testing.T) {
 	}
 }
 
-func TestUnbindIsAWayOnFromAStepThatCannotBeCompleted(t *testing.T) {
+func TestUnbindIsANextStepFromAStepThatCannotBeCompleted(t *testing.T) {
 	s := killedInCommit(t, 10)
 	s.letCommitEnd(false)
 	s.git("branch", "--move", "renamed")

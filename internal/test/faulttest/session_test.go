@@ -164,9 +164,9 @@ func (s *session) wayOn(told string) string {
 	state := &record.State
 	switch {
 	case s.epic.Unfinished(record) != nil || strings.Contains(told, "could not be committed"):
-	case state.Standing == roles.Success || state.Standing == roles.Partial:
+	case state.Status == roles.Success || state.Status == roles.Partial:
 		return ""
-	case state.Standing == roles.Waiting:
+	case state.Status == roles.Waiting:
 		for _, e := range state.Tasks {
 			if e.Status == roles.OnHold {
 				s.task(e.ID).answered = true

@@ -23,8 +23,8 @@ func (s *session) verify() {
 			want = roles.Partial
 		}
 	}
-	if state := s.state(); state.Standing != want {
-		s.Errorf("the run is %s (%s), want %s", state.Standing, state.Ending.Reason, want)
+	if state := s.state(); state.Status != want {
+		s.Errorf("the run is %s (%s), want %s", state.Status, state.Ending.Reason, want)
 	}
 	s.once(epicstate.LogFile, "Part 1: ")
 	s.once(epicstate.LogFile, "Part 2: ")

@@ -1,0 +1,47 @@
+package loop
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"epicloop/epicstate"
+	"epicloop/internal/gate"
+)
+
+// Sandboxed reports whether a run's checks must stay inside Codex's sandbox.
+func Sandboxed(record *epicstate.Record) bool {
+	return record.Driver.Sandboxed && !record.State.Terms.Options.Unsandboxed
+}
+
+// unasked reports whether a command may run though nobody approved it.
+func unasked(record *epicstate.Record) bool { return record.Driver.Unasked || Sandboxed(record) }
+
+// Checker returns what runs the epic's checks in a work tree, under the run's
+// terms. Name goes into the names of the logs.
+func Checker(epic epicstate.Epic, record *epicstate.Record, dir, name string) (gate.Checker, error) {
+	settings := record.State.Terms.Settings.WithDefaults(0)
+	checker := gate.Checker{
+		Dir: dir, Coverage: settings.Coverage, Timeout: Minutes(settings.Limits.CheckMinutes),
+		Log: func() (*os.File, error) {
+			path, err := epic.Runtime("checks", name)
+			if err != nil {
+				return nil, err
+			}
+			return os.CreateTemp(filepath.Dir(path), name+"-*.log")
+		},
+	}
+	if Sandboxed(record) {
+		if checker.Sandbox = record.Driver.Sandbox; checker.Sandbox == "" {
+			return checker, fmt.Errorf("the session is sandboxed, and codex was not found to run the checks likewise\n" +
+				"hint: put codex on the PATH, or run checks outside the sandbox: epicloop approve --unsandboxed")
+		}
+	}
+	return checker, nil
+}
+
+// Minutes converts a limit to a duration, at most a century.
+func Minutes(minutes float64) time.Duration {
+	return time.Duration(min(minutes, 100*365*24*60) * float64(time.Minute))
+}
