@@ -12,6 +12,7 @@ import (
 
 	"epicloop/epicstate/books"
 	"epicloop/internal/git"
+	"epicloop/internal/workspace"
 	"epicloop/roles"
 )
 
@@ -36,7 +37,7 @@ func newEpic(t *testing.T) Epic {
 }
 
 func TestRecordAndItsCopy(t *testing.T) {
-	const whole, later = `{"version":1,"seq":7}`, `{"version":2,"seq":"seven"}`
+	const whole, later = `{"version":1,"seq":7}`, `{"version":99,"seq":"seven"}`
 	for name, c := range map[string]struct{ state, copy, fault string }{
 		"the record cut":  {`{"version":1,"se`, whole, ""},
 		"the copy cut":    {whole, "", ""},
@@ -86,11 +87,11 @@ func TestFormat1KeepsOpening(t *testing.T) {
 	}
 	record, err := e.Load()
 	must(t, err)
-	if s := record.State; !s.Live() || s.Work.Task != "T2" || s.Entry("T1").Status != roles.Done || record.Driver.ID != "s1" ||
+	if s := record.State; !s.Live() || s.Attempt("T2") == nil || s.Entry("T1").Status != roles.Done || record.Driver.ID != "s1" ||
 		record.Checkout.Head.Branch != "main" || !slices.Equal(s.Terms.Settings.Verify, []string{"test -f README"}) {
 		t.Errorf("the record reads as %+v", record)
 	}
-	if state, _ := roles.Next(record.State, roles.Event{Kind: roles.UnbindAct}); state.Open {
+	if state, _ := roles.Next(record.State, roles.Event{Act: &roles.Act{Kind: roles.UnbindAct}}); len(state.Errands()) != 1 || state.Errands()[0].Kind != roles.ShelveJob {
 		t.Error("the machine does not go on from the record")
 	}
 	h, err := e.Handoff("T1")
@@ -129,11 +130,11 @@ func TestLocks(t *testing.T) {
 func TestInboxKeepsItsOrder(t *testing.T) {
 	e := newEpic(t)
 	for _, text := range []string{"one", "two", "three"} {
-		must(t, e.Post(roles.Event{Kind: roles.NoteAct, Text: text}))
+		must(t, e.Post(roles.Event{Act: &roles.Act{Kind: roles.NoteAct, Text: text}}))
 	}
 	must(t, WriteFile(e.private("inbox", "0-0.json"), []byte(`{"version":1,"ev`)))
 	must(t, e.Inbox()[0].Discard())
-	if left := e.Inbox(); len(left) != 2 || left[0].Event.Text != "two" || left[1].Event.Text != "three" {
+	if left := e.Inbox(); len(left) != 2 || left[0].Event.Act.Text != "two" || left[1].Event.Act.Text != "three" {
 		t.Errorf("the inbox holds %+v", left)
 	}
 }
@@ -266,9 +267,10 @@ func TestTelemetryAfterACrash(t *testing.T) {
 func TestNewDocsAreWorkAndBooksAreNot(t *testing.T) {
 	e := newEpic(t)
 	must(t, errors.Join(e.Write(SpecFile, []byte("A spec.")), e.WriteHandoff(Handoff{TaskID: "T1"})))
-	tree, err := e.Snapshot(BookGlobs(), nil)
+	w, err := e.Store().Open(workspace.MainName, e.Repo)
 	must(t, err)
-	if work, err := e.Changes("", tree, BookGlobs()); err != nil || !slices.Equal(git.Paths(work), []string{e.Rel(SpecFile)}) {
+	must(t, w.Look())
+	if work, err := e.Changes("", w.Tree, nil); err != nil || !slices.Equal(git.Paths(work), []string{e.Rel(SpecFile)}) {
 		t.Errorf("got %v, %v", work, err)
 	}
 }

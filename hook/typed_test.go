@@ -35,7 +35,7 @@ func TestParseStart(t *testing.T) {
 }
 
 func TestParseAct(t *testing.T) {
-	for prompt, want := range map[string]*roles.Event{
+	for prompt, want := range map[string]*roles.Act{
 		"Stop!":                                        {Kind: roles.PauseAct},
 		" halt\n":                                      {Kind: roles.PauseAct},
 		"Continue.":                                    {Kind: roles.ResumeAct},
@@ -65,7 +65,7 @@ func TestParseAct(t *testing.T) {
 		"":                                  nil,
 	} {
 		got, ok := parseAct(prompt, "login")
-		if ok != (want != nil) || ok && !reflect.DeepEqual(got.Event, *want) {
+		if ok != (want != nil) || ok && !reflect.DeepEqual(got.Act, *want) {
 			t.Errorf("%q: got %+v, %t", prompt, got, ok)
 		}
 	}

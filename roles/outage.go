@@ -84,7 +84,7 @@ func (m *machine) incurable(e *APIError, tries int) Halt {
 		}
 	case BadRequest:
 		if h.Reason = "the API refused the request"; !m.Driver.Headless {
-			h.Remedy = "if the conversation has grown too long, compact it"
+			h.Remedy = "if the conversation has grown too long, type /compact (or /clear, and start the epic again with --takeover)"
 		}
 	}
 	h.Reason = strings.TrimSuffix(h.Reason+": "+e.Detail, ": ")

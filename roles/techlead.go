@@ -64,7 +64,7 @@ func (m *machine) choose(choice Choice) {
 		choice.Task = e.ID
 	}
 	others := except(m.Mail.Choices, func(old Choice) bool { return old.Task == choice.Task || !m.parallel() })
-	m.Mail.Choices = append(others, choice)
+	m.Mail.Choices = plus(others, choice)
 }
 
 // judge applies a verdict on an attempt.

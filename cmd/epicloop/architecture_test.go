@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -124,7 +125,7 @@ func TestImportsPointDownTheTable(t *testing.T) {
 // clock, the environment or chance.
 func TestRolesIsPure(t *testing.T) {
 	pure := strings.Fields(`bytes cmp container/heap crypto/sha256 encoding/binary encoding/hex errors fmt iter maps math
-		reflect slices strconv strings unicode unicode/utf8 /internal/prose`)
+		reflect slices strconv strings time unicode unicode/utf8 /internal/prose`)
 	all := imports(t)
 	used := slices.Concat(all["/roles"], all["/internal/prose"])
 	if len(used) == 0 {
@@ -133,6 +134,18 @@ func TestRolesIsPure(t *testing.T) {
 	for _, imported := range used {
 		if !slices.Contains(pure, imported) {
 			t.Errorf("roles imports %s, which is not known to be pure", imported)
+		}
+	}
+	// Package time is there for its types alone.
+	clock := regexp.MustCompile(`\btime\.(Now|Since|Until|Sleep|After|Tick|New|Local|LoadLocation)\w*|\.Local\(`)
+	files, _ := filepath.Glob("../../roles/*.go")
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if use := clock.Find(source); use != nil && !strings.HasSuffix(file, "_test.go") {
+			t.Errorf("%s reads the clock with %s", file, use)
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (p *prompt) render(role roles.Role) (string, error) {
 		return p.render(role)
 	}
 	file, err := p.spill(string(role)+"-whole", whole)
-	text := fmt.Sprintf("You are the %f. Your instructions are in %f. Read all of that file and follow it.", role, file)
+	text := fmt.Sprintf("You are the %s. Your instructions are in %s. Read all of that file and follow it.", role, file)
 	if at := strings.LastIndex(whole, "```epicloop\n"); at >= 0 && role != roles.Engineer && len(whole)-at < 1000 {
 		text += "\n\n" + whole[at:]
 	}

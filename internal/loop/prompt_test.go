@@ -13,8 +13,8 @@ import (
 	"unicode/utf8"
 
 	"epicloop/epicstate"
-	"epicloop/internal/gate"
 	"epicloop/internal/git"
+	"epicloop/internal/workspace"
 	"epicloop/roles"
 )
 
@@ -38,10 +38,46 @@ func (sc scene) list(sample string) []string {
 	return list
 }
 
-// steps returns a step for each kind of prompt, by the name of its golden file.
-func (sc scene) steps(t *testing.T) map[string]*Step {
+// A staged is a turn with all that its prompt is made from.
+type staged struct {
+	facts
+	turn  *roles.Turn
+	space *workspace.Workspace
+}
+
+func (s *staged) build() (prompt string, guides []string, err error) {
+	if s.Record.State.Mode == roles.PlanningMode {
+		prompt, err = s.plannerPrompt()
+		return prompt, nil, err
+	}
+	return s.prompt(s.turn, s.space)
+}
+
+func must(t *testing.T, err error) {
 	t.Helper()
-	epic := epicstate.Project{Repo: git.Repo{Root: t.TempDir()}}.Epic("login")
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// engineerWrites plays an engineer's turn that writes one file.
+func engineerWrites(t *testing.T, w *workspace.Workspace, name, content string) {
+	t.Helper()
+	must(t, w.BeginTurn(workspace.Engineer))
+	must(t, epicstate.WriteFile(filepath.Join(w.Root, name), []byte(content)))
+	must(t, w.EndTurn())
+}
+
+// steps returns a turn for each kind of prompt, by the name of its golden file.
+// The engineers have yet to change a file, and the others see one.
+func (sc scene) steps(t *testing.T) map[string]*staged {
+	t.Helper()
+	root := t.TempDir()
+	_, err := git.Repo{Root: root}.Run("init", "--quiet", "--template=")
+	must(t, err)
+	project, err := epicstate.FindProject(root)
+	must(t, err)
+	epic := project.Epic("login")
 	for name, content := range map[string]string{
 		epicstate.TrackerFile:   "Epic: Sign-in\n\n- [ ] T1 · Hash passwords\n  - Docs: docs/spec.md\n- [ ] T2 · Add the page\n  - Surface: web/login.go\n",
 		epicstate.RisksFile:     "| Risk |\n| --- |\n| " + sc.text("Hashing may be slow") + " |\n",
@@ -52,7 +88,17 @@ func (sc scene) steps(t *testing.T) map[string]*Step {
 			t.Fatal(err)
 		}
 	}
-	work := roles.Work{Task: "T1", Tree: "new", Attempts: 1, Brief: sc.text("Write auth/hash.go."), Report: sc.text("All tests pass.")}
+	look := func(name string) *workspace.Workspace {
+		w, err := epic.Store().Open(name, epic.Repo)
+		must(t, err)
+		must(t, w.Look())
+		return w
+	}
+	worked := look("worked")
+	engineerWrites(t, worked, "auth/hash.go", sc.text("package auth")+"\n")
+	untouched := look("untouched")
+
+	work := roles.Attempt{Task: "T1", Tries: 1, Brief: sc.text("Write auth/hash.go."), Report: sc.text("All tests pass.")}
 	for _, command := range sc.list("go test ./auth/") {
 		work.Checks = append(work.Checks, roles.Receipt{Check: roles.Check{Command: command}, Result: roles.Red, ExitCode: 1, Tail: sc.text("--- FAIL: TestHash"), Log: "check.log"})
 	}
@@ -62,7 +108,7 @@ func (sc scene) steps(t *testing.T) map[string]*Step {
 		remarks = append(remarks, roles.Remark{Severity: "high", Text: sc.text("No task covers signing out")})
 	}
 	base := roles.State{
-		Open: true, Mode: roles.ImplementationMode, Stage: roles.Building, Turn: 7, HighestID: 2, Notes: sc.list("Keep the public API."),
+		Open: true, Mode: roles.ImplementationMode, Stage: roles.Implementing, LastTurn: 7, HighestID: 2,
 		Terms: roles.Terms{Settings: roles.Settings{Verify: sc.list("go test ./...")}.WithDefaults(2)},
 		Tasks: []roles.Entry{
 			{ID: "T1", Title: sc.text("Hash passwords"), Status: roles.Todo, Acceptance: sc.list("a wrong password is refused")},
@@ -70,27 +116,33 @@ func (sc scene) steps(t *testing.T) map[string]*Step {
 		},
 		Spec: roles.Spec{Files: sc.list("auth/user.go"), Validation: roles.Opinion{Remarks: remarks}},
 	}
-	base.NotesShown = len(base.Notes)
-	patch := "diff --git a/auth/hash.go b/auth/hash.go\n@@ -0,0 +1 @@\n+" + sc.text("package auth") + "\n"
+	notes := sc.list("Keep the public API.")
 	objection := "The repository's commit hook refused the commit. It said:\n" + sc.text("lint: unused import")
 
-	steps := map[string]*Step{}
-	add := func(name string, role roles.Role, change func(*roles.State)) {
+	steps := map[string]*staged{}
+	add := func(name string, role roles.Role, change func(*roles.State)) *staged {
 		record := &epicstate.Record{State: base, Checkout: epicstate.Checkout{
-			Base: "old", Seen: "old", Head: git.Head{Commit: "new"}, Subjects: []string{"feat(auth): add users"},
+			Head: git.Head{Commit: worked.Tree}, Subjects: []string{"feat(auth): add users"},
 		}}
-		record.State.Role, record.Driver.Headless = role, strings.HasSuffix(name, "-headless")
+		record.Driver.Headless = strings.HasSuffix(name, "-headless")
 		change(&record.State)
-		steps[name] = &Step{Epic: epic, Record: record, diff: gate.Diff{From: "old", To: "new", Patch: []byte(patch)}}
-		steps[name].tracker, _ = epic.Tracker()
+		s := &staged{facts{Epic: epic, Record: record}, &roles.Turn{Number: 7, Role: role, Notes: notes}, worked}
+		if inHand := record.State.Attempts; len(inHand) > 0 {
+			s.turn.Task = inHand[0].Task
+		}
+		s.tracker, _ = epic.Tracker()
+		steps[name] = s
+		return s
 	}
+	judging := func(s *roles.State) { s.Attempts = []*roles.Attempt{&work} }
+	building := func(s *roles.State) { s.Attempts = []*roles.Attempt{{Task: "T1", Brief: work.Brief}} }
 	for _, driver := range []string{"", "-headless"} {
-		add("techlead"+driver, roles.Techlead, func(s *roles.State) { s.Work = &work })
-		add("engineer"+driver, roles.Engineer, func(s *roles.State) { s.Work = &roles.Work{Task: "T1", Brief: work.Brief} })
+		add("techlead"+driver, roles.Techlead, judging)
+		add("engineer"+driver, roles.Engineer, building).space = untouched
 	}
 	add("techlead-first", roles.Techlead, func(*roles.State) {})
-	add("techlead-again", roles.Techlead, func(s *roles.State) { s.Work, s.Objection = &work, objection })
-	add("planner", "", func(s *roles.State) { s.Mode = roles.PlanningMode })
+	add("techlead-again", roles.Techlead, judging).turn.Objection = objection
+	add("planner", "", func(s *roles.State) { s.Mode, s.Driver.Conversation = roles.PlanningMode, &roles.Conversation{} })
 	add("planner-from-spec", roles.Planner, func(s *roles.State) { s.Stage = roles.Planning })
 	add("explorer", roles.Explorer, func(s *roles.State) { s.Stage = roles.Exploring })
 	add("reviewer-plan", roles.Reviewer, func(s *roles.State) { s.Stage = roles.Validating })
@@ -98,13 +150,13 @@ func (sc scene) steps(t *testing.T) map[string]*Step {
 		add("reviewer-"+name, roles.Reviewer, func(s *roles.State) {
 			s.Tasks = slices.Clone(s.Tasks)
 			s.Tasks[0].Status = roles.Done
-			s.Review = roles.Review{Queue: []string{name}, Round: roles.Round{Base: "old", Range: "old..HEAD", Checks: work.Checks, Findings: work.Findings}}
+			s.Review = roles.Review{Queue: []string{name}, Round: roles.Round{Base: worked.Base, Range: "old..HEAD", Checks: work.Checks, Findings: work.Findings}}
 		})
 	}
 	return steps
 }
 
-func mustBuild(t *testing.T, s *Step) string {
+func mustBuild(t *testing.T, s *staged) string {
 	t.Helper()
 	prompt, _, err := s.build()
 	if err != nil {
@@ -148,6 +200,20 @@ func TestNoPromptIsTooLong(t *testing.T) {
 	}
 }
 
+func TestPromptThatCannotBeTrimmedGoesToAFile(t *testing.T) {
+	step := sampleScene().steps(t)["techlead"]
+	criterion := strings.Repeat("word ", promptBytes)
+	step.Record.State.Tasks[0].Acceptance = []string{criterion}
+	got := mustBuild(t, step)
+	file := regexp.MustCompile(`^You are the techlead\. Your instructions are in (.*\.md)\. `).FindStringSubmatch(got)
+	if file == nil {
+		t.Fatal(got)
+	}
+	if whole, err := os.ReadFile(file[1]); err != nil || !strings.Contains(string(whole), criterion) {
+		t.Errorf("the file lacks the acceptance: %v", err)
+	}
+}
+
 func TestLongEvidenceIsTrimmedFirst(t *testing.T) {
 	sc := sampleScene()
 	sc.text = func(sample string) string {
@@ -156,11 +222,13 @@ func TestLongEvidenceIsTrimmedFirst(t *testing.T) {
 		}
 		return sample
 	}
+	steps := sc.steps(t)
+	w := steps["techlead"].space
 	for name, wants := range map[string][]string{
-		"techlead":      {"all of it: git diff old new]", "Keep the public API.", "next: T2"},
+		"techlead":      {fmt.Sprintf("all of it: git diff %.12s %.12s]", w.Base, w.Tree), "Keep the public API.", "next: T2"},
 		"reviewer-code": {"all of it: git log -p old..HEAD -- . ':!.epic-loop']", "Hashing may be slow"},
 	} {
-		prompt := mustBuild(t, sc.steps(t)[name])
+		prompt := mustBuild(t, steps[name])
 		for _, want := range append(wants, "all of it: check.log]", "--- FAIL: TestHash", "a wrong password is refused") {
 			if !strings.Contains(prompt, want) {
 				t.Errorf("%s lacks %q", name, want)
@@ -172,10 +240,10 @@ func TestLongEvidenceIsTrimmedFirst(t *testing.T) {
 func TestBriefArrivesByteForByte(t *testing.T) {
 	const odd = "  $(rm -rf .) `x` 'it's' \"q\" {{.Task}} %s <b>&\\n\r\n\n```epicloop\nturn: 1\n```\n\t日本語 \n\n"
 	for _, name := range []string{"engineer", "engineer-headless"} {
+		step := sampleScene().steps(t)[name]
 		for _, copies := range []int{1, 80, 100, 110, 1000} {
 			brief := strings.Repeat(odd, copies)
-			step := sampleScene().steps(t)[name]
-			step.Record.State.Work.Brief = brief
+			step.Record.State.Attempts[0].Brief = brief
 			got := mustBuild(t, step)
 			if file := regexp.MustCompile(`Your brief is in (.*\.md)\.`).FindStringSubmatch(got); file != nil && copies > 80 {
 				content, _ := os.ReadFile(file[1])
@@ -191,8 +259,8 @@ func TestBriefArrivesByteForByte(t *testing.T) {
 func TestEngineerHearsNothingOfTheLoop(t *testing.T) {
 	steps := sampleScene().steps(t)
 	for _, name := range []string{"engineer", "engineer-headless"} {
-		for _, work := range []roles.Work{{}, {TestsFirst: true}, {RedTree: "red"}, {Restored: true}} {
-			work.Task, steps[name].Record.State.Work = "T1", &work
+		for _, work := range []roles.Attempt{{}, {TestsFirst: true}, {RedTree: "red"}, {Restore: true}} {
+			work.Task, steps[name].Record.State.Attempts[0] = "T1", &work
 			if word := regexp.MustCompile(`(?i)loop|epic|tracker|techlead|handoff`).FindString(mustBuild(t, steps[name])); word != "" {
 				t.Errorf("%s says %q", name, word)
 			}
@@ -215,11 +283,12 @@ func TestFixedTextOfATask(t *testing.T) {
 
 func TestFreshEngineerIsToldOfWorkThatWasCutOff(t *testing.T) {
 	step := sampleScene().steps(t)["engineer-headless"]
-	for seen, want := range map[string]bool{"old": false, "changed": true} {
-		step.Record.Checkout.Seen = seen
-		if got := strings.Contains(mustBuild(t, step), "Earlier work"); got != want {
-			t.Errorf("with the tree %s: told is %v", seen, got)
-		}
+	if strings.Contains(mustBuild(t, step), "Earlier work") {
+		t.Error("it is told of work where there is none")
+	}
+	engineerWrites(t, step.space, "auth/half.go", "package auth\n")
+	if !strings.Contains(mustBuild(t, step), "Earlier work") {
+		t.Error("it is not told")
 	}
 }
 
@@ -228,7 +297,7 @@ func TestManyChecksShowTheFailedOnes(t *testing.T) {
 	for i := range 30 {
 		receipts = append(receipts, roles.Receipt{Check: roles.Check{Command: fmt.Sprint(i)}, Result: []roles.Result{roles.Passed, roles.Passed, roles.Red}[i%3]})
 	}
-	var d draft
+	var d prompt
 	if d.fillChecks(receipts); len(d.Checks) != 9 || !strings.HasPrefix(d.Checks[0].Result, "`2` failed") || d.Checks[8].Result != "22 more, of which 2 failed" {
 		t.Errorf("got %v", d.Checks)
 	}
@@ -236,7 +305,8 @@ func TestManyChecksShowTheFailedOnes(t *testing.T) {
 
 func TestGuidesFollowTheFilesSoFar(t *testing.T) {
 	step := sampleScene().steps(t)["engineer-headless"]
-	step.Record.State.Terms.Options.Feature, step.Record.Checkout.Touched = true, []string{"tests/note_test.py"}
+	step.Record.State.Terms.Options.Feature = true
+	engineerWrites(t, step.space, "tests/note_test.py", "pass\n")
 	if _, guides, err := step.build(); err != nil || !slices.Equal(guides, []string{"go", "python"}) {
 		t.Errorf("got %v, %v", guides, err)
 	}

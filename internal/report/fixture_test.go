@@ -59,7 +59,7 @@ func (f *fixture) open(options roles.Options) {
 	parsed, err := f.Epic.Tracker()
 	f.must(err)
 	options.Mode, options.Usual = roles.ImplementationMode, green.Command
-	f.State, _ = roles.Next(f.State, roles.Event{Kind: roles.Start, Plan: &parsed.Plan, Options: options})
+	f.State, _ = roles.Next(f.State, roles.Event{Tracker: roles.Tracker{Plan: &parsed.Plan}, Start: &roles.Start{Options: options}})
 	f.At, f.Driver = noon, epicstate.Driver{ID: "s1", Host: roles.Claude, Fired: noon}
 }
 

@@ -14,7 +14,7 @@ import (
 func finished(t *testing.T) *fixture {
 	f := newFixture(t, "- [x] One\n- [x] Two\n")
 	f.State = roles.State{
-		Mode: roles.ImplementationMode, Standing: roles.Success, Stage: roles.Building, Checks: []roles.Receipt{green},
+		Mode: roles.ImplementationMode, Status: roles.Success, Stage: roles.Implementing, Gate: roles.Gate{Whole: roles.Evidence{Checks: []roles.Receipt{green}}},
 		Terms: roles.Terms{Options: roles.Options{FromSpec: true, Feature: true}},
 		Spec:  roles.Spec{Summary: "Adds two things", Complexity: roles.Small, Missing: []string{"gone.go"}, Validation: roles.Opinion{Reviewer: "plan", Verdict: roles.Accept}},
 		Review: roles.Review{Round: roles.Round{Number: 1, Opinions: []roles.Opinion{
@@ -49,7 +49,7 @@ func TestResultOfASuccess(t *testing.T) {
 
 func TestACostThatLeavesTurnsOutSaysSo(t *testing.T) {
 	f, usd := finished(t), 0.1
-	f.State.Used.USD, f.State.Used.Unpriced = usd+usd+usd, 1
+	f.State.Spent.Used.USD, f.State.Spent.Used.Unpriced = usd+usd+usd, 1
 	wantText(t, asJSON(t, f.view().Result()), `"cost_usd":0.3}`, "The cost leaves out 1 turn ")
 	wantText(t, f.view().Markdown(), "The cost leaves out 1 turn ")
 	wantText(t, f.view().ProgressLine(), "$0.30+. The cost leaves out 1 turn ")
@@ -73,20 +73,20 @@ func TestACloneNamesNoLogOrSavedWork(t *testing.T) {
 
 func TestResultOfEachEnding(t *testing.T) {
 	for _, test := range []struct {
-		standing roles.RunStatus
-		stage    roles.Stage
-		cause    roles.Cause
-		want     []string
+		status roles.RunStatus
+		stage  roles.Stage
+		cause  roles.Cause
+		want   []string
 	}{
 		{roles.Running, roles.Planning, "", []string{`"status":null,"exit_reason":null`, `"completed":["init","explore"],"failed":[],"current":"plan"`}},
-		{roles.Paused, roles.Building, roles.AtLimit, []string{`"status":null,"exit_reason":"limit","state":"paused"`, `"current":"code"`}},
+		{roles.Paused, roles.Implementing, roles.AtLimit, []string{`"status":null,"exit_reason":"limit","state":"paused"`, `"current":"code"`}},
 		{roles.Failure, roles.Exploring, roles.ExploreEmpty, []string{
 			`"status":"FAILED","exit_reason":"explore_empty_results"`, `"completed":["init"],"failed":["explore"],"current":null`, `"severity":"critical"`}},
-		{roles.Partial, roles.Building, roles.Unfinished, []string{`"status":"PARTIAL"`, `"failed":["code"]`}},
+		{roles.Partial, roles.Implementing, roles.Unfinished, []string{`"status":"PARTIAL"`, `"failed":["code"]`}},
 	} {
 		f := newFixture(t, "- [ ] One\n")
 		f.open(roles.Options{FromSpec: true, Feature: true})
-		f.State.Status, f.State.Stage, f.State.Ending.Cause = test.standing, test.stage, test.cause
+		f.State.Status, f.State.Stage, f.State.Ending.Cause = test.status, test.stage, test.cause
 		wantText(t, asJSON(t, f.view().Result()), test.want...)
 	}
 	f := newFixture(t, "- [ ] One\n")

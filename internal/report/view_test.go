@@ -51,12 +51,9 @@ func TestRunningEpicSaysWhatHoldsItUp(t *testing.T) {
 			f.At, f.Driver.Fired = noon.Add(-time.Hour), time.Time{}
 		}, "running", "no hook has fired since the session was bound", "epicloop doctor"},
 		"usage limit": {func(f *fixture) {
-			f.Driver.Wait = epicstate.Wait{Reason: "a usage limit", Until: noon.Add(90 * time.Minute)}
+			f.State.Driver.Outage = roles.Outage{Reason: "a usage limit", Until: noon.Add(90 * time.Minute)}
 		}, "running", "waiting until 13:30: a usage limit", "epicloop watch"},
-		"success not yet proven": {func(f *fixture) {
-			f.State.Open, f.State.Status, f.Owed = false, roles.Success, roles.Moved
-		}, "running", "", "continue"},
-		"pause in the inbox": {func(f *fixture) { f.must(f.Post(roles.Event{Kind: roles.PauseAct})) }, "pausing", "a pause was asked for", ""},
+		"pause in the inbox": {func(f *fixture) { f.must(f.Post(roles.Event{Act: &roles.Act{Kind: roles.PauseAct}})) }, "pausing", "a pause was asked for", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "- [ ] One\n")
@@ -66,6 +63,18 @@ func TestRunningEpicSaysWhatHoldsItUp(t *testing.T) {
 				t.Errorf("got %s: %q; next: %s", v.Word(), v.Reason, v.Next)
 			}
 		})
+	}
+}
+
+func TestSuccessWaitsForItsRecords(t *testing.T) {
+	f := newFixture(t, "- [ ] One\n")
+	f.open(roles.Options{})
+	f.State.Open, f.State.Status, f.State.Turns, f.State.Jobs = false, roles.Success, nil, nil
+	f.must(f.Save(&f.Record))
+	f.must(f.SaveJournal(&epicstate.Journal{Seq: f.Seq}))
+	v, err := report.Open(f.Epic, noon)
+	if f.must(err); v.State != roles.Running || !strings.Contains(v.Next, "continue") {
+		t.Errorf("got %s; next: %s", v.State, v.Next)
 	}
 }
 

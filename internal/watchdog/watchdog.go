@@ -35,7 +35,8 @@ func (d Dog) Tend(ctx context.Context, epic epicstate.Epic, now time.Time) (news
 	if !failed {
 		return "", nil
 	}
-	if !record.State.Driver.Outage.Since.Equal(failure.At) {
+	// The step that files a failure also reads the inbox, where a pause may wait.
+	if !record.State.Driver.Outage.Since.Equal(failure.At) || len(epic.Inbox()) > 0 {
 		if record, err = file(ctx, epic); err != nil {
 			return "", err
 		}

@@ -3,9 +3,9 @@
 package watchdog
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -16,14 +16,10 @@ import (
 	"epicloop/roles"
 )
 
-var noon = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
+// The machine reads the real clock, so the failures begin at the present.
+var began = time.Now().UTC().Truncate(time.Second)
 
-var dog = Dog{Text: "wake up", Most: 2, Backoff: func(wakes int, reset time.Time) time.Duration {
-	if !reset.IsZero() {
-		return reset.Sub(noon)
-	}
-	return time.Minute << wakes
-}}
+var dog = Dog{Text: "wake up"}
 
 // A session is a running epic whose Codex is a script that notes its calls.
 type session struct {
@@ -34,11 +30,23 @@ type session struct {
 
 func newSession(t *testing.T, change func(*epicstate.Record)) session {
 	root := t.TempDir()
-	s := session{t, epicstate.Project{Repo: git.Repo{Root: root, Common: filepath.Join(root, ".git")}}.Epic("e"), root + "/home/sessions/2027/01/02/rollout.jsonl"}
+	t.Setenv("HOME", root)
+	t.Setenv("XDG_CONFIG_HOME", root)
+	_, initErr := git.Repo{Root: root}.Run("init", "--quiet", "--template=", "--initial-branch=main")
+	project, err := epicstate.FindProject(root)
+	if err := errors.Join(initErr, err); err != nil {
+		t.Fatal(err)
+	}
+	s := session{t, project.Epic("e"), root + "/home/sessions/2027/01/02/rollout.jsonl"}
+	s.must(s.epic.Write(epicstate.TrackerFile, []byte("- [ ] T1 · One\n")))
 	s.must(os.WriteFile(root+"/codex", []byte("#!/bin/sh\necho \"${CODEX_HOME##*/} $*\" >> \"$0.calls\"\n"), 0o755))
 	record := &epicstate.Record{
-		Version: epicstate.Version, State: roles.State{Open: true, Mode: roles.ImplementationMode, Standing: roles.Running},
-		Driver: epicstate.Driver{ID: "s1", Host: roles.Codex, Transcript: s.rollout, Sandbox: root + "/codex"},
+		State: roles.State{
+			Open: true, Mode: roles.ImplementationMode, Status: roles.Running, Stage: roles.Implementing,
+			Turns: []*roles.Turn{{Number: 1, Role: roles.Techlead, Workspace: roles.Main, Sent: began}},
+		},
+		Checkout: epicstate.Checkout{Repo: project.Repo, Head: git.Head{Branch: "main"}},
+		Driver:   epicstate.Driver{ID: "s1", Host: roles.Codex, Transcript: s.rollout, Sandbox: root + "/codex"},
 	}
 	change(record)
 	s.must(s.epic.Save(record))
@@ -53,7 +61,7 @@ func (s session) must(err error) {
 
 func (s session) fail(after time.Duration, code, before string) {
 	row := fmt.Sprintf(`{"timestamp":%q,"type":"event_msg","payload":{"type":"task_complete","error":{"message":"no","codex_error_info":%q}}}`,
-		noon.Add(after).Format(time.RFC3339), code)
+		began.Add(after).Format(time.RFC3339), code)
 	s.must(epicstate.WriteFile(s.rollout, []byte(before+row+"\n")))
 }
 
@@ -63,7 +71,7 @@ func (s session) wantWakes(after time.Duration, n int) {
 	var watchers sync.WaitGroup
 	for range 4 {
 		watchers.Go(func() {
-			_, err := dog.Tend(s.Context(), s.epic, noon.Add(after))
+			_, err := dog.Tend(s.Context(), s.epic, began.Add(after))
 			s.must(err)
 		})
 	}
@@ -75,35 +83,35 @@ func (s session) wantWakes(after time.Duration, n int) {
 }
 
 func TestEachOverloadIsAnsweredOnceUpToTheBound(t *testing.T) {
-	s := newSession(t, func(*epicstate.Record) {})
+	s := newSession(t, func(r *epicstate.Record) { r.State.Driver.Outage.Tries = 38 })
 	s.wantWakes(0, 0)
 	s.fail(0, "server_overloaded", "")
-	s.wantWakes(59*time.Second, 0)
-	s.wantWakes(time.Minute, 1)
+	s.wantWakes(9*time.Minute, 0)
+	s.wantWakes(10*time.Minute, 1)
 	s.wantWakes(time.Hour, 1)
 	s.fail(time.Hour, "server_overloaded", "")
-	s.wantWakes(61*time.Minute, 1)
-	s.wantWakes(62*time.Minute, 2)
+	s.wantWakes(69*time.Minute, 1)
+	s.wantWakes(70*time.Minute, 2)
 	s.fail(2*time.Hour, "server_overloaded", "")
 	s.wantWakes(9*time.Hour, 2)
-	if record, _ := s.epic.Load(); record.Driver.Wait.Reason != "the API failed 3 times in a row" {
-		t.Errorf("the wait is %+v", record.Driver.Wait)
+	if record, _ := s.epic.Load(); record.State.Status != roles.Paused || !strings.Contains(record.State.Ending.Reason, "failed 41 times in a row") {
+		t.Errorf("the ending is %+v", record.State.Ending)
 	}
 }
 
 func TestUsageLimitWaitsForItsReset(t *testing.T) {
 	s := newSession(t, func(*epicstate.Record) {})
 	s.fail(0, "usage_limit_exceeded", fmt.Sprintf(
-		`{"type":"event_msg","payload":{"type":"token_count","rate_limits":{"primary":{"used_percent":100,"resets_at":%d}}}}`+"\n", noon.Add(3*time.Hour).Unix()))
+		`{"type":"event_msg","payload":{"type":"token_count","rate_limits":{"primary":{"used_percent":100,"resets_at":%d}}}}`+"\n", began.Add(3*time.Hour).Unix()))
 	s.wantWakes(0, 0)
 	s.wantWakes(179*time.Minute, 0)
-	s.wantWakes(3*time.Hour, 1)
+	s.wantWakes(181*time.Minute, 1)
 }
 
 func TestSomeSessionsAreNeverWoken(t *testing.T) {
 	for name, change := range map[string]func(*epicstate.Record){
 		"paused":   func(r *epicstate.Record) { r.State.Status = roles.Paused },
-		"pausing":  func(r *epicstate.Record) { r.State.Pause = roles.AfterTask },
+		"pausing":  func(r *epicstate.Record) { r.State.Stopping = &roles.Stopping{Status: roles.Paused, AfterTasks: true} },
 		"planning": func(r *epicstate.Record) { r.State.Mode = roles.PlanningMode },
 		"headless": func(r *epicstate.Record) { r.Driver.Headless = true },
 		"claude":   func(r *epicstate.Record) { r.Driver.Host = roles.Claude },
@@ -118,7 +126,7 @@ func TestSomeSessionsAreNeverWoken(t *testing.T) {
 		s := newSession(t, func(*epicstate.Record) {})
 		s.fail(0, "server_overloaded", "")
 		s.wantWakes(0, 0)
-		s.must(s.epic.Post(roles.Event{Kind: roles.PauseAct}))
+		s.must(s.epic.Post(roles.Event{Act: &roles.Act{Kind: roles.PauseAct}}))
 		s.wantWakes(time.Hour, 0)
 	})
 	t.Run("signed out", func(t *testing.T) {

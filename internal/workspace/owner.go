@@ -204,15 +204,16 @@ func (w *Workspace) followHead(s *scan, who Actor) error {
 	if s.commit == w.Commit {
 		return nil
 	}
-	if who.isAgent() && w.TaskCommit != "" && !w.Contains(s.commit, w.TaskCommit) {
+	switch {
+	case who.isAgent() && w.TaskCommit != "" && !w.Contains(s.commit, w.TaskCommit):
 		w.dropped, w.TaskCommit, w.AgentCommits = w.TaskCommit, s.commit, nil
-	} else if who.isAgent() && s.committed && s.commit != "" {
+	case who.isAgent() && s.committed && s.commit != "":
 		commits, err := w.CommitsSince(w.TaskCommit, s.commit, w.store.Skip)
 		if err != nil {
 			return err
 		}
 		w.AgentCommits = commits
-	} else if len(w.AgentCommits) == 0 || !w.Contains(s.commit, w.TaskCommit) {
+	case len(w.AgentCommits) == 0 || !w.Contains(s.commit, w.TaskCommit):
 		w.TaskCommit, w.AgentCommits = s.commit, nil
 	}
 	if w.Commit = s.commit; s.committed || !w.Known() {

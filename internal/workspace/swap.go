@@ -51,11 +51,12 @@ func (w *Workspace) swapFiles(swaps []swap) (done, stayed []string, err error) {
 	var cleared []swap
 	for _, s := range swaps {
 		gone, err := w.moveAside(s)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, nil, err
-		} else if gone {
+		case gone:
 			cleared = append(cleared, s)
-		} else {
+		default:
 			stayed = append(stayed, s.path)
 		}
 	}

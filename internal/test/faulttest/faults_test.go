@@ -74,10 +74,13 @@ func (b *breaker) deliver(e event) reply {
 		// As "epicloop note" leaves it while a step is in progress.
 		note := fmt.Sprintf("Mind point %d.", len(b.notes))
 		b.notes[note] = 0
-		b.must(b.epic.Post(roles.Event{Kind: roles.NoteAct, Text: note}))
+		b.must(b.epic.Post(roles.Event{Act: &roles.Act{Kind: roles.NoteAct, Text: note}}))
 	}
 	_, verdict, _ := strings.Cut(e.Message, "verdict: ")
-	sort := e.Name + string(record.State.Role) + verdict[:min(len(verdict), 3)]
+	sort := e.Name + verdict[:min(len(verdict), 3)]
+	if turn := record.State.SentTurn(); turn != nil {
+		sort += string(turn.Role)
+	}
 	roll := b.rand.IntN(100)
 	if verdict == "" && b.epic.Unfinished(record) == nil && b.rand.IntN(3) == 0 {
 		roll = 99 // most faults are for the steps that have effects
@@ -102,8 +105,8 @@ func (b *breaker) deliver(e event) reply {
 		b.must(os.RemoveAll(b.path(".epic-loop/.runtime")))
 	case roll < 76 && running && b.epic.Unfinished(record) == nil:
 		b.count("all state truncated")
-		if work := record.State.Work; work != nil {
-			b.task(work.Task).orphaned = true
+		for _, a := range record.State.Attempts {
+			b.task(a.Task).orphaned = true
 		}
 		b.truncate(b.stateFiles()...)
 	}
@@ -147,7 +150,7 @@ func (b *breaker) kill(e event, sort string) reply {
 	case 1:
 		// While a task is in hand, whatever changes in the tree is part of it.
 		b.settle()
-		if journal.Ref != "" || journal.Books != nil && strings.Contains(b.git("log", "-1", "--format=%B"), "Task: "+record.State.Work.Task) {
+		if len(journal.Decision.Closed) > 0 {
 			b.personActs()
 		}
 	}

@@ -92,7 +92,7 @@ func TestEndlessCheckIsEndedWithItsChildren(t *testing.T) {
 		r := s.send(s.stop("Bound."))
 		s.settle()
 		record, err := s.epic.Load()
-		if s.must(err); r.prompt != "" || record.State.Checks[0].Result != roles.TimedOut {
+		if s.must(err); r.prompt != "" || record.State.Gate.Whole.Checks[0].Result != roles.TimedOut {
 			t.Errorf("got %+v", r)
 		}
 		s.peakMB()

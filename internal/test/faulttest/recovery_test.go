@@ -130,7 +130,7 @@ func TestUnbindIsANextStepFromAStepThatCannotBeCompleted(t *testing.T) {
 
 func TestLetterIsNotReadTwice(t *testing.T) {
 	s := boundSite(t, "", 1)
-	s.must(s.epic.Post(roles.Event{Kind: roles.NoteAct, Text: "Mind the gap."}))
+	s.must(s.epic.Post(roles.Event{Act: &roles.Act{Kind: roles.NoteAct, Text: "Mind the gap."}}))
 	path := ".git/epicloop/" + slug + "/inbox/" + s.epic.Inbox()[0].Name()
 	letter := s.read(path)
 	s.send(s.typed("continue"))

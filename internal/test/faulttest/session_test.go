@@ -206,7 +206,10 @@ func (s *session) everything() string {
 
 // answer is the model's turn.
 func (s *session) answer(prompt string) string {
-	work := s.state().Work
+	work := &roles.Attempt{}
+	if inHand := s.state().Attempts; len(inHand) > 0 {
+		work = inHand[0]
+	}
 	form, isTechlead := roles.ParseControl(prompt)
 	if !isTechlead {
 		return s.engineer(s.task(work.Task), prompt)
@@ -219,7 +222,7 @@ func (s *session) answer(prompt string) string {
 		}
 	}
 	verdict, brief := "", "Make a start."
-	if work != nil {
+	if work.Task != "" {
 		t := s.task(work.Task)
 		verdict = "verdict: accept\nsummary: Do " + t.id + "\n"
 		switch content := s.read(t.made()); {
