@@ -79,7 +79,7 @@ func (m *machine) incurable(e *APIError, tries int) Halt {
 	case Billing:
 		h.Reason, h.Remedy = e.Host+" reported a billing error", "settle that"
 	case UnknownModel:
-		if h.Reason, h.Remedy = e.Host+" does not know the model", "choose another"; m.Driver.Headless {
+		if h.Reason, h.Remedy = e.Host+" cannot use the model", "choose another with /model"; m.Driver.Headless {
 			h.Remedy = "name another with --model, --role or the task's Model"
 		}
 	case BadRequest:
