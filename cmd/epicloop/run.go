@@ -29,7 +29,7 @@ func runCommand() command {
 		name: "run", group: groupRunning,
 		summary: "Run an epic headless, with a fresh agent for each turn",
 		about: `On the default branch it works on feature/<slug>. Running it again resumes where it stopped.
-Ctrl+C once finishes the current task; twice ends the agents now.
+Ctrl+C once finishes the tasks in hand; twice ends the agents now.
 
 It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is paused or waiting.`,
 		example: "epicloop run --slug login --host claude\nepicloop run --slug login --host codex --role techlead=claude --jobs 4\n" +

@@ -65,11 +65,11 @@ func steer(c *console, slug string, act roles.Act) error {
 
 func pauseCommand() command {
 	return steering(command{
-		name: "pause", summary: "Pause after the current task",
+		name: "pause", summary: "Pause after the tasks in hand",
 		about:   "It never waits, even while a check runs. Typing stop, pause or halt in the session does the same.",
 		example: "epicloop pause\nepicloop pause --now",
 	}, func(flags *pflag.FlagSet, act *roles.Act) {
-		flags.BoolVar(&act.Now, "now", false, "pause when the agent's present turn ends")
+		flags.BoolVar(&act.Now, "now", false, "pause when the turns and checks in progress have ended")
 	})
 }
 
@@ -91,7 +91,7 @@ func noteCommand() command {
 func answerCommand() command {
 	return steering(command{
 		name: "answer", args: "TASK TEXT", minArgs: 2, maxArgs: anyNumber, summary: "Answer a held task's question and reopen it",
-		about:   "The work that was saved when the task was held is applied again when it starts.\n\n" + personsAct,
+		about:   "The work that was shelved when the task was held is applied again when it starts.\n\n" + personsAct,
 		example: `epicloop answer T3 "use PostgreSQL"`,
 	}, nil)
 }
@@ -113,7 +113,7 @@ func skipCommand() command {
 func approveCommand() command {
 	return steering(command{
 		name: "approve", summary: "Adopt the tracker's present checks, acceptance and settings",
-		about:   "A run's terms are frozen when it opens. Read the tracker's diff first: an agent may have edited it.\n\n" + personsAct,
+		about:   "A run's terms are frozen when it opens. Read the tracker's diff first: an agent may have edited it.\nIf the run waits only on findings that stand, this also accepts those.\n\n" + personsAct,
 		example: "epicloop approve\nepicloop approve --unsandboxed",
 	}, func(flags *pflag.FlagSet, act *roles.Act) {
 		flags.BoolVar(&act.Options.Unsandboxed, "unsandboxed", false, "only let checks and commit hooks run outside Codex's sandbox")
@@ -123,7 +123,7 @@ func approveCommand() command {
 func unbindCommand() command {
 	return steering(command{
 		name: "unbind", group: groupRunning, summary: "Close the run and release its session",
-		about:   "Unfinished work on the current task is shelved. The next run reads its terms\nafresh. To stop and go on later, use pause.\n\n" + personsAct,
+		about:   "Unfinished work is shelved, and restore brings it back. The next run reads its terms\nafresh. To stop and go on later, use pause.\n\n" + personsAct,
 		example: "epicloop unbind",
 	}, nil)
 }
