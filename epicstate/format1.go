@@ -3,8 +3,10 @@ package epicstate
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"time"
 
+	"epicloop/internal/secret"
 	"epicloop/roles"
 )
 
@@ -116,12 +118,18 @@ func (e Epic) upgrade(r *Record, content []byte) error {
 	}
 	old.upgradeAttempts(s)
 	old.upgradeTurn(r)
+	e.Follow(r).upgradeKeptTurn(r)
 	journal, _ := loadEither(e, journalName, func(content []byte) (*journal1, error) {
 		j := &journal1{}
 		return j, decode(content, j, &j.Version)
 	})
 	if journal != nil && journal.Version == 1 && journal.Seq == r.Seq {
 		journal.upgrade(r)
+		e.Follow(r).upgradeStatuses(s)
+	}
+	// Format 1 looked at the tree before it sent a turn, and at some later events.
+	if r.Checkout.SeenAt = r.At.UnixNano(); was.Sent && !old.SentAt.IsZero() {
+		r.Checkout.SeenAt = old.SentAt.UnixNano()
 	}
 	return nil
 }
@@ -188,6 +196,56 @@ func (old *record1) upgradeTurn(r *Record) {
 		}
 	}
 	s.Turns = []*roles.Turn{t}
+}
+
+// upgradeKeptTurn takes in the report of a headless engineer, which format 1 kept
+// in a file while the checks ran, so that the turn is not paid for twice.
+func (e Epic) upgradeKeptTurn(r *Record) {
+	var kept struct {
+		Name    string
+		Started time.Time
+		Played  struct {
+			Message string
+			Spend   Spend
+		}
+	}
+	s := &r.State
+	t := s.SentTurn()
+	content, _ := e.Read(".runtime/turns/unfed.json")
+	if t == nil || json.Unmarshal(content, &kept) != nil || kept.Name != fmt.Sprintf("%04d-%s-engineer", t.Number, t.Task) || !kept.Started.Equal(r.Started) {
+		return
+	}
+	used := roles.Usage{Turns: 1, Unpriced: 1}
+	if usage := kept.Played.Spend.Usage; usage != nil {
+		used.Tokens = usage.Total()
+	}
+	if usd := kept.Played.Spend.CostUSD; usd != nil {
+		used.USD, used.Unpriced = *usd, 0
+	}
+	a := s.Attempt(t.Task)
+	s.Turns, s.Spent.Used, a.Used = nil, s.Spent.Used.Plus(used), a.Used.Plus(used)
+	if a.Phase, a.Report, a.RedStepOwed = roles.Checking, secret.Redact(kept.Played.Message), a.TestsFirst; !a.TestsFirst {
+		a.Tries, s.Entry(a.Task).Status = a.Tries+1, roles.NeedReview
+	}
+}
+
+// upgradeStatuses takes over what a shelving that was cut off had written to the
+// tracker, which would otherwise be read as someone's edit. The machine reopens a
+// task that is skipped here, unless it depends on a failed one.
+func (e Epic) upgradeStatuses(s *roles.State) {
+	parsed, err := e.Tracker()
+	if err != nil || len(s.Attempts) == 0 || s.Attempts[0].GivenUp == nil {
+		return
+	}
+	a := s.Attempts[0]
+	for _, task := range parsed.Plan.Tasks {
+		entry := s.Entry(task.ID)
+		givenUp := task.ID == a.Task && task.Status == a.GivenUp.Status
+		skippedForIt := task.Status == roles.Skipped && a.GivenUp.Status == roles.Failed
+		if entry != nil && entry.Status.Open() && (givenUp || skippedForIt) {
+			entry.Status = task.Status
+		}
+	}
 }
 
 // upgrade carries over a verdict whose commit or shelving was cut off, as the

@@ -68,6 +68,8 @@ type Checkout struct {
 	// Seen is the tree at the last look, and Base the same without the task's work.
 	Seen string `json:"seen,omitempty"`
 	Base string `json:"base,omitempty"`
+	// SeenAt is the time of that look, in nanoseconds.
+	SeenAt int64 `json:"seenAt,omitempty"`
 	// Uncommitted is true if Seen holds anything that the head does not.
 	Uncommitted bool `json:"uncommitted,omitempty"`
 	// Touched and TurnOf come from format 1, and last until the first look. They are

@@ -27,15 +27,6 @@ type Change struct {
 	Old, New File
 }
 
-// Reversed returns the changes that undo these.
-func Reversed(changes []Change) []Change {
-	undo := make([]Change, len(changes))
-	for i, c := range changes {
-		undo[i] = Change{c.Path, c.New, c.Old}
-	}
-	return undo
-}
-
 // Paths returns the paths of changes.
 func Paths(changes []Change) []string {
 	paths := make([]string, len(changes))

@@ -58,7 +58,7 @@ func (f facts) openMain() (*workspace.Workspace, error) {
 			return nil, err
 		}
 	}
-	return w, w.Resume(workspace.Memory{Commit: c.Head.Commit, Base: c.Base, Tree: c.Seen, At: f.Record.At.UnixNano(), Owner: func(path string) workspace.Actor {
+	return w, w.Resume(workspace.Memory{Commit: c.Head.Commit, Base: c.Base, Tree: c.Seen, At: c.SeenAt, Owner: func(path string) workspace.Actor {
 		if slices.Contains(c.Touched, path) {
 			return workspace.Engineer
 		}

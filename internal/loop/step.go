@@ -227,7 +227,8 @@ func (s *Step) remember(w *workspace.Workspace) {
 	}
 	s.loop.out.Notices, w.Notices = append(s.loop.out.Notices, w.Notices...), nil
 	if c := &s.Record.Checkout; w.Root == s.Epic.Root && w.Known() {
-		c.Head.Commit, c.Seen, c.Base, c.Uncommitted, c.Touched, c.TurnOf = w.Commit, w.Tree, w.Base, !w.Clean(), nil, ""
+		c.Head.Commit, c.Seen, c.SeenAt, c.Base = w.Commit, w.Tree, w.At, w.Base
+		c.Uncommitted, c.Touched, c.TurnOf = !w.Clean(), nil, ""
 	}
 }
 

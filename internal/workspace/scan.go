@@ -145,7 +145,7 @@ func (w *Workspace) findCandidates(s *scan, listed []git.Listed, commits []git.C
 			seen.uncovered = !known && w.Known() && seen.stamp.changed < w.At
 		}
 		settled := seen.stamp == f.stamp && (seen.stamp.changed < w.At-clockTick || seen.stamp.size > bigFile) && !f.now.Git.IsSubmodule()
-		sameListing := f.now.Git.Exists() == (!ignored && (seen.info != nil || l.Sparse)) || f.now.onDisk() && !f.now.read()
+		sameListing := f.now.Git.Exists() == (!ignored && (seen.info != nil || l.Sparse)) || seen.info != nil && f.now.onDisk() && !f.now.read()
 		if !known || !settled || !sameListing || seen.head != f.head || seen.staged != f.staged {
 			candidate := seen
 			s.seen[l.Path] = &candidate

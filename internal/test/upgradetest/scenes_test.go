@@ -25,6 +25,8 @@ type scene struct {
 	wayOn []string
 	// noted is true if a person's note has not reached the techlead yet.
 	noted bool
+	// further has the status of each task that had got further than the release showed.
+	further map[string]string
 }
 
 const (
@@ -136,7 +138,7 @@ func scenes() []scene {
 			r.killAt("git", commit, "")
 			r.playUntil("", 1)
 		},
-		commits: []string{twice, "new", "new"}, wayOn: []string{"retry T2"},
+		commits: []string{twice, "new", "new"}, wayOn: []string{"retry T2"}, further: map[string]string{"T2": "failed", "T3": "skipped"},
 	}, {
 		name: "killed_in_checks", about: "A headless run was killed in the checks after a finished turn at T2. A note is in the inbox.",
 		record: func(r *recorder) {
@@ -147,7 +149,7 @@ func scenes() []scene {
 				}
 			})
 		},
-		flags: headless(), commits: []string{twice, "old 1", "new"}, noted: true,
+		flags: headless(), commits: []string{twice, "old 1", "new"}, noted: true, further: map[string]string{"T2": "need-review"},
 	}, {
 		name: "wave", about: "A run with two jobs was killed in a wave: T1 and T2 are built, T3 is half built in its worktree, and T4 needs them all.",
 		record: func(r *recorder) {
@@ -160,6 +162,7 @@ func scenes() []scene {
 			})
 		},
 		flags: headless("--jobs", "2"), commits: []string{"old 1", "old 1", "(old 1,)?new", "new"},
+		further: map[string]string{"T1": "need-review", "T2": "need-review"},
 	}, {
 		name: "planning", about: "A run from a spec was killed in the planner's turn, with the plan written.",
 		record: func(r *recorder) {

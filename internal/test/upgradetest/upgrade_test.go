@@ -54,6 +54,9 @@ func TestFormat1OpensAndCarriesOn(t *testing.T) {
 			if trees := u.Git("worktree", "list"); strings.Count(trees, "\n") != 1 {
 				t.Errorf("a worktree was left:\n%s", trees)
 			}
+			if alarm := regexp.MustCompile(`.*(stayed|no longer ignores|changes of yours|removed or deferred).*`).FindString(strings.Join(u.trace, "\n")); alarm != "" {
+				t.Errorf("a false alarm: %s", alarm)
+			}
 			if scene.noted != (u.heard == 1) || u.heard > 1 {
 				t.Errorf("the note was in %d prompts", u.heard)
 			}
@@ -88,8 +91,15 @@ func spending(s *blackbox.Site) spent {
 
 // expectOpens looks at the run in every way, and wants to see what the release saw.
 func (u *upgrade) expectOpens() {
-	status := u.Status()
-	if status.State != u.was.Status.State || status.Cause != u.was.Status.Cause || !reflect.DeepEqual(status.Tasks, u.was.Status.Tasks) {
+	status, tasks := u.Status(), slices.Clone(u.was.Status.Tasks)
+	for i := range tasks {
+		if further, ok := u.further[tasks[i].ID]; ok {
+			if tasks[i].Status = further; further == "need-review" {
+				tasks[i].Attempts++
+			}
+		}
+	}
+	if status.State != u.was.Status.State || status.Cause != u.was.Status.Cause || !reflect.DeepEqual(status.Tasks, tasks) {
 		u.Errorf("the status was\n%+v\nand is\n%+v", u.was.Status, status)
 	}
 	if now := spending(u.Site); now != u.was.Spent {
