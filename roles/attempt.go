@@ -98,6 +98,7 @@ func (m *machine) begin(e *Entry, brief string, alone bool) {
 	if e.Phase != "" && len(m.ids(untouched)) == len(m.Tasks) {
 		m.out.PhaseBegun = e.Phase
 	}
+	alone = alone || e.Saved && len(m.Gate.Stayed) > 0 // some of its work may have stayed in Main
 	m.LastID++
 	a := &Attempt{ID: m.LastID, Task: e.ID, Phase: Building, Alone: alone, Restore: e.Saved, Brief: brief, TestsFirst: m.TestsFirst(e)}
 	m.Attempts, m.out.Begun, e.Status = append(m.Attempts, a), append(m.out.Begun, e.ID), Doing

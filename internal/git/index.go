@@ -157,8 +157,11 @@ func (x *Index) addFrom(dir string, paths []string) error {
 func (x *Index) AddContents(contents map[string][]byte) error {
 	dir, paths := filepath.Join(x.dir, "files"), make([]string, 0, len(contents))
 	for path, content := range contents {
-		file := filepath.Join(dir, filepath.FromSlash(path))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content, 0o644)); err != nil {
+		file, mode := filepath.Join(dir, filepath.FromSlash(path)), fs.FileMode(0o644)
+		if info, err := os.Stat(filepath.Join(x.repo.Root, filepath.FromSlash(path))); err == nil {
+			mode = info.Mode().Perm() // which the file keeps when it is written
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content, mode)); err != nil {
 			return err
 		}
 		paths = append(paths, path)

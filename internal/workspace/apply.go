@@ -48,10 +48,13 @@ func (w *Workspace) Export() Work {
 }
 
 // Apply merges work into the tree, as the task's files. If that cannot be done it
-// changes nothing, and says why. After a crash it can be called again.
+// changes no file, and says why. After a crash it can be called again.
 func (w *Workspace) Apply(work Work) (problem string, err error) {
 	if work.tree == "" {
 		return "", nil
+	}
+	if err := w.reclaim(work); err != nil {
+		return "", err
 	}
 	merged, clean, err := w.Merge(work.base, w.Base, work.tree)
 	if err != nil || !clean {
@@ -112,6 +115,26 @@ func (w *Workspace) Apply(work Work) (problem string, err error) {
 		problem = prose.Paths(stayed) + " could not be written"
 	}
 	return problem, w.save()
+}
+
+// reclaim gives the task those files of its work that the tree has already, uncommitted,
+// such as ones that stayed when it was shelved. Otherwise its commit would lack them.
+func (w *Workspace) reclaim(work Work) error {
+	if w.Clean() {
+		return nil
+	}
+	changes, err := w.Changes(work.base, work.tree, w.store.Skip)
+	if err != nil {
+		return err
+	}
+	return w.reassign(func(changing func(string, *file)) {
+		for _, c := range changes {
+			if f := w.files[c.Path]; f != nil && !f.isTasks() && f.now.Git == c.New && f.head != c.New {
+				changing(c.Path, f)
+				f.change = &change{Owner: tasks, Before: throughGit(c.Old), Undo: f.now, Committed: f.head, Judged: &c.Old}
+			}
+		}
+	})
 }
 
 // CopyFolder writes the files that a tree has below a folder, where the person's

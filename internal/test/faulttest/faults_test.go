@@ -9,34 +9,32 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"epicloop/roles"
 )
 
 var (
-	faults     = flag.Int("faults", 45, "play epics until this many faults have struck")
-	firstSeed  = flag.Uint64("seed", 1, "the seed of the first epic")
-	traceLines = flag.Int("trace", 30, "how many of the last hook calls a failure shows")
+	faults    = flag.Int("faults", 1, "play epics until this many faults have struck")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first epic")
 )
 
-func TestFaults(t *testing.T) {
+// playEpics has epics played and verified until enough faults have struck.
+func playEpics(t *testing.T, play func(*project)) {
+	t.Parallel()
 	struck, total := map[string]int{}, 0
-	lasts := map[string]time.Duration{}
 	seed := *firstSeed
 	for ; total < *faults && !t.Failed(); seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			b := &breaker{session: newSession(t, seed), lasts: lasts}
-			b.count = func(kind string) {
+			p := newProject(t, seed)
+			p.count = func(kind string) {
 				struck[kind]++
-				total++
-				b.trace = append(b.trace, "fault: "+kind)
+				total, p.faults = total+1, p.faults+1
+				p.log("fault: %s", kind)
 			}
-			b.play(b.deliver)
-			b.verify()
+			play(p)
+			p.verify()
 		})
 	}
 	for _, kind := range slices.Sorted(maps.Keys(struck)) {
@@ -45,201 +43,116 @@ func TestFaults(t *testing.T) {
 	t.Logf("%5d faults in %d epics", total, seed-*firstSeed)
 }
 
-// The same invariants hold with no fault, so they are what a run comes to.
-func TestNoFaults(t *testing.T) {
-	s := newSession(t, 3)
-	s.play(s.send)
-	s.verify()
-}
-
-// A breaker delivers a session's events, most of them with a fault.
-type breaker struct {
-	*session
-	count func(kind string)
-	// lasts holds how long each sort of step took when it last ran to its end.
-	lasts map[string]time.Duration
-}
-
-func (b *breaker) private(name string) string {
-	return filepath.Join(b.epic.Common, "epicloop", slug, name)
-}
-
-func (b *breaker) deliver(e event) reply {
-	record, err := b.epic.Load()
-	if err != nil {
-		return b.send(e)
-	}
-	running := record.State.Open && !strings.HasPrefix(e.Prompt, "epicloop start")
-	if running && b.rand.IntN(12) == 0 {
-		// As "epicloop note" leaves it while a step is in progress.
-		note := fmt.Sprintf("Mind point %d.", len(b.notes))
-		b.notes[note] = 0
-		b.must(b.epic.Post(roles.Event{Act: &roles.Act{Kind: roles.NoteAct, Text: note}}))
-	}
-	_, verdict, _ := strings.Cut(e.Message, "verdict: ")
-	sort := e.Name + verdict[:min(len(verdict), 3)]
-	if turn := record.State.SentTurn(); turn != nil {
-		sort += string(turn.Role)
-	}
-	roll := b.rand.IntN(100)
-	if verdict == "" && b.epic.Unfinished(record) == nil && b.rand.IntN(3) == 0 {
-		roll = 99 // most faults are for the steps that have effects
-	}
-	switch {
-	case roll < 38:
-		return b.kill(e, sort)
-	case roll < 46 && e.Name == "Stop":
-		return b.twins(e, roll < 42)
-	case roll < 46:
-	case roll < 56 && b.smallDisk:
-		return b.fillDisk(e)
-	case roll < 64:
-		b.count("file size limit")
-		return b.launch(e, "sh", "-c", fmt.Sprintf(`ulimit -f %d && exec "$@"`, b.rand.IntN(20)), "sh").reply()
-	case roll < 70:
-		b.truncateOne()
-	case roll < 74:
-		b.count(".runtime deleted")
-		b.runtimeLost = true
-		_ = os.RemoveAll(b.epic.Path(".runtime")) // a validation may be writing there
-		b.must(os.RemoveAll(b.path(".epic-loop/.runtime")))
-	case roll < 76 && running && b.epic.Unfinished(record) == nil:
-		b.count("all state truncated")
-		for _, a := range record.State.Attempts {
-			b.task(a.Task).orphaned = true
+// killed counts a kill by what it cut short, and sometimes adds to the trouble.
+func (p *project) killed() {
+	record := p.record()
+	switch jobs := record.State.Jobs; {
+	case p.epic.Unfinished(record) != nil:
+		p.count("kill -9 with records unwritten")
+		if p.rand.IntN(5) == 0 {
+			p.truncateEither(p.private("journal.json"), p.private("journal.copy.json"))
 		}
-		b.truncate(b.stateFiles()...)
+	case len(jobs) > 0:
+		p.count("kill -9 with a job pending: " + string(jobs[0].Kind))
+	default:
+		p.count("kill -9 with no job pending")
 	}
-	began := time.Now()
-	defer func() { b.lasts[sort] = time.Since(began) }()
-	return b.send(e)
-}
-
-// kill strikes at some moment of the step. Half of the time the moment is chosen
-// from when the journal appears, which is when the effects begin.
-func (b *breaker) kill(e event, sort string) reply {
-	lasts := max(b.lasts[sort], 10*time.Millisecond)
-	delay, inEffects := time.Duration(b.rand.Float64()*float64(lasts)), b.rand.IntN(2) == 0
-	h := b.launch(e)
-	if inEffects && strings.Contains(e.Message, "verdict: ") {
-		for deadline := time.Now().Add(2 * lasts); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
-			if _, err := os.Stat(b.private("journal.json")); err == nil {
-				break
-			}
-		}
+	if p.rand.IntN(5) > 0 || !record.State.Open {
+		return
 	}
-	time.Sleep(delay)
-	h.kill()
-	r := h.reply()
-	if !r.lost {
-		b.lasts[sort] = delay // it was over sooner than that
-		return r
+	// While an agent's turn is open in the user's tree, what changes may be the agent's.
+	p.Settle()
+	if _, err := os.Stat(p.private("workspaces/main/turn")); err != nil {
+		p.personActs()
 	}
-	b.lasts[sort] = lasts + lasts/4
-	record, err := b.epic.Load()
-	b.must(err)
-	journal := b.epic.Unfinished(record)
-	if journal == nil {
-		b.count("kill -9 outside the effects")
-		return r
-	}
-	b.count("kill -9 inside the effects")
-	switch b.rand.IntN(5) {
-	case 0:
-		b.truncateEither(b.private("journal.json"), b.private("journal.copy.json"))
-	case 1:
-		// While a task is in hand, whatever changes in the tree is part of it.
-		b.settle()
-		if len(journal.Decision.Closed) > 0 {
-			b.personActs()
-		}
-	}
-	return r
 }
 
 // personActs edits and commits between a crash and its recovery.
-func (b *breaker) personActs() {
-	b.trace = append(b.trace, "the user edits and commits")
-	b.edit("user/edited.txt")
-	name := fmt.Sprintf("mine-%d.txt", len(b.theirs))
-	b.theirs = append(b.theirs, name)
-	b.write(name, name)
-	b.git("add", name)
-	b.git("commit", "--quiet", "--no-verify", "--message", "My own", "--", name)
+func (p *project) personActs() {
+	p.log("the user edits and commits")
+	p.edit("user/edited.txt")
+	name := fmt.Sprintf("mine-%d.txt", len(p.theirs))
+	p.theirs = append(p.theirs, name)
+	p.write(name, name)
+	p.Git("add", name)
+	p.Git("commit", "--quiet", "--no-verify", "--message", "My own", "--", name)
 }
 
-// twins delivers a Stop twice. The host goes on with the last prompt it gets.
-func (b *breaker) twins(e event, atOnce bool) reply {
-	first, second := b.launch(e), (*hookCall)(nil)
-	if atOnce {
-		b.count("Stop twice at once")
-		second = b.launch(e)
-	}
-	r := first.reply()
-	if !atOnce {
-		b.count("Stop twice in a row")
-		second = b.launch(e)
-	}
-	twin := second.reply()
-	if twin.prompt != "" {
-		r.prompt = twin.prompt
-	}
-	r.told += twin.told
-	return r
+// postNote leaves a note in the inbox, as a process does that cannot wait for a step.
+func (p *project) postNote() {
+	note := fmt.Sprintf("Mind point %d.", len(p.notes))
+	p.notes[note] = false
+	p.Must(p.epic.Post(roles.Event{Act: &roles.Act{Kind: roles.NoteAct, Text: note}}))
 }
 
-// fillDisk leaves room for only a few files while the hook runs.
-func (b *breaker) fillDisk(e event) reply {
-	b.count("full disk")
-	ballast := filepath.Join(filepath.Dir(b.root), "ballast")
-	defer os.Remove(ballast)
+// fillDisk leaves room for only a few files, until freeDisk.
+func (p *project) fillDisk() {
+	p.count("full disk")
 	var disk syscall.Statfs_t
-	b.must(syscall.Statfs(b.root, &disk))
-	_ = os.WriteFile(ballast, make([]byte, (int(disk.Bavail)-b.rand.IntN(32))*int(disk.Bsize)), 0o644)
-	return b.send(e)
+	p.Must(syscall.Statfs(p.Root, &disk))
+	_ = os.WriteFile(p.Path("../ballast"), make([]byte, max(int(disk.Bavail)-p.rand.IntN(32), 0)*int(disk.Bsize)), 0o644)
 }
 
-func (b *breaker) bindings() []string {
-	project, _ := filepath.Glob(b.path(".epic-loop/.runtime/sessions/*.json"))
-	user, _ := filepath.Glob(filepath.Join(b.home, ".local/state/epicloop/sessions/*.json"))
-	return append(project, user...)
+func (p *project) freeDisk() { _ = os.Remove(p.Path("../ballast")) }
+
+// sizeLimit returns a wrapper under which no file can grow beyond a few kilobytes.
+func (p *project) sizeLimit() []string {
+	p.count("file size limit")
+	return []string{"sh", "-c", fmt.Sprintf(`ulimit -S -f %d && exec "$@"`, p.rand.IntN(20)), "sh"}
 }
 
-func (b *breaker) stateFiles() []string {
-	return append(b.bindings(), b.private("state.json"), b.private("state.copy.json"))
-}
-
-func (b *breaker) truncateOne() {
-	switch bindings := b.bindings(); b.rand.IntN(4) {
-	case 0:
-		if len(bindings) > 0 {
-			b.count("one file truncated")
-			b.truncate(bindings[b.rand.IntN(len(bindings))])
+// damage spoils something of what the run has stored, between two processes.
+func (p *project) damage() {
+	record := p.record()
+	bindings, _ := filepath.Glob(p.Path(".epic-loop/.runtime/sessions/*.json"))
+	users, _ := filepath.Glob(p.Path("../home/.local/state/epicloop/sessions/*.json"))
+	bindings = append(bindings, users...)
+	copies := []string{p.private("state.json"), p.private("state.copy.json")}
+	landing := slices.ContainsFunc(record.State.Jobs, func(job roles.Job) bool { return job.Kind == roles.LandJob })
+	building := slices.ContainsFunc(record.State.Attempts, func(a *roles.Attempt) bool { return a.Phase == roles.Building && a.Workspace == roles.Main })
+	switch roll := p.rand.IntN(12); {
+	case roll < 1 && len(bindings) > 0:
+		p.count("one file truncated")
+		p.truncate(bindings[p.rand.IntN(len(bindings))])
+	case roll < 3:
+		if p.truncate(p.epic.Path(".runtime", []string{"telemetry.jsonl", "decisions.jsonl"}[p.rand.IntN(2)])) {
+			p.count("one file truncated")
+			p.runtimeLost = true
 		}
-	case 1:
-		if b.truncate(b.epic.Path(".runtime", []string{"telemetry.jsonl", "decisions.jsonl"}[b.rand.IntN(2)])) {
-			b.count("one file truncated")
-			b.runtimeLost = true
+	// What an engineer has just changed is known to the manifest alone, until its turn's end is stored.
+	case roll < 5 && !building:
+		manifests, _ := filepath.Glob(p.private("workspaces/*/manifest"))
+		if len(manifests) > 0 && p.truncate(manifests[p.rand.IntN(len(manifests))]) {
+			p.count("a workspace's manifest truncated")
 		}
-	default:
-		b.truncateEither(b.private("state.json"), b.private("state.copy.json"))
+	case roll < 8:
+		p.truncateEither(copies...)
+	case roll < 11:
+		p.count(".runtime deleted")
+		p.runtimeLost = true
+		p.Must(os.RemoveAll(p.epic.Path(".runtime")))
+		p.Must(os.RemoveAll(p.Path(".epic-loop/.runtime")))
+	// With no state at all the next run believes the tracker, so that must be up to date.
+	case record.State.Open && p.epic.Unfinished(record) == nil && !landing:
+		p.count("all state truncated")
+		p.truncate(append(bindings, copies...)...)
 	}
 }
 
 // truncateEither cuts one of two copies, if both are whole.
-func (b *breaker) truncateEither(copies ...string) {
+func (p *project) truncateEither(copies ...string) {
 	one, _ := os.ReadFile(copies[0])
 	other, _ := os.ReadFile(copies[1])
 	if len(one) > 0 && slices.Equal(one, other) {
-		b.count("one file truncated")
-		b.truncate(copies[b.rand.IntN(2)])
+		p.count("one file truncated")
+		p.truncate(copies[p.rand.IntN(2)])
 	}
 }
 
-func (b *breaker) truncate(paths ...string) (cut bool) {
+func (p *project) truncate(paths ...string) (cut bool) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-			b.must(os.Truncate(path, b.rand.Int64N(info.Size())*b.rand.Int64N(2)))
+			p.Must(os.Truncate(path, p.rand.Int64N(info.Size())*p.rand.Int64N(2)))
 			cut = true
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"epicloop/epicstate/tracker"
+	"epicloop/internal/test/blackbox"
 	"epicloop/roles"
 )
 
@@ -21,14 +22,14 @@ func boundSite(t testing.TB, check string, checkMinutes float64) *site {
 		trackerPath: fmt.Sprintf("---\nverify: . ./check.sh\nlimits: {check-minutes: %g}\n---\n- [ ] T1 · One\n- [ ] T2 · Two\n", checkMinutes),
 		"check.sh":  check,
 	})
-	s.run(binary, "bind", "--session", "s1")
+	s.Epicloop("bind", "--session", "s1")
 	return s
 }
 
 func (s *site) await(name string) {
 	s.Helper()
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(2 * time.Millisecond) {
-		if _, err := os.Stat(s.path(name)); err == nil {
+		if _, err := os.Stat(s.Path(name)); err == nil {
 			return
 		} else if time.Now().After(deadline) {
 			s.Fatal(err)
@@ -42,8 +43,8 @@ const notePeak = "{ sed -n 's/^VmHWM://p' /proc/$PPID/status || ps -o rss= -p $P
 
 func (s *site) peakMB() float64 {
 	s.Helper()
-	kb, err := strconv.Atoi(strings.Trim(s.read(".git/peak"), " \t\nkB"))
-	s.must(err)
+	kb, err := strconv.Atoi(strings.Trim(s.Read(".git/peak"), " \t\nkB"))
+	s.Must(err)
 	if kb > 50<<10 {
 		s.Errorf("the hook took %d KB", kb)
 	}
@@ -63,7 +64,7 @@ func TestFloodOfOutputCostsLittleMemory(t *testing.T) {
 	t.Parallel()
 	for name, check := range floods(100 << 20) {
 		s := boundSite(t, check, 10)
-		if r := s.send(s.stop("Bound.")); r.prompt == "" {
+		if r := s.send(s.stop("Bound.")); r.Prompt == "" {
 			t.Fatalf("%s: %+v", name, r)
 		}
 		s.peakMB()
@@ -90,9 +91,8 @@ func TestEndlessCheckIsEndedWithItsChildren(t *testing.T) {
 		t.Parallel()
 		s := boundSite(t, endless, 0.03)
 		r := s.send(s.stop("Bound."))
-		s.settle()
-		record, err := s.epic.Load()
-		if s.must(err); r.prompt != "" || record.State.Gate.Whole.Checks[0].Result != roles.TimedOut {
+		s.Settle()
+		if r.Prompt != "" || s.record().State.Gate.Whole.Checks[0].Result != roles.TimedOut {
 			t.Errorf("got %+v", r)
 		}
 		s.peakMB()
@@ -102,10 +102,10 @@ func TestEndlessCheckIsEndedWithItsChildren(t *testing.T) {
 		s := boundSite(t, endless, 10)
 		h := s.launch(s.stop("Bound."))
 		s.await(".git/peak")
-		if h.kill(); !h.reply().lost {
+		if blackbox.Kill(h.Cmd); !h.Reply().Killed {
 			t.Error("the hook had ended by itself")
 		}
-		s.settle()
+		s.Settle()
 	})
 }
 
@@ -120,7 +120,7 @@ func excesses() map[string]excess {
 		return excess{refusal, func(s *site) func() string {
 			s.write(trackerPath, src())
 			return func() string {
-				out, err := s.command(binary, "lint").CombinedOutput()
+				out, err := s.Command("epicloop", "lint").CombinedOutput()
 				if err == nil {
 					s.Error("lint passed")
 				}
@@ -134,7 +134,7 @@ func excesses() map[string]excess {
 		"tracker depth": plan("32", func() string { return "- [ ] A task\n\n" + strings.Repeat("- ", 100_000) + "deep\n" }),
 		"event bytes": {"32 MB", func(s *site) func() string {
 			e := s.stop(strings.Repeat("x", 32<<20))
-			return func() string { return s.send(e).told }
+			return func() string { return s.send(e).Told }
 		}},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"epicloop/epicstate"
@@ -14,122 +15,145 @@ import (
 )
 
 // verify holds a finished epic to what it would have come to with no fault.
-func (s *session) verify() {
-	s.settle()
+func (p *project) verify() {
+	p.Settle()
 	want := roles.Success
-	for _, t := range s.tasks {
-		s.verifyTask(t)
+	for _, t := range p.tasks {
+		p.verifyTask(t)
 		if t.fate == failed {
 			want = roles.Partial
 		}
 	}
-	if state := s.state(); state.Status != want {
-		s.Errorf("the run is %s (%s), want %s", state.Status, state.Ending.Reason, want)
+	if state := p.record().State; state.Status != want {
+		p.Errorf("the run is %s (%s), want %s", state.Status, state.Ending.Reason, want)
 	}
-	s.once(epicstate.LogFile, "Part 1: ")
-	s.once(epicstate.LogFile, "Part 2: ")
-	s.verifyUsersWork()
-	s.verifyTelemetry()
-	s.must(filepath.WalkDir(s.root, func(path string, entry fs.DirEntry, err error) error {
-		ours := strings.HasPrefix(path, s.path(".git/epicloop")) // the system frees these locks
+	p.once(epicstate.LogFile, "Part 1: ")
+	p.once(epicstate.LogFile, "Part 2: ")
+	p.verifyUsersWork()
+	p.verifyTelemetry()
+	state := &p.record().State
+	for note, shown := range p.notes {
+		if !shown && p.restarts == 0 && len(p.epic.Inbox()) == 0 && !slices.Contains(state.UnreadNotes(), note) {
+			p.Errorf("the note %q is lost", note)
+		}
+	}
+	if list := p.Git("worktree", "list"); strings.Count(list, "\n")-strings.Count(list, "prunable") != 1 {
+		p.Errorf("scratch trees were left behind:\n%s", list)
+	}
+	p.Must(filepath.WalkDir(p.Root, func(path string, entry fs.DirEntry, err error) error {
+		ours := strings.HasPrefix(path, p.Path(".git/epicloop")) // the system frees these locks
 		if err == nil && !ours && (strings.HasSuffix(path, ".lock") || strings.HasPrefix(entry.Name(), ".tmp-")) {
-			s.Errorf("%s was left behind", path)
+			p.Errorf("%s was left behind", path)
 		}
 		return err
 	}))
-	s.git("fsck", "--no-dangling")
-	if out, err := s.command(binary, "debug", "--replay").CombinedOutput(); err != nil && len(s.read(s.epic.Rel(".runtime/decisions.jsonl"))) > 0 {
-		s.Errorf("debug --replay: %v\n%s", err, out)
+	p.Git("fsck", "--no-dangling")
+	if out, err := p.Command("epicloop", "debug", "--replay").CombinedOutput(); err != nil && len(p.Read(p.epic.Rel(".runtime/decisions.jsonl"))) > 0 {
+		p.Errorf("debug --replay: %v\n%s", err, out)
 	}
 }
 
-func (s *session) once(book, text string) {
-	s.Helper()
-	if content := s.read(s.epic.Rel(book)); strings.Count(content, text) != 1 {
-		s.Errorf("%s has %q %d times:\n%s", book, text, strings.Count(content, text), content)
+func (p *project) once(book, text string) {
+	p.Helper()
+	if content := p.Read(p.epic.Rel(book)); strings.Count(content, text) != 1 {
+		p.Errorf("%s has %q %d times:\n%s", book, text, strings.Count(content, text), content)
 	}
 }
 
-func (s *session) verifyTask(t *task) {
+func (p *project) verifyTask(t *task) {
 	status, commits := roles.Done, 1
 	if t.fate == failed {
 		status, commits = roles.Failed, 0
 	}
-	if got := s.git("log", "--format=%s", "--grep=^Task: "+t.id+"$"); got != strings.Repeat("Do "+t.id+"\n", commits) {
-		s.Errorf("%s (%s) has the commits %q", t.id, t.fate, got)
+	if got := p.Git("log", "--format=%s", "--grep=^Task: "+t.id+"$"); got != strings.Repeat("Do "+t.id+"\n", commits) {
+		p.Errorf("%s (%s) has the commits %q", t.id, t.fate, got)
 	}
-	tracker, err := s.epic.Tracker()
-	s.must(err)
-	handoff, err := s.epic.Handoff(t.id)
-	s.must(err)
+	tracker, err := p.epic.Tracker()
+	p.Must(err)
+	handoff, err := p.epic.Handoff(t.id)
+	p.Must(err)
 	if got := tracker.Plan.Task(t.id).Status; got != status || handoff == nil || handoff.Status != status {
-		s.Fatalf("%s is %s in the tracker, want %s; its handoff: %+v", t.id, got, status, handoff)
+		p.Fatalf("%s is %s in the tracker, want %s; its handoff: %+v", t.id, got, status, handoff)
 	}
-	s.once(epicstate.LogFile, fmt.Sprintf(" - %s %s\n", t.id, status))
-	s.once(epicstate.DecisionsFile, "Choice for "+t.id)
-	s.once(epicstate.RisksFile, "Danger in "+t.id)
+	p.once(epicstate.LogFile, fmt.Sprintf(" - %s %s\n", t.id, status))
+	p.once(epicstate.DecisionsFile, "Choice for "+t.id)
+	p.once(epicstate.RisksFile, "Danger in "+t.id)
 	if t.fate == asked && t.answered {
-		s.once(epicstate.LogFile, t.id+" answered\n")
+		p.once(epicstate.LogFile, t.id+" answered\n")
 	}
-	made, edited, deleted := s.read(t.made()), s.read(t.edited()), s.read(t.deleted())
+	made, edited, deleted := p.Read(t.made()), p.Read(t.edited()), p.Read(t.deleted())
+	if n := strings.Count(p.Git("show", "HEAD:"+sharedFile), t.id); t.shares && n != 1 {
+		p.Errorf("%s names %s %d times", sharedFile, t.id, n)
+	}
 	if t.fate != failed {
 		if !strings.Contains(made, "begun "+t.id) || edited != made || deleted != "" {
-			s.Errorf("the work of %s is not in place: %q, %.40q, %q", t.id, made, edited, deleted)
+			p.Errorf("the work of %s is not in place: %q, %.40q, %q", t.id, made, edited, deleted)
 		}
 		return
 	}
-	if saved := s.git("show", handoff.SavedRef+":"+t.made()); !strings.Contains(saved, "begun "+t.id) {
-		s.Errorf("%s holds %q", handoff.SavedRef, saved)
+	if saved := p.Git("show", handoff.SavedRef+":"+t.made()); !strings.Contains(saved, "begun "+t.id) {
+		p.Errorf("%s holds %q", handoff.SavedRef, saved)
 	}
-	if !t.orphaned && (made != "" || edited != strings.Repeat("as it was\n", 600) || deleted == "") {
-		s.Errorf("the work of %s was not taken back: %q, %.40q, %q", t.id, made, edited, deleted)
+	if made == "" && edited == strings.Repeat("as it was\n", 600) && deleted != "" {
+		return
+	}
+	// Commits stay, and so does what changed in a turn that was cut off. The run must know.
+	stayed := strings.Join(p.record().State.Gate.Stayed, "\n")
+	if p.restarts == 0 && (!strings.Contains(stayed, "When "+t.id) || !t.commits && p.faults == 0) {
+		p.Errorf("the work of %s was not taken back: %q, %.40q, %q", t.id, made, edited, deleted)
 	}
 }
 
 // verifyUsersWork also shows that all else is committed and nothing strayed.
-func (s *session) verifyUsersWork() {
-	for name, want := range s.users {
-		if got := s.read(name); got != want {
-			s.Errorf("the user's %s is %q, want %q", name, got, want)
+func (p *project) verifyUsersWork() {
+	for name, want := range p.users {
+		if got := p.Read(name); got != want {
+			p.Errorf("the user's %s is %q, want %q", name, got, want)
 		}
 	}
-	for _, name := range s.theirs {
-		if got := s.git("show", "HEAD:"+name); got != name {
-			s.Errorf("the user's commit of %s now has %q", name, got)
+	for _, name := range p.theirs {
+		if got := p.Git("show", "HEAD:"+name); got != name {
+			p.Errorf("the user's commit of %s now has %q", name, got)
 		}
 	}
-	if got := s.git("ls-files", "--stage", "user"); got != s.staged {
-		s.Errorf("the user has staged\n%swant\n%s", got, s.staged)
+	if got := p.Git("ls-files", "--stage", "user"); got != p.staged {
+		p.Errorf("the user has staged\n%swant\n%s", got, p.staged)
 	}
 	const want = "A  user/added.txt\nMM user/both.txt\n M user/edited.txt\nD  user/removed.txt\nM  user/staged.txt\n?? user/untracked.txt\n"
-	if got := s.git("status", "--porcelain", "--untracked-files=all"); got != want {
-		s.Errorf("git status:\n%swant:\n%s", got, want)
+	args := []string{"status", "--porcelain", "--untracked-files=all", "--", "."}
+	for _, t := range p.tasks {
+		if t.fate == failed { // verifyTask has seen to these
+			args = append(args, ":!"+t.made(), ":!"+t.edited(), ":!"+t.deleted())
+		}
+	}
+	if got := p.Git(args...); got != want {
+		p.Errorf("git status:\n%swant:\n%s", got, want)
 	}
 }
 
-func (s *session) verifyTelemetry() {
+func (p *project) verifyTelemetry() {
 	var last epicstate.Event
 	seen, ends, restarts := map[string]bool{}, map[string]int{}, 0
-	s.must(s.epic.ReadTelemetry(func(e epicstate.Event) {
+	p.Must(p.epic.ReadTelemetry(func(e epicstate.Event) {
 		// Each decision is told in one piece, and they count from 1 again only in
 		// a run that was opened afresh.
 		if e.Seq < last.Seq || e.Seq == last.Seq && !e.T.Equal(last.T) {
-			if restarts++; restarts > s.restarts {
-				s.Errorf("telemetry tells of decision %d after decision %d", e.Seq, last.Seq)
+			if restarts++; restarts > p.restarts {
+				p.Errorf("telemetry tells of decision %d after decision %d", e.Seq, last.Seq)
 			}
 		}
 		line, _ := json.Marshal(e)
 		if seen[string(line)] {
-			s.Errorf("telemetry has twice: %s", line)
+			p.Errorf("telemetry has twice: %s", line)
 		}
 		seen[string(line)], last = true, e
 		if e.Event == epicstate.TaskEnded && e.Outcome != "skip" {
 			ends[e.TaskID]++
 		}
 	}))
-	for _, t := range s.tasks {
-		if n := ends[t.id]; n > 1 || n == 0 && !s.runtimeLost {
-			s.Errorf("telemetry ends %s %d times", t.id, n)
+	for _, t := range p.tasks {
+		if n := ends[t.id]; n > 1 || n == 0 && !p.runtimeLost {
+			p.Errorf("telemetry ends %s %d times", t.id, n)
 		}
 	}
 }
