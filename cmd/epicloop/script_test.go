@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -63,9 +64,12 @@ func scriptParams(dir string) testscript.Params {
 			return os.Geteuid() == 0, nil
 		},
 		Setup: func(env *testscript.Env) error {
+			if runtime.GOOS == "windows" && filepath.Base(dir) != "portable" {
+				env.T().Skip("only the stories in testdata/portable do without Unix's programs, modes and signals")
+			}
 			home := filepath.Join(env.WorkDir, ".home")
 			for name, value := range map[string]string{
-				"HOME": home, "GIT_CONFIG_NOSYSTEM": "1", "GORACE": "atexit_sleep_ms=0",
+				"HOME": home, "USERPROFILE": home, "GIT_CONFIG_NOSYSTEM": "1", "GORACE": "atexit_sleep_ms=0",
 				"HOST": "claude", "SESSION": "s1", "PERMISSION": "default", "E": ".epic-loop/epics/e",
 			} {
 				env.Setenv(name, value)

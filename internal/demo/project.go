@@ -1,10 +1,10 @@
 package demo
 
-// The demo's project needs nothing but git and its shell, so that it runs
-// wherever the binary does.
+// The demo's project runs inside the shell that runs its checks, and calls no
+// program but git. So it works wherever checks do, whatever is on the PATH.
 
 const tracker = `---
-verify: sh test.sh
+verify: . ./test.sh
 ---
 # Tracker
 
@@ -54,7 +54,7 @@ func scripts() map[string]*script {
 			brief: "Write larger in calc.sh, and test it with 9 and 10.", subject: "feat: find the larger of two numbers",
 			turns: []turn{
 				{map[string]string{
-					"calc.sh":      add + `larger() { printf '%s\n' "$1" "$2" | sort | tail -n 1; }` + "\n",
+					"calc.sh":      add + `larger() { if [ "$1" \> "$2" ]; then echo "$1"; else echo "$2"; fi; }` + "\n",
 					"tests/larger": "expect 10 larger 9 10\n",
 				}, "Done. All tests pass."},
 				{map[string]string{"calc.sh": add + "larger() { echo $(($1 > $2 ? $1 : $2)); }\n"}, "It compared text, not numbers. Fixed."},

@@ -179,11 +179,11 @@ func TestWithoutGH(t *testing.T) {
 	wantError(t, Check(t.Context(), fakehub.Host), "install the GitHub CLI")
 }
 
-func TestExampleWorkflow(t *testing.T) {
+func TestWorkflows(t *testing.T) {
 	if _, err := exec.LookPath("actionlint"); err != nil {
 		t.Skip("actionlint is not on PATH")
 	}
-	if out, err := exec.Command("actionlint", "../../docs/examples/epicloop.yml").CombinedOutput(); err != nil {
+	if out, err := exec.Command("actionlint", "../../docs/examples/epicloop.yml", "../../.github/workflows/test.yml").CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
