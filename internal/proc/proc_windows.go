@@ -26,6 +26,9 @@ func Shell(line string) *exec.Cmd {
 }
 
 func startMembers(cmd *exec.Cmd) (*members, error) {
+	if err := bypassBatch(cmd); err != nil {
+		return nil, err
+	}
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("create a job object: %w", err)
