@@ -43,6 +43,11 @@ func Run(self, dir string, out io.Writer) error {
 			return err
 		}
 	}
+	for id, s := range d.scripts {
+		if len(s.turns) > 0 {
+			return fmt.Errorf("the demo ended before %s had been put right", id)
+		}
+	}
 	fmt.Fprintln(out)
 	if err := d.show("git", "log", "--oneline", "--no-decorate"); err != nil {
 		return err

@@ -54,10 +54,10 @@ func scripts() map[string]*script {
 			brief: "Write larger in calc.sh, and test it with 9 and 10.", subject: "feat: find the larger of two numbers",
 			turns: []turn{
 				{map[string]string{
-					"calc.sh":      add + `larger() { if [ "$1" \> "$2" ]; then echo "$1"; else echo "$2"; fi; }` + "\n",
+					"calc.sh":      add + "larger() { echo $(($1 < $2 ? $1 : $2)); }\n",
 					"tests/larger": "expect 10 larger 9 10\n",
 				}, "Done. All tests pass."},
-				{map[string]string{"calc.sh": add + "larger() { echo $(($1 > $2 ? $1 : $2)); }\n"}, "It compared text, not numbers. Fixed."},
+				{map[string]string{"calc.sh": add + "larger() { echo $(($1 > $2 ? $1 : $2)); }\n"}, "It chose the smaller one. Fixed."},
 			},
 		},
 		"T3": {
