@@ -41,6 +41,6 @@ func bypassBatch(cmd *exec.Cmd) error {
 		}
 		program = slices.Insert(program, 0, node)
 	}
-	cmd.Path, cmd.Args = program[0], append(program, args...)
+	cmd.Path, cmd.Args = program[0], slices.Concat(program, args)
 	return nil
 }
