@@ -48,7 +48,10 @@ type Driver struct {
 	// is the Codex binary that confines checks likewise.
 	Sandboxed bool   `json:"sandboxed,omitempty"`
 	Sandbox   string `json:"sandbox,omitempty"`
-	Unasked   bool   `json:"unasked,omitempty"` // the agent runs any command unasked
+	Profile   string `json:"profile,omitempty"` // the sandbox's rules
+	// Confined is true if the agent works in a sandbox that no check can be run in.
+	Confined bool `json:"confined,omitempty"`
+	Unasked  bool `json:"unasked,omitempty"` // the agent runs any command unasked
 
 	Transcript string      `json:"transcript,omitempty"`
 	Cursor     host.Cursor `json:"cursor,omitzero"`

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/internal/secret"
 	"epicloop/roles"
@@ -41,7 +42,7 @@ func (c *call) begin(ctx context.Context, work bool) (record *epicstate.Record, 
 		if !work {
 			request.Found = nil // the turn was cut off, and a person may have been at work since
 		}
-		if err := c.loop.Start(ctx, epic, epicstate.Driver{ID: c.Session, Sandboxed: true}, *request); err != nil {
+		if err := c.loop.Start(ctx, epic, epicstate.Driver{ID: c.Session, Sandboxed: c.host.Sandbox != nil}, *request); err != nil {
 			c.binding.RemoveRequest()
 			return nil, notDriver(fmt.Sprintf("%s was not bound: %v", epic.Slug, err))
 		}
@@ -52,6 +53,7 @@ func (c *call) begin(ctx context.Context, work bool) (record *epicstate.Record, 
 	}
 	c.driver = record.Driver
 	c.driver.Host, c.driver.Fired, c.driver.Transcript = c.host.Name, time.Now().UTC(), c.Transcript
+	c.driver.Confined = c.driver.Confined || request != nil && c.host.Sandbox == nil
 	if c.Name == "Stop" || c.Name == "UserPromptSubmit" {
 		c.readPermissions(&c.driver)
 	}
@@ -105,14 +107,15 @@ func (c *call) checkDriver(record *epicstate.Record) error {
 // a sandbox and does not say, checks are confined whenever that can be done.
 func (c *call) readPermissions(d *epicstate.Driver) {
 	d.Unasked = c.Permission == "bypassPermissions"
+	confinement, err := c.host.Confinement(host.Session{ID: c.Session, Transcript: c.Transcript, Dir: c.Dir})
 	sandbox := c.host.Sandbox
 	if sandbox == nil {
-		d.Sandboxed = false
+		d.Sandboxed, d.Confined = false, d.Confined || confinement.On
 		return
 	}
 	d.Sandbox = sandbox.Find()
-	if confined, err := sandbox.Confines(c.Transcript); err == nil {
-		d.Sandboxed, d.Unasked = confined, d.Unasked && !confined
+	if err == nil {
+		d.Sandboxed, d.Profile, d.Unasked = confinement.On, confinement.Profile, d.Unasked && !confinement.On
 		return
 	}
 	d.Sandboxed, d.Unasked = d.Sandboxed || d.Sandbox != "", false

@@ -63,6 +63,9 @@ func (c *call) steers(record *epicstate.Record) bool {
 // prompt sorts what arrives as a user's prompt: the host's own notices, commands
 // for epicloop, and text for the model.
 func (c *call) prompt(ctx context.Context) (reply, error) {
+	if asksStatus(c.Prompt, c.binding.Slug) {
+		return c.status(ctx)
+	}
 	record, err := c.begin(ctx, false)
 	if err != nil {
 		return reply{}, err

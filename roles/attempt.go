@@ -47,6 +47,11 @@ type Attempt struct {
 	Used    Usage `json:"used,omitzero"`
 	Granted Usage `json:"granted,omitzero"`
 
+	// Session is the headless engineer's, and Denied lists the calls that it was
+	// denied since it last changed a file.
+	Session Session  `json:"session,omitzero"`
+	Denied  []string `json:"denied,omitempty"`
+
 	TestsFirst bool      `json:"testsFirst,omitempty"` // the red step is still owed
 	Red        []Receipt `json:"red,omitempty"`        // the checks as they failed in the red step
 	// RedTree and RedBase are the workspace as it was then.

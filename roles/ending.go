@@ -32,6 +32,7 @@ const (
 	GitTrouble          Cause = "git_error"
 	HostTrouble         Cause = "host_error"
 	PermissionDenied    Cause = "permission_denied"
+	SandboxOn           Cause = "sandbox_on"
 	OpenFindings        Cause = "open_findings"
 	Unbound             Cause = "unbound"
 )
@@ -169,6 +170,8 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 	dropped := m.ids((*Entry).Dropped)
 	open := m.ids(func(e *Entry) bool { return e.Status.Open() })
 	switch {
+	case len(held) > 0 && m.entry(held[0]).heldForDenial():
+		ending = Ending{PermissionDenied, held[0] + " is held: " + m.entry(held[0]).Question, AfterDenial(held[0])}
 	case len(held) > 0:
 		e := m.entry(held[0])
 		ending.Reason = fmt.Sprintf("waiting for a person on %s: %s", prose.Few(held), prose.ClipWords(e.waitsFor(), 100))

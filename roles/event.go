@@ -13,6 +13,8 @@ type Event struct {
 	// Unasked is true where a command needs no approval: inside a sandbox, or
 	// in a session that runs everything unasked.
 	Unasked bool `json:"unasked,omitempty"`
+	// Confined is true if the agent is in a sandbox that no check can be run in.
+	Confined bool `json:"confined,omitempty"`
 	// Head is the latest commit that was seen on the run's branch.
 	Head string `json:"head,omitempty"`
 	// NoPrompt, if set, is why the host can take no further prompt.
@@ -107,7 +109,9 @@ type Reply struct {
 	// Survey is set for the explorer's reply.
 	Survey *Survey `json:"survey,omitempty"`
 	// Denied lists the calls that the host did not let the agent make.
-	Denied string `json:"denied,omitempty"`
+	Denied []string `json:"deniedCalls,omitempty"`
+	// Session is a headless agent's.
+	Session Session `json:"session,omitzero"`
 }
 
 // Reassigned is what came of the techlead's leave and take lists.

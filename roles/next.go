@@ -56,7 +56,7 @@ func (m *machine) advance() {
 	if m.unbinding() && len(m.Attempts) == 0 {
 		m.closeRun()
 	}
-	if !m.Live() || !m.event.Driven {
+	if m.heedSandbox(); !m.Live() || !m.event.Driven {
 		return
 	}
 	for _, a := range m.Attempts {

@@ -58,6 +58,8 @@ type State struct {
 	// Stopping is how the run is to end once the work in progress allows.
 	Stopping *Stopping `json:"stopping,omitempty"`
 	Driver   Driver    `json:"driver,omitzero"`
+	// Confined is true if any event of the run was.
+	Confined bool `json:"confined,omitempty"`
 
 	Terms Terms `json:"terms,omitzero"`
 	// Tasks is the ledger. During a run it is the truth, and the tracker's

@@ -67,6 +67,7 @@ func (m *machine) start(start *Start) {
 		m.Review.Due, m.Terms.Options.Skip = true, opts.Skip
 	}
 	m.Mode, m.Driver = opts.Mode, Driver{Headless: start.Headless, Slots: start.Slots, Heard: m.Driver.Heard}
+	m.liftDenials()
 	// An agent can bind, so that must not lift a pause that is still to take effect.
 	stopping, pausing := m.Stopping, m.Pausing()
 	if m.wake(); pausing {
@@ -183,16 +184,12 @@ func (m *machine) freeze(plan *Plan) (fault string) {
 // ledger's, so approval finishes no task.
 func (m *machine) approve(options Options) {
 	plan := m.event.Tracker.Plan
-	if !m.Open || m.Stage.beforePlan() {
-		m.refuse("no terms are frozen, so there is nothing to approve\nhint: they are read from the tracker when a run opens")
+	if options.Unsandboxed && m.Open {
+		m.liftSandbox()
 		return
 	}
-	if options.Unsandboxed {
-		// The person has judged the sandbox only, and not what a model may
-		// have done to the terms.
-		m.Terms.Options.Unsandboxed = true
-		m.log("Sandbox lifted", "A person allowed checks and commit hooks to run outside the sandbox.")
-		m.reopen()
+	if !m.Open || m.Stage.beforePlan() {
+		m.refuse("no terms are frozen, so there is nothing to approve\nhint: they are read from the tracker when a run opens")
 		return
 	}
 	byID := m.index()

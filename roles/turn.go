@@ -37,6 +37,9 @@ type Turn struct {
 	Objection string `json:"objection,omitempty"` // why it is asked again
 	Misses    int    `json:"misses,omitempty"`
 	Stalls    int    `json:"stalls,omitempty"`
+	// Session and Denied are as in an Attempt, for the roles other than the engineer.
+	Session Session  `json:"session,omitzero"`
+	Denied  []string `json:"denied,omitempty"`
 	// Notes and PhaseEnded are the mail that a techlead's prompt holds.
 	Notes      []string `json:"notes,omitempty"`
 	PhaseEnded string   `json:"phaseEnded,omitempty"`
@@ -167,6 +170,7 @@ func (m *machine) played(t *Turn, p Played, counted bool) {
 	}
 	t.Sent, t.Delayed = time.Time{}, false
 	m.charge(a, used)
+	m.keepSession(t)
 	if counted || p.Tokens > 0 || p.USD > 0 {
 		m.out.Spoke = &Speech{Role: t.Role, Turn: t.Number, Task: t.Task, Seconds: used.Seconds}
 	}
@@ -198,11 +202,8 @@ func (m *machine) reply(r *Reply) {
 		!answers && (!changed || t.Role != Engineer || d.Heard != digest(Engineer, r.Text))
 	switch {
 	case a != nil && (a.GivenUp != nil || !m.entry(a.Task).Status.Open()): // the attempt is about to be shelved
-	case r.Denied != "" && !found && (t.Role != Engineer || !changed):
-		m.stop(Paused, Ending{
-			Cause: PermissionDenied, Reason: "the agent achieved nothing, and was denied: " + r.Denied,
-			NextStep: "run again with --allow-tool RULE for what it needs, or with --dangerously-skip-permissions",
-		})
+	case m.thwarted(t, r, t.Role == Engineer && changed || t.Role != Engineer && found):
+		m.denied(t, r.Denied)
 	case strings.TrimSpace(r.Text) == "":
 		m.miss(t, "the agent's reply was empty")
 	case repeated:

@@ -27,7 +27,7 @@ type runFlags struct {
 func runCommand() command {
 	return command{
 		name: "run", group: groupRunning,
-		summary: "Run an epic headless, with a fresh agent for each turn",
+		summary: "Run an epic headless, with fresh agents for each task",
 		about: `On the default branch it works on feature/<slug>. Running it again resumes where it stopped.
 Ctrl+C once finishes the tasks in hand; twice ends the agents now.
 

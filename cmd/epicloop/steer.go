@@ -116,7 +116,7 @@ func approveCommand() command {
 		about:   "A run's terms are frozen when it opens. Read the tracker's diff first: an agent may have edited it.\nIf the run waits only on findings that stand, this also accepts those.\n\n" + personsAct,
 		example: "epicloop approve\nepicloop approve --unsandboxed",
 	}, func(flags *pflag.FlagSet, act *roles.Act) {
-		flags.BoolVar(&act.Options.Unsandboxed, "unsandboxed", false, "only let checks and commit hooks run outside Codex's sandbox")
+		flags.BoolVar(&act.Options.Unsandboxed, "unsandboxed", false, "only let checks and commit hooks run outside the agent's sandbox")
 	})
 }
 

@@ -102,8 +102,8 @@ func claudeKind(name string, resetAt time.Time) roles.FailureKind {
 	return roles.UnknownFailure
 }
 
-// diagnoseClaude looks for the setting that turns all hooks off. The strongest
-// file that has it decides.
+// diagnoseClaude looks for the setting that turns all hooks off, where the strongest
+// file that has it decides, and for the sandbox.
 func diagnoseClaude(in Installed) (found []Diagnosis) {
 	for _, file := range in.Files {
 		var settings struct {
@@ -116,6 +116,12 @@ func diagnoseClaude(in Installed) (found []Diagnosis) {
 		default:
 			found = nil
 		}
+	}
+	if sandboxInSettings(in.Dir) {
+		found = append(found, Diagnosis{
+			Subject: "sandbox", Text: "on, and no check can be run inside it, so each run will wait before its first check",
+			Fix: `when it does, run "epicloop approve --unsandboxed" to let checks run with your rights`,
+		})
 	}
 	return found
 }

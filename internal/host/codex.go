@@ -41,7 +41,7 @@ var codex = Host{
 	Headless:    codexHeadless,
 	Allowed:     codexAllowed,
 	Confinement: codexConfinement,
-	Sandbox:     &Sandbox{Find: findCodex, Confines: codexConfines},
+	Sandbox:     &Sandbox{Find: findCodex},
 	Wake:        wakeCodex,
 	transcript:  transcriptFormat{usage: codexUsage, failure: codexFailure},
 }

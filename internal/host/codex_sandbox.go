@@ -44,11 +44,6 @@ func rolloutConfinement(rollout string) (Confinement, error) {
 	return Confinement{On: profile != stockProfile || policy != "danger-full-access" && policy != "external-sandbox", Profile: profile}, nil
 }
 
-func codexConfines(rollout string) (bool, error) {
-	confinement, err := rolloutConfinement(rollout)
-	return confinement.On, err
-}
-
 func codexConfig(program, dir string) (codexapp.Config, error) {
 	server := exec.Command(program, "app-server")
 	server.Dir = dir

@@ -17,9 +17,6 @@ type Confinement struct {
 type Sandbox struct {
 	// Find returns the path of the program that confines a check, or "".
 	Find func() string
-	// Confines reports whether a live session's latest turn is confined, or an
-	// error if its transcript does not say.
-	Confines func(transcript string) (bool, error)
 }
 
 // Confine returns the words to put before a command, so that the program that

@@ -152,13 +152,13 @@ func turn(policy string) string {
 
 func TestSandbox(t *testing.T) {
 	quoted := `{"type":"response_item","payload":{"type":"turn_context","sandbox_policy":{"type":"danger-full-access"}}}` + "\n"
-	if got, err := codexConfines(extend(t, "", turn("danger-full-access"), turn("read-only"), prompt(3*chunkSize), quoted)); !got || err != nil {
-		t.Errorf("got %t, %v", got, err)
+	if got, err := rolloutConfinement(extend(t, "", turn("danger-full-access"), turn("read-only"), prompt(3*chunkSize), quoted)); !got.On || err != nil {
+		t.Errorf("got %+v, %v", got, err)
 	}
 	// An earlier turn says nothing of this one.
 	for _, text := range []string{"", quoted, turn("danger-full-access") + turn(""), turn("danger-full-access") + `{"type":"turn_context","payload":{"sandbox_policy":"new"}}` + "\n"} {
-		if got, err := codexConfines(extend(t, "", text)); err == nil {
-			t.Errorf("%s: got %t", text, got)
+		if got, err := rolloutConfinement(extend(t, "", text)); err == nil {
+			t.Errorf("%s: got %+v", text, got)
 		}
 	}
 }
@@ -218,7 +218,7 @@ func Benchmark50MB(b *testing.B) {
 	})
 	b.Run("Sandbox", func(b *testing.B) {
 		for b.Loop() {
-			_, _ = codexConfines(path)
+			_, _ = rolloutConfinement(path)
 		}
 	})
 }

@@ -25,7 +25,7 @@ func (l *Launch) prepare(ctx context.Context, project epicstate.Project) (epic e
 	if err != nil {
 		return epic, err
 	}
-	epic, l.NewWorktree = place.from, place.worktree != ""
+	epic, l.Root, l.NewWorktree = place.from, project.Root, place.worktree != ""
 	if err := place.agreesWith(project.Epic(l.Slug)); err != nil {
 		return epic, err
 	}
@@ -158,6 +158,9 @@ func (l *Launch) dryRun(p place, src source) error {
 		return err
 	}
 	lines := slices.Concat([]string{p.String()}, f.Notices, l.Describe(&f.State))
+	if f.State.Confined = f.State.Confined || l.Confined(&f.Plan); f.State.AwaitsUnsandboxed() {
+		lines = append(lines, "The engineer's sandbox is on, and no check can be run inside it, so the run would first wait for: epicloop approve --unsandboxed")
+	}
 	if l.Publish {
 		lines = append(lines, "Each task would be pushed to origin, and there would be one pull request.")
 	}

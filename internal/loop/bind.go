@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 
 	"epicloop/epicstate"
+	"epicloop/internal/host"
 	"epicloop/roles"
 )
 
@@ -43,7 +46,10 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 	driver := epicstate.Driver{ID: session}
 	l := New(epic)
 	defer l.Close()
-	err := l.Start(ctx, epic, driver, request)
+	err := fs.ErrPermission // this sandbox lets the record be written, but only a hook sees the true work tree
+	if !host.InsideSandbox() {
+		err = l.Start(ctx, epic, driver, request)
+	}
 	if forbidden(err) {
 		forecast, err := Preview(epic, driver, request, nil)
 		if err != nil {
@@ -51,7 +57,7 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 		}
 		if request.Options.Prompted && request.Options.Mode != roles.PlanningMode {
 			if paths, err := epic.Uncommitted(); err == nil {
-				request.Found = &epicstate.Found{Tracker: trackerDigest(epic), Uncommitted: paths}
+				request.Found = &epicstate.Found{Tracker: trackerDigest(epic), Uncommitted: withoutPlaceholders(epic.Root, paths)}
 			}
 		}
 		binding.Request = &request
@@ -74,6 +80,13 @@ func bind(ctx context.Context, epic epicstate.Epic, session string, request epic
 		}
 	}
 	return l.Finish(ctx)
+}
+
+func withoutPlaceholders(root string, paths []string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Lstat(filepath.Join(root, path))
+		return err == nil && host.IsPlaceholder(info)
+	})
 }
 
 func trackerDigest(epic epicstate.Epic) string {

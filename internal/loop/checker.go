@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,13 +11,26 @@ import (
 	"epicloop/internal/gate"
 )
 
-// Sandboxed reports whether a run's checks must stay inside Codex's sandbox.
+// Sandboxed reports whether nothing that an agent wrote may run outside a sandbox.
 func Sandboxed(record *epicstate.Record) bool {
-	return record.Driver.Sandboxed && !record.State.Terms.Options.Unsandboxed
+	return (record.Driver.Sandboxed || confined(record)) && !record.State.Terms.Options.Unsandboxed
+}
+
+func confined(record *epicstate.Record) bool { return record.Driver.Confined || record.State.Confined }
+
+// Barred returns an error if no check may run at all, for the agent's sandbox is one
+// that none can be run in.
+func Barred(record *epicstate.Record) error {
+	if Sandboxed(record) && confined(record) {
+		return errors.New("the agent's sandbox is on, and no check can be run inside it\nhint: to run checks with your rights: epicloop approve --unsandboxed")
+	}
+	return nil
 }
 
 // unasked reports whether a command may run though nobody approved it.
-func unasked(record *epicstate.Record) bool { return record.Driver.Unasked || Sandboxed(record) }
+func unasked(record *epicstate.Record) bool {
+	return !confined(record) && (record.Driver.Unasked || Sandboxed(record))
+}
 
 // Checker returns what runs the epic's checks in a work tree, under the run's
 // terms. Name goes into the names of the logs.
@@ -32,7 +46,11 @@ func Checker(epic epicstate.Epic, record *epicstate.Record, dir, name string) (g
 			return os.CreateTemp(filepath.Dir(path), name+"-*.log")
 		},
 	}
+	if err := Barred(record); err != nil {
+		return checker, err
+	}
 	if Sandboxed(record) {
+		checker.Profile = record.Driver.Profile
 		if checker.Sandbox = record.Driver.Sandbox; checker.Sandbox == "" {
 			return checker, fmt.Errorf("the session is sandboxed, and codex was not found to run the checks likewise\n" +
 				"hint: put codex on the PATH, or run checks outside the sandbox: epicloop approve --unsandboxed")

@@ -30,6 +30,8 @@ type Loop struct {
 	NoPrompt string
 	// OnCheck, if set, is told of each check as it starts. Task may be empty.
 	OnCheck func(task, command string)
+	// Allowed, if set, says in a sentence what the agent of a headless turn may do.
+	Allowed func(*roles.State, *roles.Turn, roles.Task) string
 
 	mu      sync.Mutex // covers all that follows, and is held throughout a step
 	latest  facts

@@ -73,6 +73,9 @@ func (l *Loop) notifications() []Notification {
 		case epicstate.QuestionAsked:
 			n.Task, n.Next = e.TaskID, fmt.Sprintf("epicloop answer --slug %s %s TEXT", n.Slug, e.TaskID)
 			message = e.TaskID + " asks: %s"
+			if roles.IsDenial(e.Text) {
+				n.Next, message = roles.AfterDenial(e.TaskID), e.TaskID+" is held: %s"
+			}
 		case epicstate.MilestoneEnded:
 			message = "milestone %s has ended"
 		default:

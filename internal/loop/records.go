@@ -159,7 +159,7 @@ func (d *decided) closingNotice(closed roles.Closure) []string {
 		return nil
 	}
 	status := map[roles.Status]string{roles.OnHold: "held for your answer", roles.Todo: "put back"}[closed.Status]
-	if status == "" {
+	if status == "" || roles.IsDenial(closed.Summary) {
 		status = string(closed.Status)
 	}
 	told := fmt.Sprintf("%s is %s: %s", task, status, strings.TrimSuffix(closed.Summary, "."))

@@ -59,6 +59,7 @@ func (l *Loop) OpenTurn(ctx context.Context, number int) (OpenTurn, error) {
 	if err != nil {
 		return OpenTurn{}, l.Halt(ctx, roles.Halt{Cause: roles.HostTrouble, Reason: "the prompt could not be made: " + err.Error(), Remedy: "put that right"})
 	}
+	opened.Prompt = l.withPermissions(&f.Record.State, t, opened)
 	f.keepPrompt(t, opened.Prompt)
 	if len(guides) > 0 && !f.Record.Driver.Headless {
 		err = l.Step(ctx, func(s *Step) error {

@@ -125,6 +125,9 @@ func (v *View) explain(t *Task, evidence epicstate.Handoff) {
 	case t.Status.Waiting():
 		t.Note = cmp.Or(t.Note, evidence.Summary, "it is "+string(t.Status))
 		need.Kind, need.Next = Question, fmt.Sprintf("epicloop answer %s TEXT, or epicloop skip %[1]s", t.ID)
+		if roles.IsDenial(t.Note) {
+			need.Next = roles.AfterDenial(t.ID)
+		}
 	case t.Status == roles.Failed:
 		t.Note = cmp.Or(evidence.Summary, "it is marked as failed")
 		need.Kind, need.Next = Failed, fmt.Sprintf("epicloop retry %s, or epicloop skip %[1]s", t.ID)

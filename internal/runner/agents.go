@@ -44,19 +44,27 @@ func (c Agents) agent(settings roles.Settings, role roles.Role, taskModel string
 	agent := c.Default
 	for _, over := range []roles.Agent{settings.Roles[role], c.Roles[role], parseAgent(taskModel)} {
 		if over.Host != "" && over.Host != agent.Host {
-			agent = roles.Agent{Host: over.Host}
+			agent = roles.Agent{Host: over.Host, Effort: agent.Effort}
 		}
 		agent.Model, agent.Fallback = cmp.Or(over.Model, agent.Model), cmp.Or(over.Fallback, agent.Fallback)
+		agent.Effort, agent.Escalate = cmp.Or(over.Effort, agent.Effort), cmp.Or(over.Escalate, agent.Escalate)
 	}
 	return agent
 }
 
 // Hosts lists the hosts that a plan's turns may need.
 func (c Agents) Hosts(plan *roles.Plan) []roles.Host {
-	var hosts []roles.Host
+	hosts := c.engineerHosts(plan)
 	for _, role := range roles.All() {
 		hosts = append(hosts, c.agent(plan.Settings, role, "").Host)
 	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+// engineerHosts lists the hosts on which a plan's code may be written.
+func (c Agents) engineerHosts(plan *roles.Plan) []roles.Host {
+	hosts := []roles.Host{c.agent(plan.Settings, roles.Engineer, "").Host}
 	for _, task := range plan.Tasks {
 		if !task.Status.Closed() {
 			hosts = append(hosts, c.agent(plan.Settings, roles.Engineer, task.Model).Host)

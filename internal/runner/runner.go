@@ -1,4 +1,4 @@
-// Package runner drives an epic headless, with a fresh agent for each turn. It
+// Package runner drives an epic headless, with a new process for each turn. It
 // feeds the same loop as the hook does, and needs no hook to be installed.
 package runner
 
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"epicloop/epicstate"
@@ -26,6 +27,8 @@ type Options struct {
 	// Timeout and Idle bound one turn. Zero leaves that to the epic's limits.
 	Timeout, Idle time.Duration
 
+	// Root is the person's own work tree, whose settings say how agents are confined.
+	Root string
 	// NewWorktree is true if the run has a worktree of its own to set up.
 	NewWorktree bool
 	// AfterSteps is told what the latest steps came to. Calls never overlap.
@@ -40,6 +43,8 @@ type Runner struct {
 	id     string
 	screen *Screen
 	ended  bool // the screen has shown the ending
+	// confined is set once a turn has shown a sandbox that no check can be run in.
+	confined atomic.Bool
 }
 
 // ErrTakenOver ends a run whose epic has another driver now, or none.
@@ -52,8 +57,10 @@ func New(epic epicstate.Epic, options Options, screen *Screen) *Runner {
 		if record.Driver.ID != r.id {
 			return ErrTakenOver
 		}
+		record.Driver.Confined = record.Driver.Confined || r.confined.Load()
 		return nil
 	}
+	r.loop.Allowed = r.allowed
 	r.loop.OnCheck = func(task, command string) { screen.Show(jobRow(task), strings.TrimSpace(task+" check: "+command)) }
 	return r
 }

@@ -8,25 +8,10 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/host"
 	"epicloop/internal/loop"
 	"epicloop/internal/runner/worker"
 	"epicloop/roles"
 )
-
-// driver describes the run to the step.
-func (r *Runner) driver(plan *roles.Plan) epicstate.Driver {
-	d := epicstate.Driver{ID: r.id, Headless: true, Host: r.Agents.Default.Host, Unasked: r.SkipPermissions}
-	// Checks run an engineer's code, so they get no more room than it had.
-	for _, task := range append([]roles.Task{{}}, plan.Tasks...) {
-		engineer := r.Agents.agent(plan.Settings, roles.Engineer, task.Model)
-		if sandbox := host.Named(engineer.Host).Sandbox; sandbox != nil && !r.SkipPermissions {
-			d.Sandboxed, d.Sandbox = true, sandbox.Find()
-			break
-		}
-	}
-	return d
-}
 
 // start becomes the driver. Unlock is nil if it did not.
 func (r *Runner) start(ctx context.Context) (unlock func(), err error) {
@@ -55,7 +40,10 @@ func (r *Runner) start(ctx context.Context) (unlock func(), err error) {
 		if record.State.Frozen() {
 			plan.Settings = record.State.Terms.Settings
 		}
-		err = r.loop.Start(ctx, r.epic, r.driver(plan), r.Request)
+		driver := epicstate.Driver{ID: r.id, Headless: true, Host: r.Agents.Default.Host, Unasked: r.SkipPermissions}
+		if err = r.confine(&driver, plan); err == nil {
+			err = r.loop.Start(ctx, r.epic, driver, r.Request)
+		}
 	}
 	if err != nil {
 		unlock()
@@ -118,7 +106,7 @@ func resumption(record *epicstate.Record) []string {
 func (r *Runner) setUp(ctx context.Context) error {
 	record := r.loop.Record()
 	state := &record.State
-	if !r.NewWorktree || state.Stage != roles.Baseline && state.Frozen() {
+	if !r.NewWorktree || !state.Live() || state.Stage != roles.Baseline && state.Frozen() {
 		return nil
 	}
 	checker, err := loop.Checker(r.epic, record, r.epic.Root, "setup")

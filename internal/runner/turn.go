@@ -17,7 +17,7 @@ import (
 	"epicloop/roles"
 )
 
-// runTurn gives a turn to a fresh agent, and feeds how it ended.
+// runTurn gives a turn to an agent, and feeds how it ended.
 func (r *Runner) runTurn(ctx context.Context, t *roles.Turn, lane int) error {
 	state := &r.loop.Record().State
 	label := turnLabel(state, t)
@@ -48,6 +48,7 @@ func (r *Runner) runTurn(ctx context.Context, t *roles.Turn, lane int) error {
 			return err
 		}
 		addSpend(&spend, result, request.Model)
+		r.noteSandbox(state, t, agent.Host, result)
 		kind := result.Failure.Kind
 		unavailable := kind == roles.UsageLimit || kind == roles.Overload
 		if ctx.Err() != nil || spend.Fallback != "" || agent.Fallback == "" || kind != roles.UnknownModel && (!unavailable || onlyForName) {
@@ -94,37 +95,44 @@ func (r *Runner) waitOut(ctx context.Context, row, label string, outage roles.Ou
 const hostDefault = "default"
 
 // agentFor chooses who plays a turn. A plan may name a model that its host does not
-// know, so a task's Model falls back to the usual one, but only for that.
+// know, so a task's Model, or Escalate, falls back to the usual one, but only for that.
 func (r *Runner) agentFor(state *roles.State, t *roles.Turn, task roles.Task) (agent roles.Agent, onlyForName bool) {
 	usual := r.Agents.agent(state.Terms.Settings, t.Role, "")
 	if t.Role != roles.Engineer {
 		return usual, false
 	}
 	agent = r.Agents.agent(state.Terms.Settings, t.Role, task.Model)
+	if state.Escalates(t) {
+		agent.Model = cmp.Or(agent.Escalate, agent.Model)
+	}
 	if agent.Fallback == "" && agent.Host == usual.Host && agent.Model != usual.Model {
 		agent.Fallback, onlyForName = cmp.Or(usual.Model, hostDefault), true
 	}
 	return agent, onlyForName
 }
 
+// permissions returns what the agent of a turn may do.
+func (r *Runner) permissions(state *roles.State, t *roles.Turn) host.Turn {
+	return host.Turn{
+		BooksOnly: t.Role != roles.Engineer, Commands: state.CommandsFor(t), Profile: r.loop.Record().Driver.Profile,
+		AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions,
+	}
+}
+
+// allowed says that in a sentence.
+func (r *Runner) allowed(state *roles.State, t *roles.Turn, task roles.Task) string {
+	agent, _ := r.agentFor(state, t, task)
+	return host.Named(agent.Host).Allowed(r.permissions(state, t))
+}
+
 func (r *Runner) request(state *roles.State, t *roles.Turn, opened loop.OpenTurn, agent roles.Agent) worker.Request {
-	timeout := loop.Minutes(state.MinutesLeft(t))
-	request := worker.Request{
-		Turn: host.Turn{
-			Model: agent.Model, Dir: opened.Dir, EpicDir: r.loop.Epic().Path(), BooksOnly: t.Role != roles.Engineer,
-			AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions, MaxUSD: t.USD,
-		},
-		Run: r.id, Host: agent.Host, Prompt: opened.Prompt, Env: opened.Env, Redact: secret.NewRedactor,
+	turn, timeout := r.permissions(state, t), loop.Minutes(state.MinutesLeft(t))
+	turn.Model, turn.Effort, turn.Resume = agent.Model, agent.Effort, state.Resume(t, agent.Host)
+	turn.Dir, turn.EpicDir, turn.MaxUSD = opened.Dir, r.loop.Epic().Path(), t.USD
+	return worker.Request{
+		Turn: turn, Run: r.id, Host: agent.Host, Prompt: opened.Prompt, Env: opened.Env, Redact: secret.NewRedactor,
 		Timeout: min(timeout, cmp.Or(r.Timeout, timeout)), Idle: cmp.Or(r.Idle, loop.Minutes(state.Terms.Settings.Limits.IdleMinutes)),
 	}
-	if t.Role == roles.Engineer {
-		for _, check := range state.TaskChecks(state.Entry(t.Task)) {
-			if check.Source != roles.CoverageCheck && state.Terms.MayRun(check.Command, false) {
-				request.Commands = append(request.Commands, check.Command)
-			}
-		}
-	}
-	return request
 }
 
 func addSpend(spend *epicstate.Spend, result host.Result, model string) {
@@ -139,13 +147,13 @@ func addSpend(spend *epicstate.Spend, result host.Result, model string) {
 
 // eventOf says what the end of an agent means to the machine.
 func (r *Runner) eventOf(label string, agent roles.Agent, result host.Result) roles.Event {
-	denied, detail := showDenied(result.Denied), secret.Redact(result.Detail)
-	if denied != "" {
-		r.screen.Println(fmt.Sprintf("%s was denied: %s", label, denied))
+	denied, detail := r.showDenied(result.Denied), secret.Redact(result.Detail)
+	if len(denied) > 0 {
+		r.screen.Println(fmt.Sprintf("%s was denied: %s", label, strings.Join(denied, ", ")))
 	}
 	switch result.Outcome {
 	case host.Finished:
-		return roles.Event{Reply: &roles.Reply{Text: result.Message, Denied: denied}}
+		return roles.Event{Reply: &roles.Reply{Text: result.Message, Denied: denied, Session: roles.Session{Host: agent.Host, ID: result.Session}}}
 	case host.Failed:
 		f := result.Failure
 		return roles.Event{APIError: &roles.APIError{Kind: f.Kind, Host: showAgent(agent), Detail: detail, Since: time.Now().UTC(), ResetAt: f.ResetAt}}
@@ -161,10 +169,12 @@ func (r *Runner) eventOf(label string, agent roles.Agent, result host.Result) ro
 	return roles.Event{Lost: &roles.Lost{Stall: stall}}
 }
 
-func showDenied(denied []string) string {
-	var calls []string
-	for _, call := range slices.Compact(slices.Sorted(slices.Values(denied))) {
-		calls = append(calls, display.Fit(secret.Redact(call), 120))
+// showDenied gives each denied call once, as a line that may go into the epic's records.
+func (r *Runner) showDenied(denied []string) (calls []string) {
+	for _, call := range denied {
+		if call = display.Fit(r.loop.Epic().Portable(secret.Redact(call)), 120); !slices.Contains(calls, call) {
+			calls = append(calls, call)
+		}
 	}
-	return strings.Join(calls[:min(len(calls), 5)], ", ")
+	return calls
 }

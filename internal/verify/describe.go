@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"epicloop/internal/loop"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -23,7 +24,9 @@ func (p *Proof) DescribeCommands() string {
 			fmt.Fprintln(&b, indented(command))
 		}
 	}
-	if p.Sandboxed {
+	if loop.Barred(p.record) != nil {
+		list("Commands that wait for \"epicloop approve --unsandboxed\":", p.Commands)
+	} else if p.Sandboxed {
 		list("Commands that may run, in Codex's sandbox:", p.Commands)
 	} else {
 		list("Commands that may run:", p.Commands)

@@ -157,6 +157,9 @@ func (p *Proof) all() []roles.Receipt {
 // Run runs the checks that may run, and tells started of each. It fails only if
 // ctx ends, or if no check can be started on the work tree.
 func (p *Proof) Run(ctx context.Context, started func(task, command string)) error {
+	if err := loop.Barred(p.record); err != nil && len(p.Commands) > 0 {
+		return err
+	}
 	mayRun := map[string]bool{}
 	for _, command := range p.Commands {
 		mayRun[command] = true

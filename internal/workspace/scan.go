@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"epicloop/internal/git"
+	"epicloop/internal/host"
 )
 
 const (
@@ -139,6 +140,9 @@ func (w *Workspace) findCandidates(s *scan, listed []git.Listed, commits []git.C
 		seen := sighting{now: f.now, head: f.head, staged: l.Staged, listing: l, ignored: ignored, info: w.lstat(l.Path, folders)}
 		if head, moved := heads[l.Path]; moved {
 			seen.head = head
+		}
+		if seen.info != nil && host.IsPlaceholder(seen.info) && !seen.staged.Exists() && !seen.head.Exists() && !f.now.onDisk() {
+			seen.info = nil // a sandbox has put it there, and will take it away
 		}
 		if seen.info != nil {
 			seen.stamp = stampOf(seen.info)

@@ -267,18 +267,6 @@ func TestRunHaltsAtMilestone(t *testing.T) {
 	})
 }
 
-func TestRunDeniedPermission(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, roles.Claude, twisted(whenever(at(roles.Engineer, ""), fakemodel.Reply{Shell: "tools/generate"})), plan(plainCheck, 1))
-	p.Write("tools/generate", "#!/bin/sh\n"+writeNote("T1"))
-	p.Commit("Add a generator")
-	p.wantText(p.run(5), "Bash(tools/generate)", "--allow-tool")
-	p.wantResult("", "permission_denied")
-	p.wantTurns(roles.Engineer, "", 1)
-	p.run(0, "--allow-tool", "Bash(tools/generate)")
-	p.wantSuccess(1)
-}
-
 func TestRunChecksInCodexSandbox(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, roles.Codex, &agent{}, plan("verify: touch ../outside", 1))

@@ -42,10 +42,11 @@ func TestRealTranscripts(t *testing.T) {
 				t.Errorf("calls: %t before, %t after, %v", before, after, err)
 			}
 		} else {
-			before, _ := h.Sandbox.Confines(path)
+			live := host.Session{ID: session, Transcript: path}
+			before, _ := h.Confinement(live)
 			m.Headless(name, "talk", "--sandbox=danger-full-access", "resume", session, "-")
-			if after, err := h.Sandbox.Confines(path); !before || after || err != nil {
-				t.Errorf("sandbox: %t, then %t, %v", before, after, err)
+			if after, err := h.Confinement(live); !before.On || after.On || err != nil {
+				t.Errorf("sandbox: %+v, then %+v, %v", before, after, err)
 			}
 		}
 		if got, _, err := h.UsageSince(path, cursor); got != each || err != nil {
