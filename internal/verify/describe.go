@@ -24,11 +24,12 @@ func (p *Proof) DescribeCommands() string {
 			fmt.Fprintln(&b, indented(command))
 		}
 	}
-	if loop.Barred(p.record) != nil {
+	switch {
+	case loop.Barred(p.record) != nil:
 		list("Commands that wait for \"epicloop approve --unsandboxed\":", p.Commands)
-	} else if p.Sandboxed {
+	case p.Sandboxed:
 		list("Commands that may run, in Codex's sandbox:", p.Commands)
-	} else {
+	default:
 		list("Commands that may run:", p.Commands)
 	}
 	list("Commands that are not run, for no person approved them:", p.Unapproved)
