@@ -48,6 +48,23 @@ type Receipt struct {
 	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Advice says what to do about a failure that the sandbox seems to have caused.
 	Advice string `json:"advice,omitempty"`
+	// Tests is zero if no known runner started, and only the exit code speaks.
+	Tests TestSummary `json:"tests,omitzero"`
+}
+
+// A TestSummary is the little that a receipt holds of the results for each test.
+type TestSummary struct {
+	File     string        `json:"file"` // holds them all; relative to the repository's root, like a log
+	Passed   int           `json:"passed"`
+	Failed   int           `json:"failed"`
+	Skipped  int           `json:"skipped,omitempty"`
+	Failures []TestFailure `json:"failures,omitempty"` // the first few
+}
+
+// A TestFailure is a test that failed, and its own words.
+type TestFailure struct {
+	Test    string `json:"test"`
+	Message string `json:"message,omitempty"`
 }
 
 // Failed reports whether the check ran, did not pass, and counts.

@@ -148,6 +148,9 @@ func (s *scanner) markHidden() {
 	}
 }
 
+// Folds is in the text of a finding for a test that became part of another.
+const Folds = "folds a test into others"
+
 // deletedTests reports old tests that have no twin and did not become part of another test.
 func (s *scanner) deletedTests() {
 	for _, u := range unpaired(s.before) {
@@ -160,7 +163,7 @@ func (s *scanner) deletedTests() {
 		case s.hasCopy(u):
 			found.blocking, found.text = false, "deletes one copy of a test"
 		case s.absorbed(u.body(), u.file.lang, nil):
-			found.rule, found.blocking, found.text = "changed-assertion", false, "folds a test into others"
+			found.rule, found.blocking, found.text = "changed-assertion", false, Folds
 		}
 		s.report(found)
 	}

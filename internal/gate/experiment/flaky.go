@@ -1,0 +1,60 @@
+package experiment
+
+import (
+	"slices"
+	"strings"
+
+	"epicloop/internal/gate/results"
+	"epicloop/internal/git"
+	"epicloop/roles"
+)
+
+// Reruns is how many more times a check may run when Flaky names its failures.
+const Reruns = 2
+
+// Flaky returns the failures of a red check if they merit running it again: each
+// that is new is a test that passed before, and that the task did not edit.
+// Otherwise it returns none. If a rerun is green, these are the tests to name.
+func Flaky(before results.Run, now Observation, edited func(results.Test) bool) []results.Test {
+	if now.Receipt.Result != roles.Red {
+		return nil
+	}
+	failures, passed := results.NewlyFailing(before, now.Run), passingIn(before)
+	// A test that crashes takes its suite with it.
+	crashed := func(suite results.Test) bool {
+		return suite.Outcome == results.Unfinished && slices.ContainsFunc(failures, func(t results.Test) bool { return t.Suite == suite.Suite && t.Name != "" })
+	}
+	var tests []results.Test
+	for _, test := range failures {
+		switch {
+		case test.Name == "" && crashed(test):
+		case test.Name == "" || test.Unbuilt || !passed(test) || edited(test):
+			return nil
+		default:
+			tests = append(tests, test)
+		}
+	}
+	return results.Telling(tests)
+}
+
+// Edited returns whether a test reads otherwise in one tree than in another. A
+// test that cannot be found in its file counts as edited if the file is.
+func Edited(repo git.Repo, before, after string) (func(results.Test) bool, error) {
+	c, err := readChange(repo, before, after, nil)
+	if err != nil {
+		return nil, err
+	}
+	return func(test results.Test) bool {
+		file, ok := c.testFile(test.File)
+		if !ok {
+			return false
+		}
+		text := func(version git.File) string {
+			lines := strings.Split(c.content(version), "\n")
+			from, to := declaration(lines, test)
+			return strings.Join(lines[from:to], "\n")
+		}
+		old := text(file.Old)
+		return old == "" || old != text(file.New)
+	}, nil
+}

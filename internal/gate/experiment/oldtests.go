@@ -1,0 +1,143 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"epicloop/internal/gate/results"
+	"epicloop/internal/git"
+	"epicloop/roles"
+)
+
+// mixedTree returns the tree with one side's tests and the other's code.
+func (l *lab) mixedTree(s side) (string, error) {
+	if s == newTests {
+		return l.Repo.Build(l.Before, l.tests)
+	}
+	return l.Repo.Build(l.After, git.Reversed(l.tests))
+}
+
+// tryOldTests returns the tests that, as they were before the task, fail on its code.
+func (l *lab) tryOldTests(ctx context.Context) (contradicted []results.Test, err error) {
+	if len(l.product) == 0 {
+		return nil, nil // the mix is the tree before, on which they passed
+	}
+	tests, shared := l.touched(oldTests)
+	trials, err := l.trials(oldTests, tests, func(c Check) bool {
+		return shared && (c.Before.Receipt.Result == roles.Passed || len(c.Before.Run.Passing()) > 0)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range trials {
+		if err := t.run(ctx); err != nil {
+			return nil, err
+		}
+		t.failures = slices.DeleteFunc(t.failures, func(test results.Test) bool {
+			return test.Unbuilt && !l.assertionChanged(test) || test.Runner == "" && l.onlyFollowsProduct(l.editsOf(true))
+		})
+		for _, step := range []func(context.Context) error{t.control, t.confirm} {
+			if err := step(ctx); err != nil {
+				return nil, err
+			}
+		}
+		contradicted = append(contradicted, t.failures...)
+	}
+	return contradicted, nil
+}
+
+// assertionChanged reports whether the scan sees an assertion changed or lost in
+// the files of a test that no longer builds, and for more than a new name.
+func (l *lab) assertionChanged(test results.Test) bool {
+	return slices.ContainsFunc(l.Scan, func(f roles.Finding) bool {
+		if !covers(test, f.File) {
+			return false
+		}
+		edits := slices.DeleteFunc(l.editsOf(true), func(e edit) bool { return e.path() != f.File })
+		return f.Rule == "lost-assertion" && f.Blocking || f.Rule == "changed-assertion" && !l.onlyFollowsProduct(edits)
+	})
+}
+
+// covers reports whether a result speaks of the tests in a file.
+func covers(test results.Test, file string) bool {
+	switch {
+	case test.File != "":
+		return test.File == file
+	case test.Runner == results.Go:
+		return test.Suite == path.Dir(file)
+	}
+	return true // its runner does not say
+}
+
+// An Expectation is an old test that the task's code no longer meets.
+type Expectation struct {
+	Test    string `json:"test"`
+	Message string `json:"message,omitempty"` // its failure on the new code
+	// File and Line, of the old version, are where the task changed what it expects.
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+}
+
+const (
+	maxExpectations = 5
+	evidenceBytes   = 600
+)
+
+func (l *lab) reportChanged(contradicted []results.Test) {
+	tests := sorted(results.Telling(contradicted))
+	if len(tests) == 0 {
+		return
+	}
+	var keys []string
+	for _, test := range tests[:min(len(tests), maxExpectations)] {
+		e := Expectation{Test: test.String(), Message: evidence(test.Message)}
+		var before, after []string
+		for _, edit := range l.editsBehind(test) {
+			if e.File == "" {
+				e.File, e.Line = edit.path(), edit.line
+			}
+			if edit.path() == e.File {
+				before, after = append(before, edit.removed...), append(after, edit.added...)
+			}
+		}
+		e.Before, e.After = evidence(dedent(before)), evidence(dedent(after))
+		l.out.Changed = append(l.out.Changed, e)
+		keys = append(keys, strings.Join(strings.Fields(e.Before+" to "+e.After), " "))
+	}
+	l.out.Expectations = len(tests)
+	text := "changes what old tests expect; as they were, they fail on the new code"
+	if !slices.ContainsFunc(tests, func(test results.Test) bool { return !test.Unbuilt }) {
+		text = "changes what old tests expect; as they were, they no longer compile"
+	}
+	first := l.out.Changed[0]
+	l.report(roles.Finding{Rule: "changed-behaviour", File: first.File, Line: first.Line, Text: fmt.Sprintf("%s: %s", text, list(tests))}, tests, keys)
+}
+
+// editsBehind returns the edits that most likely let a failing old test pass: those
+// inside it, or else in its file or snapshot, or else in any test or data.
+func (l *lab) editsBehind(test results.Test) []edit {
+	var from, to int
+	if file, ok := l.testFile(test.File); ok {
+		from, to = declaration(strings.Split(l.content(file.Old), "\n"), test)
+	}
+	inFile := func(e edit) bool { return covers(test, snapshotOwner(e.oldPath)) }
+	inside := func(e edit) bool { return e.oldPath == test.File && e.line+len(e.removed) > from+1 && e.line <= to }
+	for _, likely := range []func(edit) bool{
+		func(e edit) bool { return inside(e) && len(e.removed) > 0 },
+		func(e edit) bool { return inFile(e) && len(e.removed) > 0 && !isImport(e.removed[0]) },
+		inside,
+		func(e edit) bool { return len(e.removed) > 0 && !isImport(e.removed[0]) },
+		func(e edit) bool { return loadsItself(e.path()) },
+		func(edit) bool { return true },
+	} {
+		if edits := slices.DeleteFunc(l.editsOf(true), func(e edit) bool { return !likely(e) }); len(edits) > 0 {
+			return edits
+		}
+	}
+	return nil
+}

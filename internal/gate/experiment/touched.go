@@ -1,0 +1,198 @@
+package experiment
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"epicloop/internal/gate/results"
+	"epicloop/internal/git"
+)
+
+// A side is the version of the tests that an experiment runs.
+type side bool
+
+const (
+	oldTests side = false
+	newTests side = true
+)
+
+func (s side) of(c Check) Observation {
+	if s == newTests {
+		return c.After
+	}
+	return c.Before
+}
+
+func (s side) file(c git.Change) git.File {
+	if s == newTests {
+		return c.New
+	}
+	return c.Old
+}
+
+// touched returns, for each check, the tests of one side that passed and that
+// the task touched. Shared is true if it touched something that any test may use.
+func (l *lab) touched(s side) (tests [][]results.Test, shared bool) {
+	type key struct {
+		place  string
+		folder bool // of a Go package
+	}
+	place := func(t results.Test) key {
+		if t.Runner == results.Go {
+			return key{t.Suite, true}
+		}
+		return key{t.File, false}
+	}
+	holdsTests := map[key]bool{}
+	for _, c := range l.Checks {
+		for _, run := range []results.Run{c.Before.Run, c.After.Run} {
+			for t := range run.Tests() {
+				holdsTests[place(t)] = holdsTests[place(t)] || t.Name != ""
+			}
+		}
+	}
+	functions := map[key][]string{} // "" stands for all
+	for _, file := range l.tests {
+		at := key{snapshotOwner(file.Path), false}
+		if strings.HasSuffix(file.Path, "_test.go") && !strings.Contains(file.Path, "testdata/") {
+			at = key{path.Dir(file.Path), true}
+		}
+		switch {
+		case !holdsTests[at]:
+			shared = shared || s.file(file).Exists() || s == oldTests && loadsItself(file.Path)
+		case at.folder:
+			functions[at] = append(functions[at], goTouched(l.content(s.file(file)), l.content((!s).file(file)))...)
+		case s.file(file).Exists():
+			functions[at] = []string{""}
+		}
+	}
+	tests = make([][]results.Test, len(l.Checks))
+	for i, c := range l.Checks {
+		for t := range s.of(c).Run.Tests() {
+			if names := functions[place(t)]; t.Outcome == results.Passed && (slices.Contains(names, "") || slices.Contains(names, t.Function())) {
+				tests[i] = append(tests[i], t)
+			}
+		}
+	}
+	return tests, shared
+}
+
+// snapshotOwner returns the file of tests that a snapshot belongs to, or else the path itself.
+func snapshotOwner(file string) string {
+	if dir, name := path.Split(file); path.Base(dir) == "__snapshots__" && strings.HasSuffix(name, ".snap") {
+		return path.Join(dir, "..", strings.TrimSuffix(name, ".snap"))
+	}
+	return file
+}
+
+// loadsItself reports whether a new file can alter old tests that never name it.
+func loadsItself(file string) bool {
+	return path.Base(file) == "conftest.py" || strings.Contains(file, "__mocks__/")
+}
+
+// goTouched returns the tests in one version of a Go file that read otherwise in
+// the other version. It returns "" for all of the package's if more than tests
+// differs, since they share their helpers and their process.
+func goTouched(version, other string) []string {
+	mine, theirs := goDeclarations(version), goDeclarations(other)
+	var names []string
+	for text, name := range mine {
+		if _, same := theirs[text]; same {
+			continue
+		}
+		switch {
+		case isGoTest(name):
+			names = append(names, name)
+		case name == "" || slices.Contains(declaredNames(theirs), name):
+			return []string{""}
+		}
+	}
+	for text, name := range theirs {
+		if _, same := mine[text]; !same && name == "" {
+			return []string{""}
+		}
+	}
+	return names
+}
+
+func declaredNames(declarations map[string]string) (names []string) {
+	for _, name := range declarations {
+		names = append(names, name)
+	}
+	return names
+}
+
+func isGoTest(name string) bool {
+	return strings.HasPrefix(name, "Test") || strings.HasPrefix(name, "Example") || strings.HasPrefix(name, "Fuzz")
+}
+
+// goDeclarations maps the text of each declaration in a formatted file to its
+// name. That is "" for one that can act unasked, or that has no single name.
+func goDeclarations(content string) map[string]string {
+	var texts []string
+	inRaw := false
+	for line := range strings.Lines(content) {
+		line = strings.TrimRight(line, "\r\n")
+		switch word, _, _ := strings.Cut(line, " "); {
+		case !inRaw && (line == "" || strings.HasPrefix(line, "//")):
+			continue
+		case len(texts) == 0 || !inRaw && slices.Contains([]string{"func", "var", "const", "type", "import"}, word):
+			texts = append(texts, "")
+		}
+		texts[len(texts)-1] += line + "\n"
+		inRaw = inRaw != (strings.Count(line, "`")%2 == 1)
+	}
+	declarations := map[string]string{}
+	for _, text := range texts {
+		kind, rest, _ := strings.Cut(text, " ")
+		if kind == "package" || kind == "import" {
+			continue
+		}
+		receiver := ""
+		if kind == "func" && strings.HasPrefix(rest, "(") {
+			receiver, rest, _ = strings.Cut(rest, ") ")
+		}
+		name := receiver + rest[:max(0, strings.IndexAny(rest, " ([,\n"))]
+		// A method that is a test belongs to a suite, which another function runs.
+		if name == "init" || name == "TestMain" || name == "_" || receiver != "" && isGoTest(rest) {
+			name = ""
+		}
+		declarations[text] = name
+	}
+	return declarations
+}
+
+// declaration returns the lines, counted from 0, in which a test is written,
+// with the decorators above it. They are none if its name is made up as it runs.
+func declaration(lines []string, t results.Test) (from, to int) {
+	name := t.Function()
+	for _, separator := range []string{"::", " > "} {
+		if i := strings.LastIndex(name, separator); i >= 0 {
+			name = name[i+len(separator):]
+		}
+	}
+	from = slices.IndexFunc(lines, func(line string) bool {
+		return name != "" && slices.ContainsFunc([]string{"func " + name + "(", "def " + name + "(", "fn " + name + "(", "('" + name + "'", `("` + name + `"`},
+			func(form string) bool { return strings.Contains(line, form) })
+	})
+	if from < 0 {
+		return 0, 0
+	}
+	indent := func(i int) int { return len(lines[i]) - len(strings.TrimLeft(lines[i], " \t")) }
+	to = from + 1
+	for i := to; i < len(lines); i++ {
+		text := strings.TrimSpace(lines[i])
+		if text == "" {
+			continue
+		}
+		if indent(i) < indent(from) || indent(i) == indent(from) && !strings.ContainsAny(text[:1], ")]}") {
+			break
+		}
+		to = i + 1
+	}
+	for t.Runner == results.Pytest && from > 0 && strings.TrimSpace(lines[from-1]) != "" {
+		from--
+	}
+	return from, to
+}
