@@ -42,7 +42,8 @@ type Settings struct {
 	Verify    []string `json:"verify,omitempty"`
 	NoVerify  bool     `json:"no-verify,omitempty"` // written "verify: none"
 	Until     []string `json:"until,omitempty"`
-	Setup     []string `json:"setup,omitempty"` // prepares a new worktree
+	Setup     []string `json:"setup,omitempty"`   // prepares a new worktree
+	Reports   []string `json:"reports,omitempty"` // globs of the JUnit XML files that the checks write
 	Stop      string   `json:"stop,omitempty"`
 	OnFailure string   `json:"on-failure,omitempty"`
 	Limits    Limits   `json:"limits,omitzero"`

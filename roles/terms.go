@@ -238,6 +238,7 @@ func (m *machine) noteDrift(plan *Plan, drift []string) {
 func sameSettings(a, b Settings) bool {
 	for _, s := range []*Settings{&a, &b} {
 		s.Verify, s.Until, s.Setup = without(s.Verify, nil), without(s.Until, nil), without(s.Setup, nil)
+		s.Reports = without(s.Reports, nil)
 		if len(s.Roles) == 0 {
 			s.Roles = nil
 		}

@@ -10,10 +10,12 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"epicloop/internal/gate/results"
 	"epicloop/internal/loop"
 )
 
 func main() {
+	results.ServeShim()
 	loop.Self, _ = os.Executable()
 	os.Exit(execute(&console{in: os.Stdin, out: os.Stdout, err: os.Stderr}, os.Args[1:]))
 }

@@ -9,11 +9,14 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"epicloop/internal/gate/results"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files inside the scripts")
 
 func TestMain(m *testing.M) {
+	results.ServeShim()
 	testscript.Main(m, map[string]func(){"epicloop": main})
 }
 

@@ -180,14 +180,15 @@ func TestHeadings(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	for text, want := range map[string]roles.Settings{
-		"":                             {},
-		"verify: true\nuntil: [a, b]":  {Verify: []string{"true"}, Until: []string{"a", "b"}},
-		"verify: none\ntdd: yes":       {NoVerify: true, TDD: true},
-		"verify: |\n  a\n  b":          {Verify: []string{"a", "b"}},
-		"until: |\n  cd a\n  b":        {Until: []string{"set -e\ncd a\nb"}},
-		"verify: '! grep x'":           {Verify: []string{"! grep x"}},
-		"coverage: {lines: 80%}":       {Coverage: roles.Coverage{Lines: 80}},
-		"stop: Epic\non_failure: stop": {Stop: "epic", OnFailure: "stop"},
+		"":                                    {},
+		"verify: true\nuntil: [a, b]":         {Verify: []string{"true"}, Until: []string{"a", "b"}},
+		"verify: none\ntdd: yes":              {NoVerify: true, TDD: true},
+		"verify: |\n  a\n  b":                 {Verify: []string{"a", "b"}},
+		"until: |\n  cd a\n  b":               {Until: []string{"set -e\ncd a\nb"}},
+		"verify: '! grep x'":                  {Verify: []string{"! grep x"}},
+		`reports: ["**/TEST-*.xml", out.xml]`: {Reports: []string{"**/TEST-*.xml", "out.xml"}},
+		"coverage: {lines: 80%}":              {Coverage: roles.Coverage{Lines: 80}},
+		"stop: Epic\non_failure: stop":        {Stop: "epic", OnFailure: "stop"},
 		"roles:\n  engineer: {host: codex, model: m}": {
 			Roles: map[roles.Role]roles.Agent{roles.Engineer: {Host: roles.Codex, Model: "m"}}},
 	} {
@@ -221,6 +222,7 @@ func TestErrors(t *testing.T) {
 		{front("stop: T9"), `2: "stop: T9" names no task`},
 		{front("roles: {boss: {}}"), `2: unknown setting "roles.boss"`},
 		{front("roles: {engineer: {host: gemini}}"), "2: roles.engineer.host must be claude or codex"},
+		{front("reports: ../out.xml"), "2: reports must name files inside the repository"},
 		{front("coverage: {lines: 101}"), "2: coverage.lines must be a percentage"},
 		{"\n---\nverify: x\n- [ ] a", "2: the front matter is not closed"},
 		{"# Shop\n\n" + front("verify: x"), `4: the setting "verify" is not in the front matter`},

@@ -3,11 +3,13 @@ package tracker
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
 	"epicloop/epicstate/internal/markdown"
@@ -25,6 +27,7 @@ type setting struct {
 
 // The places whose values need more than a type.
 type (
+	globs   struct{ of *[]string }
 	percent struct{ *float64 }
 	agents  struct{ of *map[roles.Role]roles.Agent }
 	oneOf   struct {
@@ -37,7 +40,7 @@ type (
 func settingKeys(s *roles.Settings) []setting {
 	l, c := &s.Limits, &s.Coverage
 	return []setting{
-		{"verify", &s.Verify}, {"until", &s.Until}, {"setup", &s.Setup}, {"stop", &s.Stop},
+		{"verify", &s.Verify}, {"until", &s.Until}, {"setup", &s.Setup}, {"reports", globs{&s.Reports}}, {"stop", &s.Stop},
 		{"on-failure", oneOf{&s.OnFailure, []string{roles.ContinueOnFailure, roles.StopOnFailure}}},
 		{"limits", []setting{
 			{"attempts", &l.Attempts}, {"hours", &l.Hours}, {"check-minutes", &l.CheckMinutes}, {"idle-minutes", &l.IdleMinutes},
@@ -154,12 +157,21 @@ func (d *decoder) decode(path string, node *yaml.Node, into any) {
 		d.decodeKeys(path, node, into)
 	case agents:
 		into.each(func(keys []setting) { d.decode(path, node, keys) })
-	case *[]string:
-		list := []*yaml.Node{node}
-		if node.Kind == yaml.SequenceNode {
-			list = node.Content
+	case globs:
+		for _, entry := range oneOrMany(node) {
+			glob := ""
+			if d.decode(path, entry, &glob); glob == "" {
+				continue
+			}
+			if !doublestar.ValidatePattern(glob) || strings.ContainsAny(glob, "\\\n") || !fs.ValidPath(strings.TrimPrefix(glob, "./")) {
+				d.fail(d.above+entry.Line, fmt.Sprintf("%s must name files inside the repository, not %q", path, clip(glob)),
+					`write a path or a pattern from its root, such as "**/surefire-reports/*.xml"`)
+				continue
+			}
+			*into.of = append(*into.of, glob)
 		}
-		for _, entry := range list {
+	case *[]string:
+		for _, entry := range oneOrMany(node) {
 			command, before := "", len(*into)
 			if d.decode(path, entry, &command); strings.HasPrefix(command, "-") {
 				wrong("a command or a list of commands", quoteHint) // YAML reads [ -f x ] as a list
@@ -195,6 +207,13 @@ func (d *decoder) decode(path string, node *yaml.Node, into any) {
 	case percent:
 		*into.float64 = number("a percentage", 100, false)
 	}
+}
+
+func oneOrMany(node *yaml.Node) []*yaml.Node {
+	if node.Kind == yaml.SequenceNode {
+		return node.Content
+	}
+	return []*yaml.Node{node}
 }
 
 // tagged reports whether the node starts with "!". A lone one, as in the
@@ -269,6 +288,8 @@ func toNode(value any) (node *yaml.Node) {
 		}
 	case oneOf:
 		return toNode(v.word)
+	case globs:
+		return toNode(v.of)
 	case percent:
 		return toNode(v.float64)
 	case *string:

@@ -38,9 +38,11 @@ type Checker struct {
 	// Profile is that of a host.Confinement. If it is empty, Codex is asked.
 	Profile  string
 	Coverage roles.Coverage
+	// Reports are the globs of the JUnit XML files that the checks write.
+	Reports []string
 	// Env holds NAME=value pairs that are added to the checks' environment.
 	Env []string
-	// Log creates the log of the next check.
+	// Log creates the log of the next check. Its test results are stored beside that.
 	Log func() (*os.File, error)
 	// OnStart, if set, is told of each command as it starts.
 	OnStart func(command string)
@@ -68,11 +70,11 @@ func (c Checker) Run(ctx context.Context, checks []roles.Check) ([]roles.Receipt
 			receipts = append(receipts, c.readCoverage(check, ModTime(profile) != before))
 			continue
 		}
-		receipt, err := c.run(ctx, check)
+		seen, err := c.Observe(ctx, check, nil)
 		if err != nil {
-			return nil, fmt.Errorf("run the check %q: %w", check.Command, err)
+			return nil, err
 		}
-		receipts = append(receipts, receipt)
+		receipts = append(receipts, seen.Receipt)
 	}
 	return receipts, nil
 }
@@ -101,7 +103,7 @@ func ModTime(file string) int64 {
 	return info.ModTime().UnixNano()
 }
 
-func (c Checker) run(ctx context.Context, check roles.Check) (roles.Receipt, error) {
+func (c Checker) run(ctx context.Context, check roles.Check, env []string) (roles.Receipt, error) {
 	receipt := roles.Receipt{Check: check, Sandboxed: c.Sandbox != ""}
 	file, err := c.Log()
 	if err != nil {
@@ -119,8 +121,7 @@ func (c Checker) run(ctx context.Context, check roles.Check) (roles.Receipt, err
 	if err != nil {
 		return receipt, err
 	}
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
-	cmd.Env = append(append(os.Environ(), c.Env...), proc.WorkerVariable+"=1")
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, env, output, output
 	if c.OnStart != nil {
 		c.OnStart(check.Command)
 	}

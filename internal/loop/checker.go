@@ -37,7 +37,7 @@ func unasked(record *epicstate.Record) bool {
 func Checker(epic epicstate.Epic, record *epicstate.Record, dir, name string) (gate.Checker, error) {
 	settings := record.State.Terms.Settings.WithDefaults(0)
 	checker := gate.Checker{
-		Dir: dir, Coverage: settings.Coverage, Timeout: Minutes(settings.Limits.CheckMinutes),
+		Dir: dir, Coverage: settings.Coverage, Reports: settings.Reports, Timeout: Minutes(settings.Limits.CheckMinutes),
 		Log: func() (*os.File, error) {
 			path, err := epic.Runtime("checks", name)
 			if err != nil {

@@ -17,7 +17,7 @@ const patchBytes = 8 << 20
 // A change is a task's difference, parted into the tests and the product.
 type change struct {
 	repo           git.Repo
-	tests, product []git.Change
+	tests, product []git.Change // a Rust file may be in both
 	edits          func() []edit
 	blobs          map[string]string
 }
@@ -33,9 +33,16 @@ func readChange(repo git.Repo, before, after string, skip []string) (*change, er
 	changes, err := repo.Changes(before, after, skip)
 	c := &change{repo: repo, blobs: map[string]string{}}
 	for _, file := range changes {
-		if isTest(file.Path) {
+		tests, product := isTest(file.Path), !isTest(file.Path)
+		if hasInlineTests(file.Path) {
+			oldCode, oldTests := splitRust(c.content(file.Old))
+			newCode, newTests := splitRust(c.content(file.New))
+			tests, product = oldTests != newTests && file.Old.Exists() && file.New.Exists(), oldCode != newCode
+		}
+		if tests {
 			c.tests = append(c.tests, file)
-		} else {
+		}
+		if product {
 			c.product = append(c.product, file)
 		}
 	}
@@ -81,7 +88,15 @@ func (c *change) testFile(name string) (git.Change, bool) {
 
 // editsOf returns the edits to tests, or those to the product.
 func (c *change) editsOf(tests bool) []edit {
-	return slices.DeleteFunc(slices.Clone(c.edits()), func(e edit) bool { return isTest(e.path()) != tests })
+	return slices.DeleteFunc(slices.Clone(c.edits()), func(e edit) bool { return c.editsTests(e) != tests })
+}
+
+func (c *change) editsTests(e edit) bool {
+	if file, ok := c.testFile(e.path()); ok && hasInlineTests(file.Path) {
+		code, _ := splitRust(c.content(file.Old))
+		return e.line > strings.Count(code, "\n")
+	}
+	return isTest(e.path())
 }
 
 func (e edit) path() string {

@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"slices"
-	"strings"
 
 	"epicloop/internal/gate/results"
 	"epicloop/internal/git"
@@ -45,16 +44,11 @@ func Edited(repo git.Repo, before, after string) (func(results.Test) bool, error
 		return nil, err
 	}
 	return func(test results.Test) bool {
-		file, ok := c.testFile(test.File)
+		file, ok := c.fileOf(test)
 		if !ok {
 			return false
 		}
-		text := func(version git.File) string {
-			lines := strings.Split(c.content(version), "\n")
-			from, to := declaration(lines, test)
-			return strings.Join(lines[from:to], "\n")
-		}
-		old := text(file.Old)
-		return old == "" || old != text(file.New)
+		old := c.source(file.Old, test)
+		return old == "" || old != c.source(file.New, test)
 	}, nil
 }

@@ -8,17 +8,8 @@ import (
 	"strings"
 
 	"epicloop/internal/gate/results"
-	"epicloop/internal/git"
 	"epicloop/roles"
 )
-
-// mixedTree returns the tree with one side's tests and the other's code.
-func (l *lab) mixedTree(s side) (string, error) {
-	if s == newTests {
-		return l.Repo.Build(l.Before, l.tests)
-	}
-	return l.Repo.Build(l.After, git.Reversed(l.tests))
-}
 
 // tryOldTests returns the tests that, as they were before the task, fail on its code.
 func (l *lab) tryOldTests(ctx context.Context) (contradicted []results.Test, err error) {
@@ -122,11 +113,12 @@ func (l *lab) reportChanged(contradicted []results.Test) {
 // inside it, or else in its file or snapshot, or else in any test or data.
 func (l *lab) editsBehind(test results.Test) []edit {
 	var from, to int
-	if file, ok := l.testFile(test.File); ok {
+	file, ok := l.fileOf(test)
+	if ok {
 		from, to = declaration(strings.Split(l.content(file.Old), "\n"), test)
 	}
 	inFile := func(e edit) bool { return covers(test, snapshotOwner(e.oldPath)) }
-	inside := func(e edit) bool { return e.oldPath == test.File && e.line+len(e.removed) > from+1 && e.line <= to }
+	inside := func(e edit) bool { return e.oldPath == file.Path && e.line+len(e.removed) > from+1 && e.line <= to }
 	for _, likely := range []func(edit) bool{
 		func(e edit) bool { return inside(e) && len(e.removed) > 0 },
 		func(e edit) bool { return inFile(e) && len(e.removed) > 0 && !isImport(e.removed[0]) },

@@ -59,6 +59,7 @@ func (l *lab) touched(s side) (tests [][]results.Test, shared bool) {
 			at = key{path.Dir(file.Path), true}
 		}
 		switch {
+		case hasInlineTests(file.Path):
 		case !holdsTests[at]:
 			shared = shared || s.file(file).Exists() || s == oldTests && loadsItself(file.Path)
 		case at.folder:
@@ -70,7 +71,8 @@ func (l *lab) touched(s side) (tests [][]results.Test, shared bool) {
 	tests = make([][]results.Test, len(l.Checks))
 	for i, c := range l.Checks {
 		for t := range s.of(c).Run.Tests() {
-			if names := functions[place(t)]; t.Outcome == results.Passed && (slices.Contains(names, "") || slices.Contains(names, t.Function())) {
+			names := functions[place(t)]
+			if t.Outcome == results.Passed && (slices.Contains(names, "") || slices.Contains(names, t.Function()) || l.touchedInline(t)) {
 				tests[i] = append(tests[i], t)
 			}
 		}
@@ -161,6 +163,13 @@ func goDeclarations(content string) map[string]string {
 		declarations[text] = name
 	}
 	return declarations
+}
+
+// source returns a test as one version of a file has it, or "".
+func (c *change) source(version git.File, t results.Test) string {
+	lines := strings.Split(c.content(version), "\n")
+	from, to := declaration(lines, t)
+	return strings.Join(lines[from:to], "\n")
 }
 
 // declaration returns the lines, counted from 0, in which a test is written,

@@ -87,7 +87,7 @@ func (t *trial) selection() results.Selection {
 	}
 	tests := slices.Clone(t.expected)
 	for i, test := range tests {
-		if left[suite(test)] == 0 {
+		if left[suite(test)] == 0 && test.Runner != results.Cargo { // which can only be given names
 			tests[i].Name = ""
 		}
 	}

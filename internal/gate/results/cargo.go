@@ -2,6 +2,7 @@ package results
 
 import (
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,8 +21,17 @@ func (s shim) cargo(args []string) int {
 	if verb < 0 || args[verb] != "test" && args[verb] != "t" || nameless {
 		return s.become(args)
 	}
-	if only := s.wanted(Cargo); only != nil && len(only) == 0 {
-		return 0
+	if only := s.wanted(Cargo); only != nil {
+		// A target is no path, so all that counts is the names, which match in part.
+		switch names := slices.Concat(slices.Collect(maps.Values(only))...); {
+		case len(names) == 0:
+			return 0
+		case slices.Contains(names, "") || len(names) > 100 || slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, " ") }):
+		case slices.Contains(args, "--"):
+			args = slices.Concat(args, names)
+		default:
+			args = slices.Concat(args, []string{"--"}, names)
+		}
 	}
 	dir, _ := os.Getwd()
 	report := s.begin(Cargo, dir)
@@ -29,10 +39,10 @@ func (s shim) cargo(args []string) int {
 		return s.become(args)
 	}
 	stream := newCargoStream(dir, report.add)
-	lines := &lineWriter{line: stream.line}
+	lines := &lineWriter{line: stream.line, echo: os.Stdout}
 	// Cargo names each target on standard error. That is in order with the tests
 	// only through one pipe, which is right only if the command has joined the two.
-	stdout, stderr := io.MultiWriter(os.Stdout, lines), io.Writer(os.Stderr)
+	stdout, stderr := io.Writer(lines), io.Writer(os.Stderr)
 	out, _ := os.Stdout.Stat()
 	if errs, _ := os.Stderr.Stat(); os.SameFile(out, errs) {
 		stderr = stdout

@@ -12,8 +12,8 @@ import (
 // steps, and its runners leave out the rest. An empty selection leaves out nothing.
 //
 // More may run than is selected: a whole function in Go and pytest, a whole file
-// in JavaScript, and all the tests of cargo and of other runners. Judge a
-// narrowed run by its tests, since a demand for coverage may fail it.
+// in JavaScript, like names in cargo, and all the tests of other runners. Judge
+// a narrowed run by its tests, since a demand for coverage may fail it.
 type Selection []ID
 
 // Select returns the selection that runs these tests.

@@ -39,7 +39,10 @@ func ServeShim() {
 		}
 	}
 	args := os.Args[1:]
-	switch s.program = lookPath(name, getenv(s.env, "PATH")); {
+	if s.program = lookPath(name, getenv(s.env, "PATH")); getenv(s.env, "_") != "" {
+		s.env = setenv(s.env, "_", s.program) // bash gave it the shim's path
+	}
+	switch {
 	case s.program == "":
 		fmt.Fprintf(os.Stderr, "%s: command not found\n", name)
 		os.Exit(127)
@@ -113,6 +116,8 @@ func (s shim) relay(args []string, stdout, stderr io.Writer) int {
 	cmd.WaitDelay = 2 * time.Second // a server that a test left running may hold the pipe
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	// A reader that leaves early, such as "grep -q", must not cut the report short.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if err := cmd.Start(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 126
@@ -161,10 +166,14 @@ func (w *reportWriter) end(status int, failsFast bool) {
 // A lineWriter hands on each line of a stream, with its end.
 type lineWriter struct {
 	line func([]byte)
+	echo io.Writer // if set, it gets the stream as it comes
 	held []byte
 }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
+	if w.echo != nil {
+		_, _ = w.echo.Write(p)
+	}
 	for rest := p; len(rest) > 0; {
 		n := slices.Index(rest, '\n') + 1
 		if n == 0 {

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"reflect"
 	"strings"
 
 	"epicloop/internal/report"
@@ -80,8 +81,8 @@ func (p *page) task(t *report.Task) {
 }
 
 // part writes a term and its items, unless there are none or the first is empty.
-func part[T comparable](p *page, term string, items []T, put func(T)) {
-	if len(items) == 0 || items[0] == *new(T) {
+func part[T any](p *page, term string, items []T, put func(T)) {
+	if len(items) == 0 || reflect.ValueOf(items[0]).IsZero() {
 		return
 	}
 	p.Put(`<dt>%s</dt><dd>`, term)
