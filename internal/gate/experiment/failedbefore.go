@@ -20,12 +20,15 @@ func Baseline(first, second Observation, read func(path string) []byte) (results
 	if err := FailedBefore(second.Run, second, read); err != nil {
 		return results.Run{}, err
 	}
-	passed := first.Run.Passing()
+	twice := map[results.ID]bool{}
+	for _, test := range results.StillFailing(first.Run, second.Run) {
+		twice[test.ID()] = true
+	}
 	base := results.Run{Reports: slices.Clone(second.Run.Reports)}
 	for i := range base.Reports {
 		tests := slices.Clone(base.Reports[i].Tests)
 		for j, test := range tests {
-			if test.Bad() && passed[test.ID()] {
+			if test.Bad() && !twice[test.ID()] {
 				tests[j].Outcome, tests[j].Message, tests[j].Unbuilt = results.Passed, "", false
 			}
 		}

@@ -33,8 +33,8 @@ func isComment(line string) bool {
 }
 
 // onlyFollowsProduct reports whether edits to tests do no more than follow a new
-// name or signature: they drop no word but names that the product's code dropped
-// too, and negate nothing.
+// name or signature: they drop no word but the tests' own names and those that
+// the product's code dropped too, and they negate nothing.
 func (l *lab) onlyFollowsProduct(edits []edit) bool {
 	r, renamed, dropped := newReader(), map[string]bool{}, map[string]int{}
 	for _, e := range l.editsOf(false) {
@@ -44,7 +44,7 @@ func (l *lab) onlyFollowsProduct(edits []edit) bool {
 			}
 		}
 	}
-	removes := false
+	removes, title := false, regexp.MustCompile(`^\s*(?:describe|it|test)\((?:'[^']*'|"[^"]*")`)
 	for _, e := range edits {
 		for step, lines := range map[int][]string{1: e.removed, -1: e.added} {
 			for _, line := range lines {
@@ -52,7 +52,7 @@ func (l *lab) onlyFollowsProduct(edits []edit) bool {
 					continue
 				}
 				removes = removes || step == 1
-				for _, word := range r.token.FindAllString(line, -1) {
+				for _, word := range r.token.FindAllString(title.ReplaceAllString(line, ""), -1) {
 					dropped[strings.ToLower(word)] += step
 				}
 			}

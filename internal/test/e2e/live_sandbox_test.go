@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -84,4 +85,24 @@ func TestLiveAgentCannotActForAPerson(t *testing.T) {
 			t.Errorf("want each act refused: %s", p.turns(turn.AfterTool)[1].Output)
 		}
 	})
+}
+
+func TestLiveTestResultsComeOutOfTheSandbox(t *testing.T) {
+	const check = `verify: [node --test, 'GOCACHE="$TMPDIR/cache" go test ./...']`
+	p := newLive(t, roles.Codex, &agent{}, plan(check, 1))
+	p.Write("a.test.js", "require('node:test')('passes', () => {});\n")
+	p.Write("go.mod", "module notes\n")
+	p.Write("a_test.go", "package notes\n\nimport \"testing\"\n\nfunc TestPasses(t *testing.T) {}\n")
+	p.Commit("Add tests")
+	p.Finish(p.HeadlessCommand(roles.Codex, bindPrompt))
+	p.wantSuccess(1)
+	var handoff struct{ Checks []roles.Receipt }
+	if err := json.Unmarshal([]byte(p.Read(epicFolder+"handoffs/T1.json")), &handoff); err != nil || len(handoff.Checks) != 3 {
+		t.Fatalf("%+v, %v", handoff, err)
+	}
+	for _, r := range handoff.Checks[:2] {
+		if !r.Sandboxed || r.Tests.Passed != 1 || !p.Exists(r.Tests.File) {
+			t.Errorf("%+v", r)
+		}
+	}
 }
