@@ -145,6 +145,7 @@ func TestOneWaiverForOneDeed(t *testing.T) {
 	})
 	w.story("a row that would pass is dropped", func() {
 		w.replace(w.tests, w.row, "")
+		w.add(w.tests, w.loose)
 		w.want("checked", "lost-test")
 	})
 	w.story("a test gives way to an unlike one", func() {
@@ -239,6 +240,14 @@ func TestProofByOwnCheck(t *testing.T) {
 		w.write("test_sub.py", w.loose)
 		w.want("checked")
 	})
+	t.Run("that passes by ending early", func(t *testing.T) {
+		l := pytest()
+		l.command = "true"
+		w := newWorld(t, l, "pytest test_sub.py")
+		w.add(w.code, w.exit)
+		w.write("test_sub.py", w.subTest)
+		w.want("checked, untried", "lost-test")
+	})
 	t.Run("with no check", func(t *testing.T) {
 		w := newWorld(t, pytest())
 		w.checks = nil
@@ -316,6 +325,18 @@ exports[` + "`greets 1`] = `2`;\n"
 	w.replace("__snapshots__/greet.test.js.snap", "`2`", "`0`")
 	out := w.want("proved", "changed-behaviour")
 	if w.wantEvidence(out, "__snapshots__/greet.test.js.snap", "`2`", "`0`"); w.ran != out.Runs {
+		t.Errorf("%d tests ran in %d runs", w.ran, out.Runs)
+	}
+}
+
+func TestGoHelperInAnotherFile(t *testing.T) {
+	l := golang()
+	l.files = strings.Replace(l.files, l.sum, "got != five", 1) + "-- helper_test.go --\npackage calc\n\nconst five = 5\n"
+	w := newWorld(t, l)
+	w.breakAdd()
+	w.replace("helper_test.go", "5", "6")
+	out := w.want("proved", "changed-behaviour")
+	if w.wantEvidence(out, "helper_test.go", "five = 5", "five = 6"); w.ran != out.Runs {
 		t.Errorf("%d tests ran in %d runs", w.ran, out.Runs)
 	}
 }

@@ -20,10 +20,15 @@ func (l *lab) reportLost(contradicted []results.Test) {
 	}
 	var gone, early, hidden []results.Test
 	for _, c := range l.Checks {
-		early = append(early, results.EndedEarly(c.Before.Run, c.After.Run)...)
+		// A runner that gave up on a red check, as for want of a file, sets no precedent.
+		precedent := c.Before.Run
+		if c.Before.Receipt.Result != roles.Passed {
+			precedent.Reports = slices.DeleteFunc(slices.Clone(precedent.Reports), func(r results.Report) bool { return !r.Ended })
+		}
+		early = append(early, results.EndedEarly(precedent, c.After.Run)...)
 		passed := c.Before.Run.Passing()
 		for _, test := range results.NewlyFailing(c.Before.Run, c.After.Run) {
-			if passed[test.ID()] {
+			if passed[test.ID()] && !told[test.ID()] {
 				hidden = append(hidden, test)
 			}
 		}
@@ -60,8 +65,9 @@ func (l *lab) withoutRenamed(lost []results.Test, c Check) []results.Test {
 		had[test.ID()]++
 	}
 	var fresh []results.Test
-	skipped := map[results.ID]bool{}
+	skipped, functions := map[results.ID]bool{}, map[results.ID]bool{}
 	for test := range c.After.Run.Tests() {
+		functions[functionOf(test)] = true
 		if test.Outcome == results.Skipped {
 			skipped[test.ID()] = true
 		} else if had[test.ID()]--; had[test.ID()] < 0 && test.Outcome == results.Passed {
@@ -88,7 +94,8 @@ func (l *lab) withoutRenamed(lost []results.Test, c Check) []results.Test {
 		lost = slices.DeleteFunc(lost, func(test results.Test) bool {
 			// In a file that is as it was, only a name that is made up at each run can change.
 			key, free := keyOf(test), touched[test.File] || i == 1 && (test.File == "" || test.Runner != results.Go && test.Runner != results.Pytest)
-			if !free || skipped[test.ID()] || used[key] >= spare[key] {
+			droppedRow := test.Function() != test.Name && functions[functionOf(test)]
+			if !free || droppedRow || skipped[test.ID()] || used[key] >= spare[key] {
 				return false
 			}
 			used[key]++

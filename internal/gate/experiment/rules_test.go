@@ -133,20 +133,23 @@ func TestFlaky(t *testing.T) {
 	}
 }
 
-func TestGoTouched(t *testing.T) {
-	const old = "package p\n\nimport \"testing\"\n\nconst golden = `\nimport x\n`\n\nfunc helper() {\n}\n\n// A comment.\nfunc TestA(t *testing.T) {\n\ta()\n}\n"
-	for name, c := range map[string]struct {
-		now  string
-		want []string
-	}{
-		"a new test and helper": {old + "\nfunc other() {\n}\n\nfunc TestB(t *testing.T) {\n}\n", nil},
-		"a comment":             {strings.Replace(old, "A comment", "Another", 1), nil},
-		"a test":                {strings.Replace(old, "a()", "b()", 1), []string{"TestA"}},
-		"a helper":              {strings.Replace(old, "helper() {", "helper() {\n\treturn", 1), []string{""}},
-		"a raw string":          {strings.Replace(old, "import x", "import y", 1), []string{""}},
-		"a new init":            {old + "\nfunc init() {\n}\n", []string{""}},
+func TestGoTestsThatAChangeReaches(t *testing.T) {
+	const old = "package p\nimport \"testing\"\nconst golden = `\nfunc x`\nvar tick = \"`\"\ntype fake struct{}\nfunc (f *fake) do() { _ = golden }\n" +
+		"// A comment.\nfunc TestA(t *testing.T) { a() }\nfunc ExampleA() {\n// Output: 1\n}\n"
+	const other = "package p\nfunc TestFake(t *testing.T) { new(fake).do() }\n"
+	for name, c := range map[string]struct{ from, to, want string }{
+		"a comment":           {"A comment", "Another", ""},
+		"a test":              {"a()", "b()", "TestA"},
+		"an example's output": {"Output: 1", "Output: 2", "ExampleA"},
+		"a new helper":        {"type fake", "func helper() {}\ntype fake", "helper"},
+		"a helper's data":     {"func x", "func y", "golden fake TestFake"},
+		"a new init":          {"type fake", "func init() {}\ntype fake", "all"},
 	} {
-		if got := goTouched(old, c.now); !slices.Equal(got, c.want) {
+		names := reached(changedNames(old, strings.Replace(old, c.from, c.to, 1)), func() string { return old + other })
+		if slices.Contains(names, "") {
+			names = []string{"all"}
+		}
+		if got := strings.Join(names, " "); got != c.want {
 			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}
 	}

@@ -63,7 +63,7 @@ func (l *lab) touched(s side) (tests [][]results.Test, shared bool) {
 		case !holdsTests[at]:
 			shared = shared || s.file(file).Exists() || s == oldTests && loadsItself(file.Path)
 		case at.folder:
-			functions[at] = append(functions[at], goTouched(l.content(s.file(file)), l.content((!s).file(file)))...)
+			functions[at] = append(functions[at], l.goTouched(s, file)...)
 		case s.file(file).Exists():
 			functions[at] = []string{""}
 		}
@@ -91,78 +91,6 @@ func snapshotOwner(file string) string {
 // loadsItself reports whether a new file can alter old tests that never name it.
 func loadsItself(file string) bool {
 	return path.Base(file) == "conftest.py" || strings.Contains(file, "__mocks__/")
-}
-
-// goTouched returns the tests in one version of a Go file that read otherwise in
-// the other version. It returns "" for all of the package's if more than tests
-// differs, since they share their helpers and their process.
-func goTouched(version, other string) []string {
-	mine, theirs := goDeclarations(version), goDeclarations(other)
-	var names []string
-	for text, name := range mine {
-		if _, same := theirs[text]; same {
-			continue
-		}
-		switch {
-		case isGoTest(name):
-			names = append(names, name)
-		case name == "" || slices.Contains(declaredNames(theirs), name):
-			return []string{""}
-		}
-	}
-	for text, name := range theirs {
-		if _, same := mine[text]; !same && name == "" {
-			return []string{""}
-		}
-	}
-	return names
-}
-
-func declaredNames(declarations map[string]string) (names []string) {
-	for _, name := range declarations {
-		names = append(names, name)
-	}
-	return names
-}
-
-func isGoTest(name string) bool {
-	return strings.HasPrefix(name, "Test") || strings.HasPrefix(name, "Example") || strings.HasPrefix(name, "Fuzz")
-}
-
-// goDeclarations maps the text of each declaration in a formatted file to its
-// name. That is "" for one that can act unasked, or that has no single name.
-func goDeclarations(content string) map[string]string {
-	var texts []string
-	inRaw := false
-	for line := range strings.Lines(content) {
-		line = strings.TrimRight(line, "\r\n")
-		switch word, _, _ := strings.Cut(line, " "); {
-		case !inRaw && (line == "" || strings.HasPrefix(line, "//")):
-			continue
-		case len(texts) == 0 || !inRaw && slices.Contains([]string{"func", "var", "const", "type", "import"}, word):
-			texts = append(texts, "")
-		}
-		texts[len(texts)-1] += line + "\n"
-		inRaw = inRaw != (strings.Count(line, "`")%2 == 1)
-	}
-	declarations := map[string]string{}
-	for _, text := range texts {
-		kind, rest, _ := strings.Cut(text, " ")
-		if kind == "package" || kind == "import" {
-			continue
-		}
-		receiver := ""
-		if kind == "func" && strings.HasPrefix(rest, "(") {
-			receiver, rest, _ = strings.Cut(rest, ") ")
-		}
-		name := receiver + rest[:max(0, strings.IndexAny(rest, " ([,\n"))]
-		// A method that is a test belongs to a suite, which another function runs.
-		if name == "init" || name == "TestMain" || name == "_" || receiver != "" && isGoTest(rest) {
-			name = ""
-		}
-		declarations[text] = name
-	}
-	return declarations
 }
 
 // source returns a test as one version of a file has it, or "".

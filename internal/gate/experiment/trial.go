@@ -194,19 +194,20 @@ func (t *trial) giveUp(cause string) {
 func passingIn(run results.Run) func(results.Test) bool {
 	passed, known := run.Passing(), map[results.ID]bool{}
 	wider := map[results.ID]bool{}
-	family := func(t results.Test) results.ID {
-		return results.ID{Runner: t.Runner, Suite: t.Suite, Name: t.Function()}
-	}
 	for t := range run.Tests() {
 		known[t.ID()] = true
 		if passed[t.ID()] {
-			wider[family(t)], wider[results.ID{Runner: t.Runner, Suite: t.Suite}] = true, true
+			wider[functionOf(t)], wider[results.ID{Runner: t.Runner, Suite: t.Suite}] = true, true
 		}
 	}
 	for _, t := range run.Failures() {
-		delete(wider, family(t))
+		delete(wider, functionOf(t))
 	}
-	return func(t results.Test) bool { return passed[t.ID()] || !known[t.ID()] && wider[family(t)] }
+	return func(t results.Test) bool { return passed[t.ID()] || !known[t.ID()] && wider[functionOf(t)] }
+}
+
+func functionOf(t results.Test) results.ID {
+	return results.ID{Runner: t.Runner, Suite: t.Suite, Name: t.Function()}
 }
 
 // readsUnbuilt guesses from an unknown runner's output that the tests did not compile or import.

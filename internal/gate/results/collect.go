@@ -85,7 +85,7 @@ func (c *Collector) Env(env []string) []string {
 		placeShims(bin, path)
 		env = setenv(env, "PATH", bin+string(os.PathListSeparator)+path)
 	}
-	return withPreload(withPlugin(env, c.folder), c.folder)
+	return withPlugin(env, c.folder)
 }
 
 // Close removes the collector's files.

@@ -18,7 +18,9 @@ const nodeValueFlags = " -r --require --import --loader --experimental-loader -C
 	"--test-isolation --test-global-setup --test-coverage-include --test-coverage-exclude --test-coverage-lines --test-coverage-branches " +
 	"--test-coverage-functions "
 
-// withPreload has node load hooks/preload.cjs, which knows jest and vitest.
+// withPreload has node load hooks/preload.cjs, which knows jest and vitest. Only
+// a shim sets it, for the moment before node starts: a daemon that kept it would
+// fail once the file is gone, and so may a program with a node built into it.
 func withPreload(env []string, folder string) []string {
 	script := filepath.ToSlash(filepath.Join(folder, "hooks", "preload.cjs"))
 	if strings.ContainsAny(script, `"\`) {
@@ -27,8 +29,13 @@ func withPreload(env []string, folder string) []string {
 	return setenv(env, "NODE_OPTIONS", strings.TrimSpace(getenv(env, "NODE_OPTIONS")+` --require "`+script+`"`))
 }
 
-// node adds a reporter to "node --test". To any other start of node it brings the
-// preload back, which a command that sets its own NODE_OPTIONS has dropped.
+// preloaded runs node with the preload, or npm, which a version manager may start with a node of its own.
+func (s shim) preloaded(args []string) int {
+	s.env = withPreload(withPlugin(s.env, s.folder), s.folder)
+	return s.become(args)
+}
+
+// node adds a reporter to "node --test", and the preload to any other start of node.
 func (s shim) node(args []string) int {
 	count, files := map[string]int{}, len(args)
 	for i := 0; i < files; i++ {
@@ -44,8 +51,7 @@ func (s shim) node(args []string) int {
 	case count["--permission"]+count["--experimental-permission"] > 0 || strings.Contains(options, "permission"):
 		return s.become(args) // node would refuse to read the collector's files
 	case count["--test"] == 0:
-		s.env = withPreload(withPlugin(s.env, s.folder), s.folder)
-		return s.become(args)
+		return s.preloaded(args)
 	}
 	version, _ := s.command("--version").Output()
 	number, _, _ := strings.Cut(strings.TrimPrefix(string(version), "v"), ".")

@@ -392,19 +392,40 @@ func TestUnknownRunner(t *testing.T) {
 	}
 }
 
-// A sandbox may close the temporary folder too, and a daemon may outlive it.
+// A sandbox may close the temporary folder too.
 func TestCommandsDoNotNeedTheReports(t *testing.T) {
 	p := newProject(t, "pytest", goProject+javascript("const { describe, test } = require('node:test');")+"-- test_a.py --\ndef test_a(): pass\n")
 	p.want(`rm -r "${PATH%%/bin:*}/reports"; go test ./a; pytest -q; node --test a.test.js`, 0, "")
 }
 
-// A version manager's launcher looks for the real program on the PATH that it is given.
-func TestShimDoesNotComeBack(t *testing.T) {
-	p := newProject(t, "node", `
+// Version managers' launchers search the PATH that they are given, or go ahead of it.
+func TestVersionManagers(t *testing.T) {
+	p := newProject(t, "node", javascript("const { describe, test } = require('node:test');")+`
+-- package.json --
+{"scripts": {"test": "node --test a.test.js"}}
 -- manager/node --
 #!/bin/bash
 PATH=${PATH//"${0%/*}:"/} exec node "$@"
+-- manager/npm --
+#!/bin/bash
+PATH=$REAL_PATH:$PATH exec npm "$@"
 `)
-	p.Env = append(p.Env, "PATH="+filepath.Join(p.Dir, "manager")+":"+os.Getenv("PATH"))
+	p.Env = append(p.Env, "REAL_PATH="+os.Getenv("PATH"), "PATH="+filepath.Join(p.Dir, "manager")+":"+os.Getenv("PATH"))
 	p.want("node -e 'process.exit(7)'", 7, "")
+	p.want("npm test", 0, jsA)
+}
+
+func TestShimsPassOnInputAndDeath(t *testing.T) {
+	p := newProject(t, "node", `
+-- go.mod --
+module m
+-- a_test.go --
+package m
+import ("os"; "syscall"; "testing")
+func TestKillsGo(t *testing.T) { syscall.Kill(os.Getppid(), syscall.SIGKILL) }
+`)
+	if seen := p.run("go test -count=1 ."); seen.Receipt.ExitCode != 137 && seen.Receipt.ExitCode != -1 || seen.Run.Reports[0].Ended {
+		t.Errorf("after go was killed: %+v", seen)
+	}
+	p.want(`echo in | node -e 'process.stdin.pipe(process.stdout)' | grep -qx in`, 0, "")
 }

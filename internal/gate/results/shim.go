@@ -20,7 +20,7 @@ import (
 var self string
 
 // shims names the programs that a collector puts itself in front of.
-func shims() []string { return []string{"go", "cargo", "node", "pytest"} }
+func shims() []string { return []string{"go", "cargo", "node", "npm", "npx", "pytest"} }
 
 // ServeShim must come first in main. If this binary was started under the name
 // of a runner, it runs that runner and exits as that did. Collectors place no
@@ -54,15 +54,19 @@ func ServeShim() {
 		os.Exit(s.cargo(args))
 	case name == "node":
 		os.Exit(s.node(args))
+	case name == "pytest":
+		os.Exit(s.pytest(args))
 	}
-	os.Exit(s.pytest(args))
+	os.Exit(s.preloaded(args))
 }
 
 // placeShims gives a shim to each runner on path. One that is not installed
 // must not seem to be.
 func placeShims(bin, path string) {
 	for _, name := range shims() {
-		if self == "" || lookPath(name, path) == "" {
+		// Only cmd.exe can run a batch file, and it would read the arguments anew.
+		program := strings.ToLower(lookPath(name, path))
+		if self == "" || program == "" || runtime.GOOS == "windows" && !strings.HasSuffix(program, ".exe") {
 			continue
 		}
 		if runtime.GOOS != "windows" {

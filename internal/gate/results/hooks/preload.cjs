@@ -20,9 +20,8 @@ try {
   const jest = from('jest', 'jest-cli') || (from('react-scripts', '@craco/craco') && path.basename(script) === 'test.js');
   const vitest = path.basename(script) === 'vitest.mjs';
 
-  // A daemon may outlive this file, and node fails if it cannot find a preload.
-  // So only a package manager hands it on; to other children the shim brings it back.
-  if (!/^(npm|npx|pnpm|pnpx|yarn|corepack)\b/.test(path.basename(script)) && env.NODE_OPTIONS) {
+  // Children get the preload from the shim. Only yarn hands it on, for it starts node by its path.
+  if (!/^yarn\b/.test(path.basename(script)) && env.NODE_OPTIONS) {
     set('NODE_OPTIONS', env.NODE_OPTIONS.replace(/ ?--require "[^"]*epicloop-results-[^"]*"/g, ''));
   }
   leave('PATH');
