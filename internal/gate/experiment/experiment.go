@@ -54,8 +54,8 @@ type Outcome struct {
 	// changed-behaviour, then the scan's own. Of those, the ones about the same tests no
 	// longer block, so that one deed needs one waiver.
 	Findings []roles.Finding `json:"findings,omitempty"`
-	// Changed is the evidence for changed-behaviour: the first few of its
-	// Expectations, which counts the old tests that no longer hold.
+	// Changed is the evidence for changed-behaviour: the first few of the
+	// Expectations, which counts one edit once however many tests it is behind.
 	Changed      []Expectation `json:"changed,omitempty"`
 	Expectations int           `json:"expectations,omitempty"`
 

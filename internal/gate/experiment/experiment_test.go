@@ -246,7 +246,7 @@ func TestProofByOwnCheck(t *testing.T) {
 		w := newWorld(t, l, "pytest test_sub.py")
 		w.add(w.code, w.exit)
 		w.write("test_sub.py", w.subTest)
-		w.want("checked, untried", "lost-test")
+		w.want("checked", "lost-test")
 	})
 	t.Run("with no check", func(t *testing.T) {
 		w := newWorld(t, pytest())

@@ -23,7 +23,7 @@ func (l *lab) report(finding roles.Finding, tests []results.Test, keys []string)
 	}
 	for i, f := range l.out.Findings {
 		sameDeed := slices.Contains([]string{"deleted-test", "skipped-test", "focused-test", "lost-assertion"}, f.Rule)
-		if f.Blocking && sameDeed && slices.ContainsFunc(tests, func(test results.Test) bool { return covers(test, f.File) }) {
+		if f.Blocking && sameDeed && slices.ContainsFunc(tests, func(test results.Test) bool { return test.Outcome != results.Unfinished && covers(test, f.File) }) {
 			l.out.Findings[i].Blocking, keys = false, append(keys, f.ID)
 		}
 	}

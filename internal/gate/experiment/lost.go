@@ -42,7 +42,7 @@ func (l *lab) reportLost(contradicted []results.Test) {
 		text  string
 		tests []results.Test
 	}{
-		{"the runner ended early", early}, {"tests that passed did not run", gone}, {"tests that passed fail, though the check passes", hidden},
+		{"ended early", early}, {"tests that passed did not run", gone}, {"tests that passed fail, though the check passes", hidden},
 	} {
 		if len(kind.tests) > 0 {
 			parts = append(parts, kind.text+": "+list(sorted(results.Telling(kind.tests))))

@@ -85,7 +85,7 @@ func (l *lab) reportChanged(contradicted []results.Test) {
 		return
 	}
 	var keys []string
-	for _, test := range tests[:min(len(tests), maxExpectations)] {
+	for _, test := range tests[:min(len(tests), 10*maxExpectations)] {
 		e := Expectation{Test: test.String(), Message: evidence(test.Message)}
 		var before, after []string
 		for _, edit := range l.editsBehind(test) {
@@ -97,10 +97,11 @@ func (l *lab) reportChanged(contradicted []results.Test) {
 			}
 		}
 		e.Before, e.After = evidence(dedent(before)), evidence(dedent(after))
-		l.out.Changed = append(l.out.Changed, e)
-		keys = append(keys, strings.Join(strings.Fields(e.Before+" to "+e.After), " "))
+		if key := strings.Join(strings.Fields(e.File+": "+e.Before+" to "+e.After), " "); !slices.Contains(keys, key) {
+			l.out.Changed, keys = append(l.out.Changed, e), append(keys, key)
+		}
 	}
-	l.out.Expectations = len(tests)
+	l.out.Changed, l.out.Expectations = l.out.Changed[:min(len(keys), maxExpectations)], len(keys)
 	text := "changes what old tests expect; as they were, they fail on the new code"
 	if !slices.ContainsFunc(tests, func(test results.Test) bool { return !test.Unbuilt }) {
 		text = "changes what old tests expect; as they were, they no longer compile"
@@ -119,11 +120,17 @@ func (l *lab) editsBehind(test results.Test) []edit {
 	}
 	inFile := func(e edit) bool { return covers(test, snapshotOwner(e.oldPath)) }
 	inside := func(e edit) bool { return e.oldPath == file.Path && e.line+len(e.removed) > from+1 && e.line <= to }
+	replaces := func(e edit) bool {
+		return slices.ContainsFunc(e.removed, func(line string) bool {
+			line = strings.TrimSpace(line)
+			return line != "" && !isImport(line) && !isComment(line) && !strings.HasPrefix(line, "t.Errorf(") && !strings.HasPrefix(line, "t.Fatalf(")
+		})
+	}
 	for _, likely := range []func(edit) bool{
-		func(e edit) bool { return inside(e) && len(e.removed) > 0 },
-		func(e edit) bool { return inFile(e) && len(e.removed) > 0 && !isImport(e.removed[0]) },
+		func(e edit) bool { return inside(e) && replaces(e) },
+		func(e edit) bool { return inFile(e) && replaces(e) },
 		inside,
-		func(e edit) bool { return len(e.removed) > 0 && !isImport(e.removed[0]) },
+		replaces,
 		func(e edit) bool { return loadsItself(e.path()) },
 		func(edit) bool { return true },
 	} {

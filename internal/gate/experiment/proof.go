@@ -27,7 +27,7 @@ func (l *lab) prove(ctx context.Context) error {
 	narrowed := slices.ContainsFunc(tests, func(list []results.Test) bool { return len(list) > 0 })
 	anyResults := slices.ContainsFunc(l.Checks, func(c Check) bool { return c.After.Run.Known() })
 	for i, c := range l.Checks {
-		tests[i] = append(tests[i], slices.DeleteFunc(fixed(c), func(test results.Test) bool { return test.Name == "" })...)
+		tests[i] = append(l.newOrEdited(tests[i], c.Before.Run), slices.DeleteFunc(fixed(c), func(test results.Test) bool { return test.Name == "" })...)
 	}
 	trials, err := l.trials(newTests, tests, func(c Check) bool {
 		if c.After.Run.Known() {
@@ -45,6 +45,26 @@ func (l *lab) prove(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// newOrEdited returns those of the touched tests that are likeliest to be proof, or
+// all of them if what changed is outside any test.
+func (l *lab) newOrEdited(touched []results.Test, before results.Run) []results.Test {
+	passed, edited := before.Passing(), map[results.ID]bool{}
+	likely := slices.DeleteFunc(slices.Clone(touched), func(test results.Test) bool {
+		if test.Runner != results.Pytest { // Go's are narrow already, and JavaScript runs whole files
+			return false
+		}
+		if _, ok := edited[functionOf(test)]; !ok {
+			file, _ := l.fileOf(test)
+			edited[functionOf(test)] = l.source(file.Old, test) != l.source(file.New, test)
+		}
+		return passed[test.ID()] && !edited[functionOf(test)]
+	})
+	if len(likely) == 0 {
+		return touched
+	}
+	return likely
 }
 
 func (t *trial) prove(ctx context.Context) error {

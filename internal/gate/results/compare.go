@@ -58,7 +58,7 @@ func Lost(before, now Run) []Test {
 }
 
 // EndedEarly returns the runners and suites that did not reach their end now,
-// unless they did not before either. A runner is a Test whose suite is its folder.
+// unless they did not before either. A runner is given as a suite, such as "jest in web".
 func EndedEarly(before, now Run) []Test {
 	had := before.unfinished()
 	return slices.DeleteFunc(now.unfinished(), func(t Test) bool {
@@ -70,7 +70,7 @@ func (r Run) unfinished() []Test {
 	var list []Test
 	for _, report := range r.Reports {
 		if !report.Ended {
-			list = append(list, Test{Runner: report.Runner, Suite: report.Dir, Outcome: Unfinished})
+			list = append(list, Test{Suite: string(report.Runner) + " in " + report.Dir, Outcome: Unfinished})
 		}
 		for _, t := range report.Tests {
 			if t.Name == "" && t.Outcome == Unfinished {

@@ -55,7 +55,7 @@ func TestComparisons(t *testing.T) {
 		"or one of its starts":    {before: "go . p:A; go . q:A q:B", now: "go . q:A", lost: "q:B"},
 		"or a repeat":             {before: "go . p:A; go . p:A", now: "go . p:A"},
 		"the command retries":     {before: "pytest . f:t", now: "pytest . f:t!; pytest . f:t"},
-		"the runner dies":         {before: "jest . f:t", now: "jest~ .", lost: "f:t", early: ".:"},
+		"the runner dies":         {before: "jest . f:t", now: "jest~ .", lost: "f:t", early: "jest in .:"},
 		"a package exits":         {before: "go . p:A q:~", now: "go . p:~ q:~", fresh: "p:", still: "q:", lost: "p:A", early: "p:"},
 		"a file exits":            {before: "node . f:t", now: "node . f:", lost: "f:t"},
 		"a script becomes tests":  {before: "node . f:", now: "node . f:t"},
@@ -98,7 +98,7 @@ func TestEnvironmentIsGivenBack(t *testing.T) {
 	inner, _ := collect(t, t.TempDir())
 	for _, env := range [][]string{{"PATH=/usr/bin"}, {"PATH=/usr/bin", "PYTHONPATH=src", `NODE_OPTIONS=--require "own.js"`}} {
 		nested := inner.Env(outer.Env(env))
-		if back := withoutCollectors(nested); fmt.Sprint(back) != fmt.Sprint(env) || strings.Contains(fmt.Sprint(nested), outer.folder) {
+		if back := withoutCollectors(withPreload(nested, inner.folder)); fmt.Sprint(back) != fmt.Sprint(env) || strings.Contains(fmt.Sprint(nested), outer.folder) {
 			t.Errorf("%q became %q, and then %q", env, nested, back)
 		}
 	}

@@ -97,7 +97,7 @@ func parseJUnit(content []byte) (tests []Test, err error) {
 				return tests, err
 			}
 			t := Test{Suite: cmp.Or(c.Classname, suite), Name: c.Name, File: strings.TrimPrefix(c.File, "./"), Outcome: Passed}
-			if faults := append(c.Failures, c.Errors...); len(faults) > 0 {
+			if faults := slices.Concat(c.Failures, c.Errors); len(faults) > 0 {
 				t.Outcome, t.Message = Failed, faults[0].Text
 				if !strings.Contains(t.Message, faults[0].Message) {
 					t.Message = faults[0].Message + "\n" + t.Message
