@@ -23,7 +23,9 @@ type Handoff struct {
 	// Summary is the commit's subject, the question, or why the work was given up.
 	Summary  string `json:"summary"`
 	Verified bool   `json:"verified"`
-	Attempts int    `json:"attempts"`
+	// Experiments is set for a task that is done. Format 1 has none.
+	roles.Experiments
+	Attempts int `json:"attempts"`
 	// Base is the head when the task began.
 	Base string `json:"base,omitempty"`
 	// SavedRef holds the work of a task that was not accepted.

@@ -11,6 +11,7 @@ import (
 
 	"epicloop/internal/git"
 	"epicloop/internal/host"
+	"epicloop/internal/secret"
 	"epicloop/internal/workspace"
 	"epicloop/roles"
 )
@@ -145,4 +146,19 @@ func (e Epic) SetAsideDamaged() error {
 		}
 	}
 	return nil
+}
+
+func (e Epic) approvedTracker() string { return filepath.Join(e.private(), "approved-tracker.md") }
+
+// KeepApprovedTracker copies the tracker as a person has just started or approved it,
+// so that what a model adds later can be told from that.
+func (e Epic) KeepApprovedTracker() {
+	src, _ := e.ReadTracker()
+	_ = os.WriteFile(e.approvedTracker(), []byte(secret.Redact(string(src))), 0o600) // without a copy, every line counts as a model's
+}
+
+// ApprovedTracker returns that copy, or "" if there is none.
+func (e Epic) ApprovedTracker() string {
+	src, _ := os.ReadFile(e.approvedTracker())
+	return string(src)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -33,6 +34,13 @@ type Attempt struct {
 	Brief  string `json:"brief,omitempty"`
 	Report string `json:"report,omitempty"`
 	Evidence
+	// Before holds the task's own checks as they were before its work, once Tried is
+	// true. In a scratch tree it also holds the epic's.
+	Before []Receipt `json:"before,omitempty"`
+	Tried  bool      `json:"tried,omitempty"`
+	// Merged is true while accepted work that has just come into Main has only to
+	// pass the checks there. Its scan and experiments still hold.
+	Merged bool `json:"merged,omitempty"`
 	// Accepted is the techlead's accept, until it is carried out or refused.
 	Accepted *Accepted `json:"accepted,omitempty"`
 	// GivenUp is set once the attempt is to be shelved.
@@ -126,7 +134,7 @@ func (s *State) mainIsFree() bool {
 
 // place returns the workspace that an attempt needs for its present phase.
 func (s *State) place(a *Attempt) Workspace {
-	if a.Alone || a.Workspace == Main || a.Phase == Landing || s.Driver.Slots <= 1 {
+	if a.Alone || a.Workspace == Main || a.Phase == Landing || s.Driver.Slots <= 1 || s.Gate.ScratchLacks {
 		return Main
 	}
 	return Scratch
@@ -146,7 +154,11 @@ func (m *machine) advanceAttempt(a *Attempt) {
 	if a.Phase == Landing && m.termsChanged(a) {
 		a.Phase = Checking
 	}
-	switch a.Phase {
+	if own := m.runnable(checkList{}.add(TaskCheck, m.entry(a.Task).Commands()...).checks); a.Phase == Building && !a.Tried && !a.Restore && len(own) > 0 && m.TurnOn(a.Task) == nil {
+		m.queue(Job{Kind: CheckJob, Task: a.Task, Workspace: a.Workspace, Checks: own, Known: m.Gate.Receipts, Untouched: true})
+		return
+	}
+	switch a.Tried = true; a.Phase {
 	case Building, Judging:
 		if m.TurnOn(a.Task) == nil {
 			t := m.ask(map[AttemptPhase]Role{Building: Engineer, Judging: Techlead}[a.Phase], a.Task, a.Workspace)
@@ -157,14 +169,9 @@ func (m *machine) advanceAttempt(a *Attempt) {
 	case Checking:
 		m.queue(m.checkJob(a))
 	case Landing:
-		// What would be run right after the commit is run before it, on the same
-		// tree, so that the commit can hold the records of the phase and the run.
-		if closing := m.closingChecks(a); len(closing) > 0 {
-			if _, known := m.check(closing, false); !known {
-				return
-			}
+		if m.seekBacking(a) && m.checkAhead(a) {
+			m.queue(Job{Kind: LandJob, Task: a.Task, Workspace: Main})
 		}
-		m.queue(Job{Kind: LandJob, Task: a.Task, Workspace: Main})
 	}
 }
 
@@ -202,6 +209,7 @@ func (m *machine) moved(a *Attempt, to Workspace, r *Moved, files Files) {
 		m.dropTurns(func(t *Turn) bool { return t.Task == a.Task })
 		m.entry(a.Task).Saved = false
 		a.Alone, a.Restore, a.Tries = true, false, max(a.Tries-1, 0)
+		a.Before, a.Tried = nil, false
 		a.Evidence, a.Red, a.RedTree, a.TestsFirst = Evidence{}, nil, "", m.TestsFirst(m.entry(a.Task))
 		if a.GivenUp == nil {
 			m.rebuild(a)
@@ -209,7 +217,10 @@ func (m *machine) moved(a *Attempt, to Workspace, r *Moved, files Files) {
 	case a.Phase == Building || a.Phase == Landing && files.Tree == a.Files.Tree: // in the second case the checks have passed on this very tree
 		a.Files = files
 	default:
-		a.Phase = Checking
+		a.Phase, a.Merged = Checking, a.Accepted != nil
+	}
+	if to == Scratch {
+		a.Before = m.Gate.GoodChecks
 	}
 	if a.Accepted != nil && r.Unseen {
 		m.showAgain(a)
@@ -228,7 +239,7 @@ func (accepted Accepted) of(files Files) *Accepted {
 
 // rebuild sends an attempt back to its engineer.
 func (m *machine) rebuild(a *Attempt) {
-	a.Phase, a.Accepted, a.Rounds = Building, nil, 0
+	a.Phase, a.Accepted, a.Rounds, a.Merged = Building, nil, 0, false
 	m.entry(a.Task).Status = Doing
 }
 
@@ -242,6 +253,11 @@ func (m *machine) reported(a *Attempt, report string, files Files) {
 		a.Alone = true
 		a.Brief += "\n\nYour work so far was done in another checkout. Install here the dependencies that it adds or changes, and finish it."
 		return
+	case objects(report, changed):
+		a.Stalls++
+		m.stalled(a.Stalls, a.Task, fmt.Sprintf("the engineer holds that a test contradicts %s", a.Task))
+		a.Phase, a.Rounds, m.entry(a.Task).Status = Checking, 0, NeedReview
+		return
 	case a.TestsFirst: // whether this was a try depends on the checks
 	case changed || a.Tries == 0:
 		a.Tries, a.Stalls = a.Tries+1, 0
@@ -254,11 +270,22 @@ func (m *machine) reported(a *Attempt, report string, files Files) {
 	}
 }
 
+// objects reports whether an engineer has stopped over a test that looks wrong. That
+// costs no try, so that it is never cheaper to bend the test. The prompt asks for a
+// line that starts "Conflict:"; one who changed nothing may use words of their own.
+func objects(report string, changed bool) bool {
+	report = strings.ToLower(report)
+	says := func(words string) bool { return strings.Contains(report, words) }
+	marked := strings.Contains("\n"+strings.NewReplacer("*", "", "# ", "").Replace(report), "\nconflict:") && !says("conflict: none")
+	return marked || !changed && says("test") && slices.ContainsFunc([]string{"contradict", "conflict", "wrong"}, says)
+}
+
 // landed takes the result of a Land job.
 func (m *machine) landed(a *Attempt, r *Landed, files Files) {
 	switch {
 	case r.Work != nil:
-		m.Gate.Good, m.Gate.RedVerify = files.Tree, without(m.Gate.RedVerify, a.Greened)
+		m.markGood(files.Tree, a.Checks)
+		m.Gate.RedVerify, m.Gate.Unbacked = without(m.Gate.RedVerify, a.Greened), plus(m.Gate.Unbacked, a.WaivedBy(ByNobody)...)
 		m.close(a, Done, a.Accepted.Summary, *r.Work)
 	case r.Refusal != "":
 		m.refuseAccept(a, "The repository's commit hook refused the commit. Mend the summary, or send the task back for rework. It said:\n"+r.Refusal)
@@ -273,7 +300,7 @@ func (m *machine) landed(a *Attempt, r *Landed, files Files) {
 // giveUp has an attempt shelved as soon as no agent is at work on it.
 func (m *machine) giveUp(a *Attempt, status Status, summary string, resume bool) {
 	a.GivenUp = &GivenUp{status, summary, resume}
-	m.dropJobs(func(job Job) bool { return job.Task == a.Task && (job.Kind == CheckJob || job.Kind == LandJob) })
+	m.dropJobs(func(job Job) bool { return job.Task == a.Task && job.Kind != MoveJob && job.Kind != ShelveJob })
 }
 
 // shelveIfUnwanted shelves an attempt that was given up, or whose task the tracker

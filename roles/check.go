@@ -3,6 +3,9 @@ package roles
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"epicloop/internal/prose"
 )
 
 // Source says where a check comes from.
@@ -50,6 +53,12 @@ type Receipt struct {
 	Advice string `json:"advice,omitempty"`
 	// Tests is zero if no known runner started, and only the exit code speaks.
 	Tests TestSummary `json:"tests,omitzero"`
+	// OldFailures is true if it is red only for tests that failed before the run. It
+	// then counts as green. Unexcused says why it does not, if there are such tests.
+	OldFailures bool   `json:"oldFailures,omitempty"`
+	Unexcused   string `json:"unexcused,omitempty"`
+	// Flaky names the tests that failed before the command was run again, and held.
+	Flaky []string `json:"flaky,omitempty"`
 }
 
 // A TestSummary is the little that a receipt holds of the results for each test.
@@ -58,7 +67,17 @@ type TestSummary struct {
 	Passed   int           `json:"passed"`
 	Failed   int           `json:"failed"`
 	Skipped  int           `json:"skipped,omitempty"`
-	Failures []TestFailure `json:"failures,omitempty"` // the first few
+	Broken   int           `json:"broken,omitempty"`   // the failures that passed before
+	Failures []TestFailure `json:"failures,omitempty"` // the first few, new ones first
+}
+
+// Names lists the first few failing tests, and counts the rest.
+func (t TestSummary) Names() string {
+	names := make([]string, max(t.Failed, len(t.Failures)))
+	for i, failure := range t.Failures {
+		names[i] = failure.Test
+	}
+	return prose.Join(names, ", ", max(len(t.Failures), 1))
 }
 
 // A TestFailure is a test that failed, and its own words.
@@ -68,7 +87,29 @@ type TestFailure struct {
 }
 
 // Failed reports whether the check ran, did not pass, and counts.
-func (r Receipt) Failed() bool { return r.Result != Passed && r.Result != NotRun && !r.Excused }
+func (r Receipt) Failed() bool {
+	return r.Result != Passed && r.Result != NotRun && !r.Excused && !r.OldFailures
+}
+
+// Holds reports whether a command passed, but for tests that failed before the run.
+func (r Receipt) Holds() bool {
+	return (r.Result == Passed || r.OldFailures) && r.Source != CoverageCheck
+}
+
+// Output returns what best shows why a check failed: its failing tests with their
+// messages, or else the end of what it printed.
+func (r Receipt) Output() string {
+	var lines []string
+	for _, failure := range r.Tests.Failures {
+		lines = append(lines, failure.Test, "    "+strings.ReplaceAll(strings.TrimSpace(failure.Message), "\n", "\n    "))
+	}
+	if !slices.ContainsFunc(r.Tests.Failures, func(f TestFailure) bool { return f.Message != "" }) || r.Unexcused != "" && r.Tests.Broken == 0 {
+		lines = append(lines, r.Tail, r.Unexcused)
+	} else if more := r.Tests.Failed - len(r.Tests.Failures); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
 
 // String gives the command and its result on one line.
 func (r Receipt) String() string {
@@ -79,6 +120,14 @@ func (r Receipt) String() string {
 	switch {
 	case r.Excused:
 		return name + " failed, as it did before the run"
+	case r.OldFailures:
+		return fmt.Sprintf("%s passed, but for %s that failed before the run", name, Count(r.Tests.Failed, "test"))
+	case r.Result == Passed && len(r.Flaky) > 0:
+		return fmt.Sprintf("%s passed when run again; flaky: %s", name, prose.Join(r.Flaky, ", ", 3))
+	case r.Result == Red && len(r.Tests.Failures) > 0:
+		first := r.Tests
+		first.Failures = first.Failures[:min(len(first.Failures), 2)]
+		return fmt.Sprintf("%s failed (exit %d) in %s", name, r.ExitCode, first.Names())
 	case r.Result == Red:
 		return fmt.Sprintf("%s failed (exit %d)", name, r.ExitCode)
 	case r.Result == NotRun:
@@ -89,7 +138,7 @@ func (r Receipt) String() string {
 
 // Verified reports whether receipts hold any proof.
 func Verified(receipts []Receipt) bool {
-	return slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Result == Passed && r.Source != CoverageCheck })
+	return slices.ContainsFunc(receipts, Receipt.Holds)
 }
 
 // FirstFailed returns the first receipt that counts as a failure, or nil.

@@ -23,7 +23,7 @@ var replies = []struct {
 	{"letter case", "TURN: 7\nVerdict: Accept\n'''", Control{Turn: 7, Verdict: Accept}},
 	{"empty keys", "turn: 7\nverdict:\nsummary:\nnext: none\nrisks: []\nhints:\n- None.\n-\nfindings: (none)\n'''", Control{Turn: 7}},
 	{"the brief, byte for byte", "turn: 7\r\n'''\r\n\r\n  Do $(it)\t\r\n'''go\nx\n'''\n\n", Control{Turn: 7, Brief: "\r\n  Do $(it)\t\r\n```go\nx\n```\n\n"}},
-	{"waivers need reasons", "waive:\n- ´a-1´: moved: see b\n- b-2\n- c-3:\n'''", Control{Waivers: []Waiver{{"a-1", "moved: see b"}}}},
+	{"waivers need reasons", "waive:\n- ´a-1´: moved: see b\n- b-2\n- c-3:\n'''", Control{Waivers: []Waiver{{ID: "a-1", Reason: "moved: see b"}}}},
 	{"no closing fence", "turn: 7\nrisks:\n- a\nBuild it.\n- b", Control{Turn: 7, Risks: []string{"a"}, Brief: "Build it.\n- b"}},
 	{"none, and a list after a gap", "risks:\n- a\n\n- b", Control{Risks: []string{"a"}, Brief: "- b"}},
 	{"none, and labels and code in the brief", "turn: 7\n\nFiles: a.go\nRun:\n'''\ngo test\n'''", Control{Turn: 7, Brief: "Files: a.go\nRun:\n```\ngo test\n```"}},

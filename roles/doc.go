@@ -23,11 +23,13 @@
 //	miss       a reply that could not be used, so that the turn is asked again
 //	stall      a turn whose agent died, or a rework that changed nothing
 //	brief      the techlead's instructions for an engineer
-//	job        slow work that the program does itself: Check, Move, Land, Shelve or Panel
+//	job        slow work that the program does itself, such as Check, Move, Land or Shelve
 //	workspace  a work tree: the person's own (Main), or a temporary one (Scratch)
 //	tree       git's id for the content of a workspace at one moment
 //	check      a command whose exit status is proof; a receipt is one run of it on one tree
 //	finding    something suspect in a change; a blocking one must be fixed or waived
+//	waiver     the techlead's reason for accepting despite one; a live session's needs a second opinion
+//	proof      whether a test fails without a task's change, as experiments in a scratch tree show
 //	land       commit a task, after which it is done
 //	shelve     save a task's work, and take it out of the work tree
 //	slot       room for one engineer; a live session has one
@@ -47,10 +49,12 @@
 //	                           fail, ask, or rework with no try left  Shelving
 //	Landing   Land job         the commit is on the branch            (the task is done)
 //	                           a hook refused the commit              Judging
+//	                           a second opinion refused a waiver      Building, or Shelving with no try left
 //	                           the files moved                        Checking
 //	Shelving  Shelve job       the work is saved and taken out        (the task is failed, held or open)
 //
 // A person's skip, retry or unbind sends an attempt to Shelving from any phase.
+// Before the first engineer's turn, a Check job tries the task's own checks.
 // Before any phase, a Move job may have to bring the work into a workspace. Only
 // one attempt is in Main at a time, and only from there does it land.
 package roles

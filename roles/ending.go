@@ -103,6 +103,9 @@ func (m *machine) succeed() {
 	if len(m.Gate.Whole.Checks) > 0 {
 		reason += ", and the epic's checks pass"
 	}
+	if slices.ContainsFunc(m.Gate.Whole.Checks, func(r Receipt) bool { return r.OldFailures }) {
+		reason += " but for tests that failed before the run"
+	}
 	m.end(Success, Ending{Reason: reason})
 }
 

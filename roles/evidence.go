@@ -3,40 +3,21 @@ package roles
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Evidence is what the gate has found out about an attempt's work.
 type Evidence struct {
 	// Files is the work that the rest describes, once a Check job has ended.
-	Files      Files     `json:"files,omitzero"`
-	Checks     []Receipt `json:"checks,omitempty"`
-	Findings   []Finding `json:"findings,omitempty"`
-	Waivers    []Waiver  `json:"waivers,omitempty"`
-	TestsAdded int       `json:"testsAdded,omitempty"`
+	Files       Files       `json:"files,omitzero"`
+	Checks      []Receipt   `json:"checks,omitempty"`
+	Findings    []Finding   `json:"findings,omitempty"`
+	Waivers     []Waiver    `json:"waivers,omitempty"`
+	TestsAdded  int         `json:"testsAdded,omitempty"`
+	Experiments Experiments `json:"experiments,omitzero"`
 	// Greened are the checks, red since the baseline, that this work has made pass.
 	Greened []string `json:"greened,omitempty"`
 	// RedStepOwed is true if the next Check job is to see the new tests fail.
 	RedStepOwed bool `json:"redStepOwed,omitempty"`
-}
-
-// A Waiver lets work be accepted despite a blocking finding.
-type Waiver struct {
-	ID     string `json:"id"`
-	Reason string `json:"reason"`
-}
-
-// waive adds waivers, and marks the findings that any waiver so far names.
-func (e *Evidence) waive(more []Waiver) {
-	e.Waivers = plus(e.Waivers, more...)
-	e.Findings = slices.Clone(e.Findings)
-	reasons := map[string]string{}
-	for _, waiver := range e.Waivers {
-		reasons[strings.ToLower(waiver.ID)] = waiver.Reason
-	}
-	for i, f := range e.Findings {
-		e.Findings[i].Waived = reasons[strings.ToLower(f.ID)]
-	}
 }
 
 // Obstacle says why the work cannot be accepted, or "" if it can.
@@ -45,7 +26,9 @@ func (e *Evidence) Obstacle() string {
 		return red.String()
 	}
 	for _, f := range e.Findings {
-		if f.Stands() {
+		if f.Stands() && f.Refusal != "" {
+			return fmt.Sprintf("finding %s is not fixed, and a second opinion has refused to waive it", f.ID)
+		} else if f.Stands() {
 			return fmt.Sprintf("finding %s is neither fixed nor waived with a reason", f.ID)
 		}
 	}
@@ -55,7 +38,7 @@ func (e *Evidence) Obstacle() string {
 // checkJob returns the job that gathers an attempt's evidence.
 func (m *machine) checkJob(a *Attempt) Job {
 	e := m.entry(a.Task)
-	job := Job{Kind: CheckJob, Task: a.Task, Workspace: a.Workspace, Checks: m.TaskChecks(e), Scan: true, RedStep: a.RedStepOwed}
+	job := Job{Kind: CheckJob, Task: a.Task, Workspace: a.Workspace, Checks: m.TaskChecks(e), Scan: !a.Merged, RedStep: a.RedStepOwed}
 	if own := e.Commands(); job.RedStep && len(own) > 0 {
 		job.Checks = checkList{}.add(TaskCheck, own...).checks
 	}
@@ -71,8 +54,14 @@ func (m *machine) checkJob(a *Attempt) Job {
 
 // checked takes the result of an attempt's Check job.
 func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
+	if job.Untouched {
+		a.Before, a.Tried = plus(a.Before, m.receipts(job.Checks, r.Receipts, nil)...), true
+		return
+	}
 	if a.Accepted != nil && r.Before.Work != a.Accepted.Work {
-		m.showAgain(a)
+		if m.showAgain(a); !job.Scan {
+			return // the checks run again, and the new work is scanned
+		}
 	}
 	if r.Before.Work != files.Work || r.Before.Commit != files.Commit {
 		// What the first checks proved is no longer what would be committed.
@@ -82,29 +71,27 @@ func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
 		m.checkAgain(a)
 		return
 	}
-	a.Files, a.TestsAdded = files, r.Scan.TestsAdded
-	if job.RedStep {
+	if a.Files = files; job.RedStep {
 		m.redStep(a, m.receipts(job.Checks, r.Receipts, a), r.Scan)
 		return
 	}
+	if r.Deficient != "" {
+		m.log("Tasks run one at a time", "A scratch tree lacks something, such as an ignored file, which setup: can give it: "+r.Deficient)
+		m.Gate.ScratchLacks = true
+		return // it moves to Main, and is checked there
+	}
 	a.Checks = m.receipts(m.TaskChecks(m.entry(a.Task)), r.Receipts, a)
-	findings := r.Scan.Findings
-	if a.TestsFirst {
-		findings = plus(findings, redStepFinding(r.Scan.ChangesTests, a.Checks))
+	m.Gate.ScratchWorks = m.Gate.ScratchWorks || a.Workspace == Scratch && FirstFailed(a.Checks) == nil
+	if job.Scan {
+		m.takeScan(a, r.Scan)
 	}
-	for _, f := range findings {
-		if !slices.ContainsFunc(a.Findings, func(old Finding) bool { return old.ID == f.ID }) {
-			m.guard(a, "finding", f.ID)
-		}
-	}
-	a.Findings = findings
-	a.waive(nil)
-	switch {
-	case r.Base != nil && r.Base.Failed():
+	redBase := m.takeBase(a, r.Base)
+	switch a.Merged = false; {
+	case redBase != nil:
 		a.Stuck = true
 		m.stop(Waiting, Ending{
 			Cause:    RedBaseline,
-			Reason:   fmt.Sprintf("even without the work on %s, %s since the project was changed outside the run; see %s", a.Task, r.Base, r.Base.Log),
+			Reason:   fmt.Sprintf("even without the work on %s, %s since the project was changed outside the run; see %s", a.Task, redBase, redBase.Log),
 			NextStep: "fix it, then: epicloop resume",
 		})
 	case a.Accepted == nil:
@@ -114,9 +101,67 @@ func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
 	default:
 		a.Phase = Landing
 	}
-	if r.Base != nil && !r.Base.Failed() {
-		m.Gate.Good = files.Base
+}
+
+// takeScan replaces an attempt's findings with those of a scan, and adds the ones
+// that follow from its checks.
+func (m *machine) takeScan(a *Attempt, scan Scan) {
+	findings := scan.Findings
+	if a.TestsFirst {
+		findings = plus(findings, redStepFinding(scan.ChangesTests, a.Checks))
 	}
+	if a.Files.Work == "" && !a.turnedGreen() {
+		findings = plus(findings, Finding{ID: "no-change", Rule: "no-change", Blocking: true, Text: "the task changed no file, and no check of its own went from red to green"})
+	}
+	for _, f := range findings {
+		if !slices.ContainsFunc(a.Findings, func(old Finding) bool { return old.ID == f.ID }) {
+			m.guard(a, "finding", f.ID)
+		}
+	}
+	a.Findings, a.TestsAdded, a.Experiments = findings, scan.TestsAdded, scan.Experiments
+	a.waive()
+}
+
+// turnedGreen reports whether a check of the task's own failed before its work, and passes now.
+func (a *Attempt) turnedGreen() bool {
+	return slices.ContainsFunc(a.Checks, func(now Receipt) bool {
+		return now.Source == TaskCheck && now.Result == Passed &&
+			slices.ContainsFunc(a.Before, func(was Receipt) bool {
+				return was.Command == now.Command && was.Result != Passed && was.Result != NotRun
+			})
+	})
+}
+
+// takeBase takes results that were had anew on the tree without an attempt's work.
+// It returns the first that is red.
+func (m *machine) takeBase(a *Attempt, base []Receipt) *Receipt {
+	if red := FirstFailed(base); red != nil || len(base) == 0 {
+		return red
+	}
+	if a.Workspace == Main {
+		m.Gate.Good, m.Gate.GoodChecks = base[0].Tree, replacing(m.Gate.GoodChecks, base)
+	} else {
+		a.Before = replacing(a.Before, base)
+	}
+	return nil
+}
+
+// replacing returns receipts with newer ones in place of those of the same commands.
+func replacing(old, newer []Receipt) []Receipt {
+	return append(except(old, func(r Receipt) bool {
+		return slices.ContainsFunc(newer, func(n Receipt) bool { return n.Command == r.Command })
+	}), newer...)
+}
+
+// Before returns the results that an attempt's are compared with, or for nil the run's.
+func (s *State) Before(a *Attempt) []Receipt {
+	switch {
+	case a == nil:
+		return s.Gate.GoodChecks
+	case a.Workspace == Main:
+		return replacing(a.Before, s.Gate.GoodChecks)
+	}
+	return a.Before
 }
 
 // redStep lets the engineer go on to the code if tests were changed and a check
@@ -124,7 +169,7 @@ func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
 // A check that hangs, or too little coverage, shows nothing about the new tests.
 func (m *machine) redStep(a *Attempt, receipts []Receipt, scan Scan) {
 	a.RedStepOwed = false
-	if scan.ChangesTests && slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Result == Red && !r.Excused && r.Source != CoverageCheck }) {
+	if scan.ChangesTests && slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Result == Red && r.Failed() && r.Source != CoverageCheck }) {
 		a.TestsFirst, a.Red, a.Checks, a.RedTree, a.RedBase = false, receipts, receipts, a.Files.Tree, a.Files.Base
 		m.notice("%s: the new tests fail, as they should before the code is written.", a.Task)
 		m.rebuild(a)
@@ -148,7 +193,7 @@ func redStepFinding(changesTests bool, receipts []Receipt) Finding {
 // checkAgain sends an attempt whose files have moved back to the checks. If they
 // never stand still, the run waits.
 func (m *machine) checkAgain(a *Attempt) {
-	a.Phase = Checking
+	a.Phase, a.Merged = Checking, false
 	if a.Rounds++; a.Rounds >= patience {
 		a.Stuck = true
 		m.stop(Waiting, Ending{

@@ -11,8 +11,15 @@ type Finding struct {
 	Blocking bool   `json:"blocking"` // accept is refused until it is gone or waived
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`
-	Text     string `json:"text"`             // one line; never holds a secret's value
-	Waived   string `json:"waived,omitempty"` // the techlead's reason
+	Text     string `json:"text"` // one line; never holds a secret's value
+	// Task and Evidence are set for a finding on the epic as a whole: the done task
+	// that it concerns, if any, and the output that shows it.
+	Task     string `json:"doneTask,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
+
+	Waived  string  `json:"waived,omitempty"` // the techlead's reason
+	Backing Backing `json:"backing,omitempty"`
+	Refusal string  `json:"refusal,omitempty"` // a second opinion's reason for not waiving it
 }
 
 // Stands reports whether the finding is in the way of an accept.

@@ -14,14 +14,31 @@ type Gate struct {
 	// Receipts are the checks that have run there since the last engineer's turn,
 	// pause or shelving. One that names the present tree need not run again.
 	Receipts []Receipt `json:"receipts,omitempty"`
-	// Good is the latest tree on which the epic's checks are known to have passed.
-	Good string `json:"good,omitempty"`
+	// Good is the latest tree on which the epic's checks are known to have held, and
+	// GoodChecks are their receipts, which later results are compared with.
+	Good       string    `json:"good,omitempty"`
+	GoodChecks []Receipt `json:"goodChecks,omitempty"`
+	// ScratchWorks is true once the epic's checks are known to be able to pass in a
+	// scratch tree, and ScratchLacks once they are known not to.
+	ScratchWorks bool `json:"scratchWorks,omitempty"`
+	ScratchLacks bool `json:"scratchLacks,omitempty"`
+	// First is the tree of the baseline.
+	First string `json:"first,omitempty"`
 	// RedVerify holds the epic's checks that have been red since the baseline.
 	RedVerify []string `json:"redVerify,omitempty"`
 
 	// Whole is the latest evidence on the epic as a whole: the baseline or final
 	// checks, and the findings on changes that no task has answered for.
 	Whole Evidence `json:"whole,omitzero"`
+	// Scanned and Commit are the parts of its findings that jobs have gathered.
+	Scanned []Finding   `json:"scanned,omitempty"`
+	Commit  CommitCheck `json:"commit,omitzero"`
+	// Unbacked are the findings that tasks landed with, waived by nobody but the session.
+	Unbacked []Finding `json:"unbacked,omitempty"`
+	// FailuresAccepted is true once a person has approved the old failures that are left.
+	FailuresAccepted bool `json:"failuresAccepted,omitempty"`
+	// Flaky names the first few tests that failed, and passed when run again.
+	Flaky []string `json:"flaky,omitempty"`
 	// FinalRounds counts the techlead's turns for mending that evidence.
 	FinalRounds int `json:"finalRounds,omitempty"`
 	// Unvalidated lists the phases that have ended, and whose checks have yet to run again.
@@ -50,19 +67,39 @@ func (m *machine) receipts(checks []Check, ran []Receipt, a *Attempt) []Receipt 
 	for _, c := range checks {
 		r := byCommand[c.Command]
 		r.Check, r.Result = c, cmp.Or(r.Result, NotRun)
-		if slices.Contains(m.Gate.RedVerify, c.Command) {
-			switch {
-			case r.Result != Passed:
-				r.Excused = c.Source == EpicCheck && (a == nil || !slices.Contains(a.Greened, c.Command))
-			case a != nil:
-				a.Greened = union(a.Greened, []string{c.Command})
-			case len(m.Attempts) == 0:
-				m.Gate.RedVerify = without(m.Gate.RedVerify, []string{c.Command})
-			}
+		switch r = m.Weigh(r, a); {
+		case r.Result != Passed || !slices.Contains(m.Gate.RedVerify, c.Command):
+		case a != nil:
+			a.Greened = union(a.Greened, []string{c.Command})
+		case len(m.Attempts) == 0:
+			m.Gate.RedVerify = without(m.Gate.RedVerify, []string{c.Command})
 		}
 		receipts = append(receipts, r)
 	}
 	return receipts
+}
+
+// Weigh returns a receipt with what excuses it, for an attempt or for nil the run.
+// Only an epic's check is ever excused, and never if it breaks a test that passed.
+func (s *State) Weigh(r Receipt, a *Attempt) Receipt {
+	r.OldFailures = r.OldFailures && r.Source == EpicCheck
+	r.Excused = r.Result != Passed && r.Source == EpicCheck && r.Tests.Broken == 0 &&
+		slices.Contains(s.Gate.RedVerify, r.Command) && (a == nil || !slices.Contains(a.Greened, r.Command))
+	return r
+}
+
+// markGood notes a tree on which the epic's checks hold.
+func (m *machine) markGood(tree string, receipts []Receipt) {
+	m.Gate.Good = tree
+	m.Gate.GoodChecks = except(receipts, func(r Receipt) bool { return !slices.Contains(m.Terms.Settings.Verify, r.Command) })
+}
+
+// noteFlakes keeps the names of flaky tests for the ending.
+func (m *machine) noteFlakes(r *Checked) {
+	for _, receipt := range r.Receipts {
+		m.Gate.Flaky = union(m.Gate.Flaky, receipt.Flaky)
+	}
+	m.Gate.Flaky = m.Gate.Flaky[:min(len(m.Gate.Flaky), 20)]
 }
 
 // noteReceipts keeps what a Check job in Main has found, for reuse.
@@ -86,13 +123,12 @@ func (m *machine) noteReceipts(job Job, r *JobDone) {
 		g.Receipts = append(g.Receipts, r.Checked.Receipts...)
 	}
 	if job.Scan && job.Task == "" {
-		g.Whole.Files, g.Whole.Findings = r.Files, r.Checked.Scan.Findings
-		g.Whole.waive(nil)
+		g.Whole.Files, g.Scanned = r.Files, r.Checked.Scan.Findings
 	}
 }
 
 // check returns a receipt for each check on Main as it stands, and if scan is set
-// it brings Gate.Whole's findings up to date. If a job must run first, it sees to
+// it brings Gate.Scanned up to date. If a job must run first, it sees to
 // that and returns false.
 func (m *machine) check(checks []Check, scan bool) (receipts []Receipt, known bool) {
 	g := &m.Gate
@@ -106,11 +142,11 @@ func (m *machine) check(checks []Check, scan bool) (receipts []Receipt, known bo
 	runnable := m.runnable(checks)
 	unscanned := scan && g.Files.Unjudged && g.Whole.Files != g.Files
 	if g.Files.Tree == "" || unscanned || slices.ContainsFunc(runnable, func(c Check) bool { return !have[c.Command] }) {
-		m.queue(Job{Kind: CheckJob, Workspace: Main, Checks: runnable, Known: current, Scan: scan})
+		m.queue(Job{Kind: CheckJob, Workspace: Main, Checks: runnable, Known: current, Scan: scan, Baseline: m.Mode != ReviewMode && (m.Stage == Baseline || m.Stage.beforePlan())})
 		return nil, false
 	}
 	if scan && !g.Files.Unjudged {
-		g.Whole.Findings = nil
+		g.Scanned = nil
 	}
 	return m.receipts(checks, current, nil), true
 }
@@ -134,16 +170,36 @@ func (m *machine) baseline(checks []Check) bool {
 		m.log("Red baseline allowed", red.String()+". It counts against no task until it has passed once, and the epic cannot succeed until it passes.")
 	default:
 		m.Gate.Whole.Checks = receipts
+		another := "edit verify: in the tracker, then: epicloop approve"
+		if m.Stage.beforePlan() {
+			another = "start again with --verify COMMAND"
+		}
 		m.end(Waiting, Ending{
 			Cause:  RedBaseline,
-			Reason: fmt.Sprintf("the baseline is red before any work: %s; see %s", red, red.Log),
+			Reason: strings.TrimSuffix(fmt.Sprintf("the baseline is red before any work: %s; see %s. %s", red, red.Log, red.Unexcused), ". "),
 			NextStep: cmp.Or(red.Advice, "fix it, then: epicloop resume. If the epic is meant to fix it, start again with --allow-red. "+
-				"If the command is wrong, edit verify: in the tracker, then: epicloop approve"),
+				"If the command is wrong, "+another),
 		})
 		return false
 	}
-	m.Gate.Good, m.Gate.Whole.Checks = m.Gate.Files.Tree, nil
+	if m.Gate.Good == "" {
+		m.describeBaseline(receipts)
+	}
+	m.markGood(m.Gate.Files.Tree, receipts)
+	m.Gate.First, m.Gate.Whole.Checks = m.Gate.Files.Tree, nil
 	return true
+}
+
+// describeBaseline says what the checks will and will not be able to show.
+func (m *machine) describeBaseline(receipts []Receipt) {
+	for _, r := range receipts {
+		if r.OldFailures {
+			m.log("Tests fail before any work", fmt.Sprintf("%s. They count against no task, and the run goes on.", r.Tests.Names()))
+		}
+	}
+	if len(receipts) > 0 && !slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Tests.File != "" }) {
+		m.notice("No check gives results for each test, so only exit codes and the diff are judged.")
+	}
 }
 
 // recheck runs the epic's checks after a shelving that left something behind, so
@@ -163,76 +219,7 @@ func (m *machine) recheck() bool {
 		})
 		return false
 	}
-	m.Gate.Good, m.Gate.Recheck, m.Gate.Whole.Checks = m.Gate.Files.Tree, false, nil
+	m.markGood(m.Gate.Files.Tree, receipts)
+	m.Gate.Recheck, m.Gate.Whole.Checks = false, nil
 	return true
-}
-
-// validate runs again the checks of each phase that has ended. It reports whether
-// none is left.
-func (m *machine) validate() bool {
-	for _, phase := range m.Gate.Unvalidated {
-		receipts, known := m.check(m.DoneChecks(func(e *Entry) bool { return e.Phase == phase }), false)
-		if !known {
-			return false
-		}
-		m.out.Validated = append(m.out.Validated, Validation{phase, receipts})
-		m.Gate.Unvalidated = m.Gate.Unvalidated[1:]
-	}
-	return true
-}
-
-// closingChecks lists what validate and finish will ask for once an attempt has landed.
-func (m *machine) closingChecks(a *Attempt) []Check {
-	e := m.entry(a.Task)
-	switch {
-	case len(m.ids((*Entry).settled)) == len(m.Tasks)-1:
-		return m.finalChecks()
-	case e.Phase != "" && m.closes(e, func(other *Entry) bool { return other.Phase == e.Phase }):
-		return m.DoneChecks(func(other *Entry) bool { return other.Phase == e.Phase })
-	}
-	return nil
-}
-
-// finalChecks lists the checks of the epic, of its done tasks, and its until.
-func (s *State) finalChecks() []Check {
-	var list checkList
-	for _, c := range s.DoneChecks(func(*Entry) bool { return true }) {
-		list = list.add(c.Source, c.Command)
-	}
-	return list.add(UntilCheck, s.Terms.Settings.Until...).checks
-}
-
-// finalEvidence proves the final tree into Gate.Whole, and reports whether it has.
-// Nothing is excused any more.
-func (m *machine) finalEvidence() bool {
-	receipts, known := m.check(m.finalChecks(), true)
-	if !known {
-		return false
-	}
-	for i := range receipts {
-		receipts[i].Excused = false
-	}
-	m.Gate.Whole.Checks = except(receipts, func(r Receipt) bool {
-		return r.Source == TaskCheck && !slices.Contains(m.Terms.Settings.Until, r.Command)
-	})
-	if own := except(receipts, func(r Receipt) bool { return r.Source == UntilCheck }); m.Gate.Whole.Obstacle() == "" && m.spansPhases() {
-		m.out.Validated = append(m.out.Validated, Validation{WholeEpic, own})
-	}
-	return true
-}
-
-// spansPhases reports whether a task's own check could have been broken by later
-// work that its phase's validation does not see.
-func (s *State) spansPhases() bool {
-	var first *Entry
-	for i := range s.Tasks {
-		switch e := &s.Tasks[i]; {
-		case e.Status != Done:
-		case first != nil && (e.Phase == "" || e.Phase != first.Phase):
-			return true
-		case first == nil && len(e.Commands()) > 0:
-			first = e
-		}
-	}
-	return false
 }

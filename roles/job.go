@@ -1,6 +1,9 @@
 package roles
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // JobKind says what a job does.
 type JobKind string
@@ -12,6 +15,9 @@ const (
 	LandJob   JobKind = "land"   // run the commit hooks, and commit
 	ShelveJob JobKind = "shelve" // save an attempt's work, and take it out
 	PanelJob  JobKind = "panel"  // choose the reviewers of the finished work
+
+	CommitCheckJob   JobKind = "commit check"   // run checks on the committed files alone
+	SecondOpinionJob JobKind = "second opinion" // ask a fresh agent about a session's waivers
 )
 
 // Workspace names a work tree.
@@ -36,10 +42,16 @@ type Job struct {
 	Checks []Check   `json:"checks,omitempty"`
 	Known  []Receipt `json:"known,omitempty"`
 	Scan   bool      `json:"scan,omitempty"`
+	// Baseline is true before any work, when tests that fail twice become old failures.
+	Baseline bool `json:"baseline,omitempty"`
+	// Untouched is true for a task's own checks before its engineer starts.
+	Untouched bool `json:"untouched,omitempty"`
 	// RedStep is true if the checks are expected to fail on new tests.
 	RedStep bool `json:"redStep,omitempty"`
 	// Boundary is true if a person's resume waits for these checks.
 	Boundary bool `json:"boundary,omitempty"`
+	// USD is the most that a second opinion may cost; 0 is no limit.
+	USD float64 `json:"usd,omitempty"`
 }
 
 // Files describes a workspace at one moment.
@@ -75,6 +87,9 @@ type JobDone struct {
 	Landed  *Landed  `json:"landed,omitempty"`
 	Shelved *Work    `json:"shelved,omitempty"`
 	Panel   *Panel   `json:"panel,omitempty"`
+
+	Commit  *CommitCheck   `json:"commit,omitempty"`
+	Opinion *SecondOpinion `json:"opinion,omitempty"`
 }
 
 // Checked is the result of a Check job.
@@ -85,16 +100,19 @@ type Checked struct {
 	// Reused lists the commands among them that did not have to run.
 	Reused []string `json:"reused,omitempty"`
 	Scan   Scan     `json:"scan,omitzero"`
-	// Base is a failed check's result on the tree without the task's work, if the
-	// person has changed that since it was last green and it could be tried.
-	Base *Receipt `json:"base,omitempty"`
+	// Base holds the epic's checks on the tree without the task's work, if they had to
+	// be run there anew, as when the person has changed it, and could be.
+	Base []Receipt `json:"base,omitempty"`
+	// Deficient is why a scratch tree lacks something that the epic's checks need.
+	Deficient string `json:"deficient,omitempty"`
 }
 
-// A Scan is what a diff shows.
+// A Scan is what a diff shows, and the experiments on it.
 type Scan struct {
-	Findings     []Finding `json:"findings,omitempty"`
-	TestsAdded   int       `json:"testsAdded,omitempty"`
-	ChangesTests bool      `json:"changesTests,omitempty"`
+	Findings     []Finding   `json:"findings,omitempty"`
+	TestsAdded   int         `json:"testsAdded,omitempty"`
+	ChangesTests bool        `json:"changesTests,omitempty"`
+	Experiments  Experiments `json:"experiments,omitzero"`
 }
 
 // Moved is the result of a Move job.
@@ -186,7 +204,15 @@ func (m *machine) jobDone(r *JobDone) {
 	} else if job.Workspace == Main && r.Files.Tree != "" {
 		m.Gate.Files = r.Files
 	}
+	if r.Checked != nil {
+		m.noteFlakes(r.Checked)
+	}
 	switch {
+	case job.Kind == CommitCheckJob:
+		m.Gate.Commit = *cmp.Or(r.Commit, &CommitCheck{})
+		m.Gate.Commit.Tree = m.Gate.Files.Tree
+	case job.Kind == SecondOpinionJob:
+		m.secondOpinion(job.Task, cmp.Or(r.Opinion, &SecondOpinion{Problem: "it gave no answer"}))
 	case job.Kind == PanelJob:
 		m.beginRound(r.Panel, job.Known)
 	case job.Boundary:

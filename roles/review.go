@@ -211,6 +211,6 @@ func (m *machine) reviewOnly() {
 	if obstacle := m.Gate.Whole.Obstacle(); obstacle != "" {
 		m.end(Partial, Ending{Cause: FinalCheckRed, Reason: obstacle, NextStep: "fix it, or go on with --mode implementation"})
 	} else {
-		m.succeed()
+		m.conclude()
 	}
 }

@@ -1,7 +1,6 @@
 package roles
 
 import (
-	"fmt"
 	"slices"
 
 	"epicloop/internal/prose"
@@ -41,7 +40,7 @@ func (m *machine) advanceRun() {
 	}
 	switch {
 	case !m.validate():
-	case len(m.ids((*Entry).settled)) == len(m.Tasks):
+	case m.allSettled():
 		m.finish()
 	case tripped:
 		m.end(Failure, breaker)
@@ -158,47 +157,6 @@ func (s *State) Offers(t *Turn) []*Entry {
 		return nil
 	}
 	return s.Ready()
-}
-
-// finish ends an epic whose every task is settled, if the final evidence agrees.
-func (m *machine) finish() {
-	if m.trackerBroken() || !m.finalEvidence() {
-		return
-	}
-	whole := &m.Gate.Whole
-	red := FirstFailed(whole.Checks)
-	switch obstacle := whole.Obstacle(); {
-	case obstacle == "" && m.Terms.Settings.Review && !m.Review.Current:
-		m.beginReview()
-	case obstacle == "":
-		m.succeed()
-	case m.Gate.FinalRounds < m.Terms.Settings.Limits.Attempts:
-		m.notice("Every task is closed, but %s.", obstacle)
-		m.ask(Techlead, "", Main)
-	case red != nil:
-		m.end(Partial, Ending{
-			Cause:    FinalCheckRed,
-			Reason:   fmt.Sprintf("every task is closed, but %s; see %s", red, red.Log),
-			NextStep: "fix it, or add tasks to the tracker, then: epicloop resume",
-		})
-	default:
-		m.awaitApproval()
-	}
-}
-
-// awaitApproval ends a run whose only obstacle is findings that a person may accept.
-func (m *machine) awaitApproval() {
-	var open []string
-	for _, f := range m.Gate.Whole.Findings {
-		if f.Stands() {
-			open = append(open, prose.ClipWords(f.String(), 200))
-		}
-	}
-	m.end(Waiting, Ending{
-		Cause:    OpenFindings,
-		Reason:   "every task is closed, but this stands: " + prose.Join(open, "; ", 3),
-		NextStep: "put that right, then: epicloop resume. Or accept it as it is: epicloop approve",
-	})
 }
 
 // trackerBroken ends a run that could not record its result, or might not know

@@ -37,6 +37,18 @@ const (
 	StopOnFailure     = "stop"
 )
 
+// The values of Settings.KnownFailures.
+const (
+	WaitOnKnownFailures = "wait"
+	AllowKnownFailures  = "allow"
+)
+
+// The values of Settings.SecondOpinion.
+const (
+	OpinionOfAgent  = "agent"
+	OpinionOfPerson = "person"
+)
+
 // Settings are a tracker's front matter. A zero field means the default.
 type Settings struct {
 	Verify    []string `json:"verify,omitempty"`
@@ -50,6 +62,10 @@ type Settings struct {
 	TDD       bool     `json:"tdd,omitempty"`
 	Coverage  Coverage `json:"coverage,omitzero"`
 	Review    bool     `json:"review,omitempty"`
+	// KnownFailures says whether tests that failed before the run may still fail at its success.
+	KnownFailures string `json:"known-failures,omitempty"`
+	// SecondOpinion says who must back a live session's waivers.
+	SecondOpinion string `json:"second-opinion,omitempty"`
 	// Issue is the URL of the GitHub issue that the epic came from.
 	Issue string `json:"issue,omitempty"`
 	// Roles chooses each role's agent in a headless run.

@@ -29,6 +29,7 @@ func (m *machine) techlead(t *Turn, c Control, r *Reply) {
 		return
 	}
 	m.heed(t, c)
+	m.takeWaivers(&m.Gate.Whole, c.Waivers)
 	offers := m.Offers(t)
 	if objection := m.objectionTo(choice, offers); objection != "" && len(offers) > 0 {
 		m.askAgain(t, objection)
@@ -36,11 +37,8 @@ func (m *machine) techlead(t *Turn, c Control, r *Reply) {
 	}
 	if m.endTurn(t); len(offers) > 0 {
 		m.choose(choice)
-	} else if t.Offer == "" {
-		// The turn was for mending the final evidence, and has added no task.
-		m.Gate.Whole.waive(c.Waivers)
 	}
-	if t.Offer == "" && m.Gate.Whole.Obstacle() != "" {
+	if t.Mends == WholeEpic && m.Gate.Whole.Obstacle() != "" {
 		m.Gate.FinalRounds++
 	}
 }
@@ -69,7 +67,7 @@ func (m *machine) choose(choice Choice) {
 
 // judge applies a verdict on an attempt.
 func (m *machine) judge(t *Turn, a *Attempt, c Control, r *Reply, choice Choice) {
-	a.waive(c.Waivers)
+	m.takeWaivers(&a.Evidence, c.Waivers)
 	files, moved := r.Files, r.Files.Work != a.Files.Work
 	if re := r.Reassigned; re != nil {
 		if len(re.Refused) > 0 {
@@ -91,7 +89,7 @@ func (m *machine) judge(t *Turn, a *Attempt, c Control, r *Reply, choice Choice)
 	}
 	m.out.Spoke.Verdict = c.Verdict
 	m.heed(t, c)
-	e, most := m.entry(a.Task), m.Terms.Settings.Limits.Attempts
+	e := m.entry(a.Task)
 	switch {
 	case c.Verdict == Accept && moved:
 		m.showAgain(a)
@@ -108,22 +106,31 @@ func (m *machine) judge(t *Turn, a *Attempt, c Control, r *Reply, choice Choice)
 		m.giveUp(a, Failed, cmp.Or(c.Summary, a.Obstacle(), "the techlead gave it up"), false)
 	case slices.ContainsFunc(e.Depends, func(id string) bool { return !met(m.entry(id)) }):
 		m.giveUp(a, Todo, "it was split, and waits for its new dependencies", false)
-	case a.Tries >= most:
-		m.giveUp(a, Failed, fmt.Sprintf("not accepted after %s: %s", Count(most, "attempt"), cmp.Or(a.Obstacle(), c.Summary, prose.FirstLine(c.Brief))), false)
-		return // the brief was for the rework
 	default:
-		m.guard(a, "retry", fmt.Sprintf("attempt %d", a.Tries+1))
-		m.notice("%s goes back for rework: %s.", e.ID, cmp.Or(a.Obstacle(), "the techlead wants changes"))
-		m.endTurn(t)
-		m.rebuild(a)
-		a.Brief, a.Files = c.Brief, files
-		if !m.parallel() {
-			m.Mail.Choices = nil
-		}
-		return
+		a.Files = files
+		m.sendBack(a, c.Brief, cmp.Or(c.Summary, prose.FirstLine(c.Brief)))
+		return // the brief was for the rework
 	}
 	if !m.parallel() || t.Offer != "" && c.Verdict != Rework && m.objectionTo(choice, m.Offers(t)) == "" {
 		m.choose(choice)
+	}
+}
+
+// sendBack returns work to its engineer with a new brief, or fails the task if it
+// has no try left. Why is for when the evidence shows no obstacle.
+func (m *machine) sendBack(a *Attempt, brief, why string) {
+	if most := m.Terms.Settings.Limits.Attempts; a.Tries >= most {
+		m.giveUp(a, Failed, fmt.Sprintf("not accepted after %s: %s", Count(most, "attempt"), cmp.Or(a.Obstacle(), why)), false)
+		return
+	}
+	// A task's own check may need what a scratch tree lacks, and nothing can show that.
+	a.Alone = a.Alone || a.Tries+1 == m.Terms.Settings.Limits.Attempts && slices.ContainsFunc(a.Checks, func(r Receipt) bool { return r.Source == TaskCheck && r.Failed() })
+	m.guard(a, "retry", fmt.Sprintf("attempt %d", a.Tries+1))
+	m.notice("%s goes back for rework: %s.", a.Task, cmp.Or(a.Obstacle(), "the techlead wants changes"))
+	m.dropTurns(func(t *Turn) bool { return t.Task == a.Task })
+	m.rebuild(a)
+	if a.Brief = brief; !m.parallel() {
+		m.Mail.Choices = nil
 	}
 }
 

@@ -53,7 +53,7 @@ func (m *machine) start(start *Start) {
 	switch {
 	case m.event.Tracker.Broken != "" && !m.Open:
 		m.refuse("%s", m.event.Tracker.Broken)
-	case !m.Open:
+	case !m.Open, opts.FromSpec && m.Stage == Exploring && m.Gate.Good == "": // a red baseline has kept it from beginning
 		m.open(opts)
 	case opts.Verify != nil && !slices.Equal(opts.commands(), m.Terms.Settings.Verify):
 		m.refuse("this run's check is frozen, and --verify would change it\nhint: edit verify: in the tracker, then run \"epicloop approve\" yourself")
@@ -89,17 +89,17 @@ func (o Options) commands() []string {
 func (m *machine) wake() {
 	m.Status, m.Ending, m.Stopping = Running, Ending{}, nil
 	m.Driver.Typed, m.Driver.Outage = false, Outage{}
-	m.Gate.Files, m.Gate.Receipts, m.Gate.Whole.Files = Files{}, nil, Files{}
+	m.Gate.Files, m.Gate.Receipts, m.Gate.Whole.Files, m.Gate.Commit, m.Gate.ScratchLacks = Files{}, nil, Files{}, CommitCheck{}, false
 	m.recallTurns()
 	m.dropTurns(func(t *Turn) bool { return t.Role == Techlead && t.Task == "" })
-	m.dropJobs(func(job Job) bool { return job.Kind == CheckJob || job.Kind == PanelJob })
+	m.dropJobs(func(job Job) bool { return job.Kind != MoveJob && job.Kind != LandJob && job.Kind != ShelveJob })
 	for _, t := range m.Turns {
 		if t.Misses, t.Stalls = 0, 0; !m.parallel() {
 			t.Offer = ""
 		}
 	}
 	for _, a := range m.Attempts {
-		if a.Stalls, a.Rounds, a.Stuck = 0, 0, false; a.Phase == Judging {
+		if a.Stalls, a.Rounds, a.Stuck, a.Merged = 0, 0, false, false; a.Phase == Judging {
 			a.Phase = Checking
 		}
 	}
@@ -212,11 +212,7 @@ func (m *machine) approve(options Options) {
 		return !slices.Contains(m.Terms.Settings.Verify, command)
 	})
 	if m.Ending.Cause == OpenFindings {
-		for _, f := range m.Gate.Whole.Findings {
-			if f.Stands() {
-				m.Gate.Whole.waive([]Waiver{{f.ID, "a person approved it"}})
-			}
-		}
+		m.acceptWhatIsOpen()
 	}
 	m.log("Terms approved", cmp.Or(strings.Join(changes, " "), "A person approved the tracker as it stands."))
 	m.reopen()
@@ -246,9 +242,9 @@ func sameSettings(a, b Settings) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-// Describe gives the terms as lines for a person to read.
-func (t Terms) Describe() []string {
-	s, l := t.Settings, t.Settings.Limits
+// DescribeTerms gives the terms as lines for a person to read.
+func (s *State) DescribeTerms() []string {
+	t, l := &s.Terms, s.Terms.Settings.Limits
 	lines := []string{"Commands that may run:"}
 	for _, command := range t.Approved {
 		lines = append(lines, "  "+command)
@@ -270,5 +266,12 @@ func (t Terms) Describe() []string {
 	if t.Boundary != "" {
 		stop = "Runs to the end of " + t.Boundary
 	}
-	return append(lines, limits+".", fmt.Sprintf("%s; on a failed task: %s.", stop, s.OnFailure))
+	lines = append(lines, limits+".", fmt.Sprintf("%s; on a failed task: %s.", stop, t.Settings.OnFailure))
+	switch {
+	case s.Driver.Headless:
+		return lines
+	case t.Settings.SecondOpinion == OpinionOfPerson:
+		return append(lines, "A waiver waits for your approval at the end.")
+	}
+	return append(lines, "A waiver goes to a second opinion: one request to a fresh agent, within those limits.")
 }

@@ -22,6 +22,9 @@ type Turn struct {
 	// Offer is the one task that a techlead is asked to brief while others are in
 	// hand. If it is empty the techlead chooses among the ready tasks.
 	Offer string `json:"offer,omitempty"`
+	// Mends is set for a techlead who is to deal with Gate.Whole. It is the phase that
+	// has ended, or WholeEpic.
+	Mends string `json:"mends,omitempty"`
 	// Workspace is where the agent works. It is empty for a turn that only reads
 	// Main while other work goes on there.
 	Workspace Workspace `json:"workspace,omitempty"`

@@ -24,9 +24,15 @@ type Prompt struct {
 	Diff      string
 	Checks    []Check
 	Findings  []string
-	Obstacle  string   // why an accept would be refused
-	Waivable  bool     // a blocking finding is open
-	Subjects  []string // of the repository's latest commits
+	Evidence  string // behind the findings
+	Proof     string // what the experiments showed
+	Terms     string // what the tasks ask for, for a second opinion
+	// Mending is true if the turn is for the checks and findings of the epic as a
+	// whole, and AllClosed if no task is left.
+	Mending, AllClosed bool
+	Obstacle           string   // why an accept would be refused
+	Waivable           bool     // a blocking finding is open
+	Subjects           []string // of the repository's latest commits
 
 	// These list paths. Unnamed are the task's, though nothing names them, and Mixed
 	// hold the user's uncommitted work too. Takeable and Others have changed since

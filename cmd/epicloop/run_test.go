@@ -8,17 +8,22 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestRunScripts runs the stories of the headless runner, with the stand-in for
-// Claude Code that lies beside them first on the PATH.
-func TestRunScripts(t *testing.T) {
-	dir, err := filepath.Abs(filepath.Join("..", "..", "testdata", "script", "run"))
+// TestRunScripts runs the stories of the headless runner.
+func TestRunScripts(t *testing.T) { runWithAgent(t, "run") }
+
+// TestGateScripts runs the stories in which the gate watches a real test runner.
+func TestGateScripts(t *testing.T) { runWithAgent(t, "gate") }
+
+// runWithAgent runs a folder of stories with a stand-in for Claude Code first on the PATH.
+func runWithAgent(t *testing.T, folder string) {
+	stories, err := filepath.Abs(filepath.Join("..", "..", "testdata", "script"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	params := scriptParams(dir)
+	params := scriptParams(filepath.Join(stories, folder))
 	setup := params.Setup
 	params.Setup = func(env *testscript.Env) error {
-		env.Setenv("PATH", filepath.Join(dir, "bin")+string(os.PathListSeparator)+env.Getenv("PATH"))
+		env.Setenv("PATH", filepath.Join(stories, "run", "bin")+string(os.PathListSeparator)+env.Getenv("PATH"))
 		env.Setenv("RESULT", ".epic-loop/epics/e/.runtime/result.json")
 		return setup(env)
 	}

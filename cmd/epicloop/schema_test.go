@@ -116,7 +116,7 @@ func TestSettingsSchema(t *testing.T) {
 	code := map[string]string{}
 	jsonTypes(code, reflect.TypeFor[roles.Settings](), "")
 	delete(code, "/no-verify") // it is written "verify: none"
-	for _, key := range []string{"/verify", "/until", "/setup"} {
+	for _, key := range []string{"/verify", "/until", "/setup", "/reports"} {
 		code[key] += " string"
 	}
 	for _, role := range []roles.Role{roles.Explorer, roles.Planner, roles.Techlead, roles.Engineer, roles.Reviewer} {

@@ -182,6 +182,14 @@ func (s *playedSession) lead(lines ...string) {
 	s.say(fmt.Sprintf("Reply %d.\n%s\n```\n%s", s.turns, strings.Join(append(block, lines...), "\n"), brief))
 }
 
+func (s *playedSession) waive(reason ...string) {
+	lines := []string{"waive:"}
+	for _, match := range regexp.MustCompile(`(?m)^Finding: (\S+) \(blocking`).FindAllStringSubmatch(s.prompt, -1) {
+		lines = append(lines, "- "+match[1]+": "+reason[0])
+	}
+	s.lead(lines...)
+}
+
 func (s *playedSession) engineersTask() string {
 	if match := regexp.MustCompile(`^You are the engineer. Task (\S+):`).FindStringSubmatch(s.prompt); match != nil {
 		return match[1]

@@ -44,6 +44,7 @@ func TestScripts(t *testing.T) {
 //	start [FLAG...]         bind, and end that turn
 //	say TEXT                end a turn with a message, or with "-f FILE"
 //	lead [LINE...] [-- BRIEF]  fill in the last prompt's block, and end the turn
+//	waive REASON            lead, and waive each blocking finding of the last prompt
 //	build [LINE]            do the engineer's task, or run LINE, and end the turn
 //	play [LINE]             lead and build until the run ends, accepting everything
 //	type [-mid] TEXT        submit a prompt, or steer the turn in progress
@@ -58,7 +59,7 @@ func scriptParams(dir string) testscript.Params {
 			"start": inSession((*playedSession).start), "say": inSession((*playedSession).say),
 			"lead": inSession((*playedSession).lead), "build": inSession((*playedSession).build),
 			"play": inSession((*playedSession).play), "type": inSession((*playedSession).submit),
-			"event": inSession((*playedSession).event),
+			"waive": inSession((*playedSession).waive), "event": inSession((*playedSession).event),
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "root" {

@@ -23,7 +23,7 @@ It exits 1 if a check fails or is not run, or if a done task has no receipt.`,
 		setup: func(flags *pflag.FlagSet) action {
 			slug, asJSON := slugFlag(flags), jsonFlag(flags)
 			options := verify.Options{Agent: epicstate.ThisShell().Agent}
-			flags.BoolVar(&options.Each, "each", false, "check each task at its own commit, in a scratch worktree")
+			flags.BoolVar(&options.Each, "each", false, "check each task at its own commit, in a scratch worktree, and repeat its proof")
 			flags.BoolVar(&options.AllowNoReceipt, "allow-no-receipt", false, "accept tasks that were done without epicloop, if their checks pass")
 			dryRun := flags.Bool("dry-run", false, "list the commands, and run none")
 			return func(c *console, _ []string) error {

@@ -49,6 +49,8 @@ func settingKeys(s *roles.Settings) []setting {
 		}},
 		{"tdd", &s.TDD},
 		{"coverage", []setting{{"file", &c.File}, {"lines", percent{&c.Lines}}, {"branches", percent{&c.Branches}}}},
+		{"known-failures", oneOf{&s.KnownFailures, []string{roles.WaitOnKnownFailures, roles.AllowKnownFailures}}},
+		{"second-opinion", oneOf{&s.SecondOpinion, []string{roles.OpinionOfAgent, roles.OpinionOfPerson}}},
 		{"review", &s.Review}, {"issue", &s.Issue}, {"roles", agents{&s.Roles}},
 	}
 }

@@ -147,6 +147,9 @@ func (d *demo) reply(prompt string) (string, error) {
 	switch {
 	case refused:
 		_, failure, _ := strings.Cut(prompt, "FAIL: ")
+		if before, _, changed := strings.Cut(prompt, "\nAs it was, it fails"); changed {
+			failure = "an old expectation changed in " + before[strings.LastIndex(before, "\n")+1:]
+		}
 		d.say("epicloop", "Accept refused: "+prose.FirstLine(refusal)+"\n"+prose.FirstLine(failure))
 		d.say("techlead", "Rework "+d.task+".")
 		verdict, brief = "verdict: rework\n", "Fix this: "+prose.FirstLine(failure)

@@ -15,7 +15,9 @@ Epic: A tiny calculator
 - [ ] T2 · Find the larger of two numbers
   - Acceptance: larger 9 10 prints 10
   - Depends: T1
-- [ ] T3 · Write the README
+- [ ] T3 · Add any number of numbers
+  - Acceptance: add 1 2 3 prints 6
+- [ ] T4 · Write the README
   - Verify: ` + "`git grep -q --untracked larger -- README.md`" + `
 `
 
@@ -44,7 +46,10 @@ type script struct {
 }
 
 func scripts() map[string]*script {
-	const add = "add() { echo $(($1 + $2)); }\n"
+	const add, larger = "add() { echo $(($1 + $2)); }\n", "larger() { echo $(($1 > $2 ? $1 : $2)); }\n"
+	sumFrom := func(start string) string {
+		return "add() { sum=" + start + "; for n; do sum=$((sum + n)); done; echo $sum; }\n" + larger
+	}
 	return map[string]*script{
 		"T1": {
 			brief: "Write add in calc.sh, and test it in tests/add.", subject: "feat: add two numbers",
@@ -57,10 +62,17 @@ func scripts() map[string]*script {
 					"calc.sh":      add + "larger() { echo $(($1 < $2 ? $1 : $2)); }\n",
 					"tests/larger": "expect 10 larger 9 10\n",
 				}, "Done. All tests pass."},
-				{map[string]string{"calc.sh": add + "larger() { echo $(($1 > $2 ? $1 : $2)); }\n"}, "It chose the smaller one. Fixed."},
+				{map[string]string{"calc.sh": add + larger}, "It chose the smaller one. Fixed."},
 			},
 		},
 		"T3": {
+			brief: "Let add take any number of numbers.", subject: "feat: add any number of numbers",
+			turns: []turn{
+				{map[string]string{"calc.sh": sumFrom("1"), "tests/add": "expect 6 add 2 3\n"}, "Done. I updated a test, and all pass."},
+				{map[string]string{"calc.sh": sumFrom("0"), "tests/add": "expect 5 add 2 3\nexpect 6 add 1 2 3\n"}, "The sum began at 1. Fixed, and the test is as it was."},
+			},
+		},
+		"T4": {
 			brief: "Describe add and larger in README.md.", subject: "docs: describe the calculator",
 			turns: []turn{{map[string]string{"README.md": "# calc\n\nSource calc.sh, then call `add A B` or `larger A B`.\n"}, "Wrote the README."}},
 		},

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"epicloop/internal/gate/coverage"
+	"epicloop/internal/gate/results"
 	"epicloop/internal/host"
 	"epicloop/internal/proc"
 	"epicloop/internal/secret"
@@ -40,6 +41,9 @@ type Checker struct {
 	Coverage roles.Coverage
 	// Reports are the globs of the JUnit XML files that the checks write.
 	Reports []string
+	Past    Past
+	// Only, if set, narrows each check to some of its tests.
+	Only results.Selection
 	// Env holds NAME=value pairs that are added to the checks' environment.
 	Env []string
 	// Log creates the log of the next check. Its test results are stored beside that.
@@ -70,11 +74,11 @@ func (c Checker) Run(ctx context.Context, checks []roles.Check) ([]roles.Receipt
 			receipts = append(receipts, c.readCoverage(check, ModTime(profile) != before))
 			continue
 		}
-		seen, err := c.Observe(ctx, check, nil)
+		receipt, err := c.settle(ctx, check)
 		if err != nil {
 			return nil, err
 		}
-		receipts = append(receipts, seen.Receipt)
+		receipts = append(receipts, receipt)
 	}
 	return receipts, nil
 }

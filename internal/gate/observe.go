@@ -32,8 +32,8 @@ func (c Checker) Observe(ctx context.Context, check roles.Check, only results.Se
 	if collector != nil {
 		seen.Run = collector.Run()
 	}
-	if file := strings.TrimSuffix(seen.Receipt.Log, ".log") + ".json"; seen.Run.Known() && seen.Run.Save(under(c.Dir, file)) == nil {
-		seen.Receipt.Tests = seen.Run.Summary(file)
+	if file := strings.TrimSuffix(seen.Receipt.Log, ".log") + ".json"; seen.Run.Known() && seen.Run.Save(Under(c.Dir, file)) == nil {
+		seen.Receipt.Tests = seen.Run.Summary(file, results.Run{})
 	}
 	return seen, nil
 }
@@ -42,12 +42,13 @@ func (c Checker) Observe(ctx context.Context, check roles.Check, only results.Se
 // fails if those are gone, and the check must then be run again.
 func Observed(root string, receipt roles.Receipt) (seen experiment.Observation, err error) {
 	if seen.Receipt = receipt; receipt.Tests.File != "" {
-		seen.Run, err = results.Load(under(root, receipt.Tests.File))
+		seen.Run, err = results.Load(Under(root, receipt.Tests.File))
 	}
 	return seen, err
 }
 
-func under(root, file string) string {
+// Under returns the path of a receipt's file, which may be relative to a root.
+func Under(root, file string) string {
 	if filepath.IsAbs(file) {
 		return file
 	}

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"epicloop/internal/gate"
+	"epicloop/internal/gate/experiment"
 	"epicloop/internal/git"
 	"epicloop/internal/workspace/installs"
 	"epicloop/roles"
 )
 
 // check runs the job's checks, and scans what has changed.
-func (j *jobRun) check(ctx context.Context) error {
+func (j *jobRun) check(ctx context.Context) (err error) {
 	w := j.space
 	checked := &roles.Checked{Before: w.Files()}
 	j.result.Checked = checked
@@ -26,15 +27,16 @@ func (j *jobRun) check(ctx context.Context) error {
 	if slices.ContainsFunc(j.Checks, func(c roles.Check) bool { return c.Source == roles.CoverageCheck && isNew(c) }) {
 		clear(known) // coverage counts only if a check has just written its file
 	}
+	c := j.compare()
+	defer c.lab.Close()
+	judging := j.attempt != nil && j.Scan && !j.RedStep
+	if judging && c.lacksPast() {
+		if _, err := c.retake(ctx); err != nil {
+			return err
+		}
+	}
 	if due := only(j.Checks, isNew); len(due) > 0 {
-		checker, err := j.checker(w.Root)
-		if err != nil {
-			return err
-		}
-		if checked.Receipts, err = checker.Run(ctx, due); err != nil {
-			return err
-		}
-		if err := w.LookAfterCheck(); err != nil {
+		if checked.Receipts, err = c.runChecks(ctx, due); err != nil {
 			return err
 		}
 	}
@@ -49,74 +51,44 @@ func (j *jobRun) check(ctx context.Context) error {
 	if !j.Scan || j.attempt != nil && w.Files().Work != checked.Before.Work {
 		return nil // in the second case the checks are about to run again
 	}
-	var err error
-	if checked.Scan, err = j.scan(); err != nil || j.attempt == nil || j.RedStep {
+	if checked.Scan, err = j.scan(); err != nil || !judging {
 		return err
 	}
-	checked.Base, err = j.tryBase(ctx, checked.Receipts)
-	return err
+	return c.judge(ctx, checked)
 }
 
-// checker returns what runs the job's checks in a work tree.
-func (j *jobRun) checker(dir string) (gate.Checker, error) {
-	checker, err := Checker(j.Epic, j.Record, dir, fmt.Sprintf("turn-%d", j.Record.State.LastTurn))
-	if dir != j.Epic.Root {
-		checker.Env = installs.Env(dir)
+// runChecks runs checks in the job's workspace.
+func (c *comparison) runChecks(ctx context.Context, checks []roles.Check) ([]roles.Receipt, error) {
+	w := c.space
+	checker, err := Checker(c.Epic, c.Record, w.Root, fmt.Sprintf("turn-%d", c.Record.State.LastTurn))
+	if err != nil {
+		return nil, err
 	}
+	if checker.Past, checker.OnStart = c.past(), c.announce; w.Root != c.Epic.Root {
+		checker.Env = installs.Env(w.Root)
+	}
+	if c.RedStep && checks[0].Source != roles.TaskCheck {
+		checker.Only = experiment.NewTests(w.Work())
+	}
+	if len(c.Record.State.Jobs) == 1 && c.Record.State.Driver.Slots <= 1 && c.retaken == nil {
+		c.pruneResults()
+	}
+	receipts, err := checker.Run(ctx, checks)
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range receipts {
+		if checker.Only != nil && r.Tests.Passed > 0 && r.Tests.Failed == 0 {
+			receipts[i].Result = roles.Passed // a demand for coverage fails any narrowed run
+		}
+	}
+	return receipts, w.LookAfterCheck()
+}
+
+func (j *jobRun) announce(command string) {
 	if tell := j.loop.OnCheck; tell != nil {
-		checker.OnStart = func(command string) { tell(j.Task, command) }
+		tell(j.Task, command)
 	}
-	return checker, err
-}
-
-// tryBase finds out whether an epic's check that has failed would fail without the
-// task's work too. That is in doubt only if the person has changed the project
-// since it was last green. It returns nil if there is no doubt, or no telling.
-func (j *jobRun) tryBase(ctx context.Context, receipts []roles.Receipt) (*roles.Receipt, error) {
-	gate, base := &j.Record.State.Gate, j.space.Base
-	failed := func(r roles.Receipt) bool {
-		return r.Failed() && slices.Contains(j.Record.State.Terms.Settings.Verify, r.Command) && !slices.Contains(gate.RedVerify, r.Command)
-	}
-	i := slices.IndexFunc(receipts, failed)
-	if i < 0 || gate.Good == "" || gate.Good == base {
-		return nil, nil
-	}
-	// The checks before it may build what it uses.
-	checks := j.Checks[:slices.IndexFunc(j.Checks, func(c roles.Check) bool { return c.Command == receipts[i].Command })+1]
-	last := func(tree string) (*roles.Receipt, error) {
-		ran, err := j.checkElsewhere(ctx, tree, checks)
-		if err != nil {
-			return nil, err
-		}
-		return &ran[len(ran)-1], nil
-	}
-	onBase, err := last(base)
-	if err == nil && onBase.Failed() {
-		// A scratch tree may lack something, so its failure counts only if it can pass.
-		var onGood *roles.Receipt
-		if onGood, err = last(gate.Good); err == nil && onGood.Failed() {
-			err = fmt.Errorf("in a scratch tree %s even on code that has passed it; see %s", onGood, onGood.Log)
-		}
-	}
-	if err != nil {
-		j.loop.tell("The project has changed outside %s, and whether that broke the check could not be tried: %v", j.Task, err)
-		return nil, ctx.Err()
-	}
-	return onBase, nil
-}
-
-// checkElsewhere runs checks on a tree, in a scratch tree that is then removed.
-func (j *jobRun) checkElsewhere(ctx context.Context, tree string, checks []roles.Check) ([]roles.Receipt, error) {
-	scratch, err := j.scratchOf(ctx, "trial-"+j.Task, tree)
-	if err != nil {
-		return nil, err
-	}
-	defer scratch.Remove()
-	checker, err := j.checker(scratch.Root)
-	if err != nil {
-		return nil, err
-	}
-	return checker.Run(ctx, checks)
 }
 
 func (f facts) readDiff(from, to string) (gate.Diff, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"epicloop/epicstate"
 	"epicloop/internal/git"
 	"epicloop/internal/secret"
 	"epicloop/internal/workspace"
@@ -20,6 +21,7 @@ type jobRun struct {
 	space   *workspace.Workspace
 	began   time.Time
 	result  roles.JobDone
+	spend   epicstate.Spend // of an agent that the job has asked
 	// afterwards, if set, is called once the result is stored.
 	afterwards func() error
 	fed        bool // the job has fed its result itself
@@ -60,6 +62,12 @@ func (j *jobRun) do(ctx context.Context) (err error) {
 	if j.space, err = j.loop.spaceOf(ctx, j.Workspace, j.attempt); err != nil {
 		return err
 	}
+	switch j.Kind { // these two are about the tree as it was last seen
+	case roles.CommitCheckJob:
+		return j.checkCommit(ctx)
+	case roles.SecondOpinionJob:
+		return j.secondOpinion(ctx)
+	}
 	if err := j.space.Look(); err != nil {
 		return err
 	}
@@ -80,6 +88,7 @@ func (j *jobRun) do(ctx context.Context) (err error) {
 // event completes the job's result.
 func (j *jobRun) event(s *Step) roles.Event {
 	s.remember(j.space)
+	s.spend = j.spend
 	if j.space != nil && j.result.Error == "" {
 		j.result.Files = j.space.Files()
 	}

@@ -7,6 +7,7 @@ import (
 
 	"epicloop/internal/gate"
 	"epicloop/internal/git"
+	"epicloop/internal/prose"
 	"epicloop/internal/workspace"
 	"epicloop/roles"
 	"epicloop/templates"
@@ -19,7 +20,11 @@ func (f facts) fillEngineer(p *prompt, a *roles.Attempt, w *workspace.Workspace)
 	task.TestsFirst, task.AfterRed = a.TestsFirst, a.RedTree != "" && a.Tries == 0
 	for _, check := range state.TaskChecks(e) {
 		if check.Source != roles.CoverageCheck && !slices.Contains(state.Gate.RedVerify, check.Command) {
-			task.Checks = append(task.Checks, "`"+check.Command+"`")
+			text := "`" + check.Command + "`"
+			if i := slices.IndexFunc(state.Gate.GoodChecks, func(r roles.Receipt) bool { return r.Check == check && r.OldFailures }); i >= 0 {
+				text += ", but for what failed before: " + prose.ClipEnd(state.Gate.GoodChecks[i].Tests.Names(), 300)
+			}
+			task.Checks = append(task.Checks, text)
 		}
 	}
 	p.Task, p.Brief, p.Objection = &task, a.Brief, ""

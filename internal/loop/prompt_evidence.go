@@ -26,7 +26,7 @@ func (p *prompt) fillChecks(receipts []roles.Receipt) {
 	for i, r := range receipts {
 		p.Checks[i].Result = prose.ClipMiddle(r.String(), 400)
 		if r.Failed() && (i == 0 || r.Tail != receipts[i-1].Tail) {
-			p.Checks[i].Output = r.Tail
+			p.Checks[i].Output = r.Output()
 			p.flexEnd(&p.Checks[i].Output, r.Log)
 		}
 	}
@@ -37,10 +37,12 @@ func showFinding(f roles.Finding) string {
 	if f.Line > 0 {
 		place += fmt.Sprintf(":%d", f.Line)
 	}
-	text := strings.TrimSpace(place + " " + prose.ClipEnd(f.Text, 240))
+	text := strings.TrimSpace(place + " " + prose.ClipEnd(f.Text, 400))
 	switch {
 	case f.Waived != "":
 		return fmt.Sprintf("%s (waived: %s) %s", f.ID, f.Waived, text)
+	case f.Refusal != "":
+		return fmt.Sprintf("%s (blocking; a second opinion refused its waiver: %s) %s", f.ID, prose.ClipEnd(f.Refusal, 240), text)
 	case f.Blocking:
 		return fmt.Sprintf("%s (blocking) %s", f.ID, text)
 	}
@@ -61,7 +63,40 @@ func (p *prompt) fillFindings(findings []roles.Finding) {
 	if len(findings) > most {
 		p.Findings = append(p.Findings, fmt.Sprintf("and %d more", len(findings)-most))
 	}
-	p.Waivable = len(findings) > 0 && open(findings[0]) == 0
+	p.Waivable = slices.ContainsFunc(findings, func(f roles.Finding) bool { return f.Stands() && f.Refusal == "" })
+}
+
+// fillEvidence shows what lies behind some findings, where no diff does.
+func (p *prompt) fillEvidence(e *roles.Evidence, findings []roles.Finding) {
+	var parts []string
+	for _, f := range findings {
+		if f.Rule == "changed-behaviour" {
+			parts = append(parts, texts(e.Experiments.Changed, func(c roles.Expectation) string {
+				return fmt.Sprintf("%s\nAs it was, it fails with: %s", c, c.Message)
+			})...)
+		} else if f.Evidence != "" {
+			parts = append(parts, f.Evidence)
+		}
+	}
+	p.Evidence = strings.Join(parts, "\n")
+	p.flex(&p.Evidence, "the checks' logs")
+}
+
+// showProof says in a line what the experiments on a task showed.
+func showProof(e roles.Experiments) string {
+	line := ""
+	switch {
+	case e.Proof == roles.Proved && e.ByCompileError:
+		line = e.ProvedBy + " does not compile without this change."
+	case e.Proof == roles.Proved:
+		line = e.ProvedBy + " fails without this change."
+	case e.Proof == roles.OnlyChecked:
+		line = "none; the checks would pass without this change too."
+	}
+	if len(e.Untried) > 0 {
+		line = strings.TrimSpace(line + " Note that " + e.Untried[0] + ".")
+	}
+	return prose.ClipEnd(line, 500)
 }
 
 // fillDiff shows a diff without the lines that tell a reader nothing, and without

@@ -34,14 +34,16 @@ func (f facts) fillTechlead(p *prompt, t *roles.Turn, w *workspace.Workspace) er
 	f.fillOffers(p, offers)
 	a := state.Attempt(t.Task)
 	if a == nil {
-		if whole := &state.Gate.Whole; len(offers) == 0 {
+		if whole := &state.Gate.Whole; t.Mends != "" {
+			p.Mending, p.AllClosed = true, t.Mends == roles.WholeEpic
 			p.fillChecks(only(whole.Checks, roles.Receipt.Failed))
 			p.fillFindings(whole.Findings)
+			p.fillEvidence(whole, only(whole.Findings, roles.Finding.Stands))
 		}
 		return nil
 	}
 	p.Task = new(f.taskData(state.Entry(a.Task)))
-	p.Task.Attempt, p.Task.Attempts = a.Tries, state.Terms.Settings.Limits.Attempts
+	p.Task.Attempt, p.Task.Attempts = max(a.Tries, 1), state.Terms.Settings.Limits.Attempts
 	p.Report, p.Obstacle, p.Subjects = a.Report, prose.ClipMiddle(a.Obstacle(), 300), f.Record.Checkout.Subjects
 	p.flex(&p.Report, "")
 	if fresh {
@@ -55,6 +57,8 @@ func (f facts) fillTechlead(p *prompt, t *roles.Turn, w *workspace.Workspace) er
 	p.flex(&p.Task.Details, f.Epic.Rel(epicstate.TrackerFile))
 	p.fillChecks(a.Checks)
 	p.fillFindings(a.Findings)
+	p.fillEvidence(&a.Evidence, only(a.Findings, roles.Finding.Stands))
+	p.Proof = showProof(a.Experiments)
 	f.fillOwners(p, a, w)
 	base, err := w.WorkBase()
 	if err != nil {

@@ -68,7 +68,7 @@ func (d *decided) draft() error {
 	if err := d.Epic.AppendLog(entries...); err != nil {
 		return err
 	}
-	for _, write := range []func() error{d.writeFiling, d.writeReview, d.writeValidations, d.writeStateFile} {
+	for _, write := range []func() error{d.writeFiling, d.writeReview, d.writeValidations, d.writeKnownFailures, d.writeStateFile} {
 		if err := write(); err != nil {
 			return err
 		}
@@ -93,7 +93,8 @@ func (s *Step) writeRecords(d *decided) error {
 	out, decision, state := &s.loop.out, d.Decision, &s.Record.State
 	out.Notices = slices.Concat(out.Notices, d.notices, decision.Notices)
 	if decision.Opened {
-		out.Notices = append(out.Notices, state.Terms.Describe()...)
+		s.Epic.KeepApprovedTracker()
+		out.Notices = append(out.Notices, state.DescribeTerms()...)
 	}
 	if decision.Ended {
 		out.Ended, s.loop.caveats = true, d.caveats
@@ -185,8 +186,8 @@ func (d *decided) plainEntry(heading, text string) books.Entry {
 
 func logEntry(h epicstate.Handoff) books.Entry {
 	checks := texts(h.Checks, roles.Receipt.String)
-	if h.Status == roles.Done && !h.Verified {
-		checks = append(checks, "unverified")
+	if h.Status == roles.Done {
+		checks = append(checks, string(h.Proof))
 	}
 	waived := only(h.Findings, func(f roles.Finding) bool { return f.Waived != "" })
 	return books.Entry{At: h.CompletedAt, Heading: fmt.Sprintf("%s %s", h.TaskID, h.Status), Fields: []books.Field{

@@ -72,7 +72,7 @@ func (s *Step) start(here epicstate.Epic, driver epicstate.Driver, request epics
 		}
 	}
 	if !opening && s.Record.State.Frozen() {
-		s.loop.out.Notices = append(s.loop.out.Notices, s.Record.State.Terms.Describe()...)
+		s.loop.out.Notices = append(s.loop.out.Notices, s.Record.State.DescribeTerms()...)
 	}
 	s.warnOfNeighbours()
 	s.Epic.SweepIndexes()
@@ -208,7 +208,7 @@ func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Req
 		s.Record.State = state
 		f.Prompt, err = s.plannerPrompt()
 	} else if state.Frozen() {
-		f.Notices, f.Plan.Settings = slices.Concat(f.Notices, state.Terms.Describe()), state.Terms.Settings
+		f.Notices, f.Plan.Settings = slices.Concat(f.Notices, state.DescribeTerms()), state.Terms.Settings
 	}
 	return f, err
 }

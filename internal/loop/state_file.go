@@ -40,6 +40,9 @@ func (d *decided) writeStateFile() error {
 			page.Lines = append(page.Lines, err.Error())
 		} else {
 			d.caveats = append(d.weakenedOutsideTasks(), view.Caveats()...)
+			if proofs := view.Proofs(); proofs != "" && state.Status != roles.Paused {
+				d.caveats = slices.Insert(d.caveats, 0, proofs)
+			}
 			page.Lines = append(page.Lines, d.caveats...)
 		}
 		if err == nil && state.Terms.Options.Feature && done > 0 && state.Status != roles.Paused {
@@ -80,8 +83,8 @@ func (l *Loop) endingNotice() string {
 	if !strings.HasSuffix(lines[0], ".") && !strings.HasSuffix(lines[0], "?") {
 		lines[0] += "."
 	}
-	if red := roles.FirstFailed(state.Gate.Whole.Checks); red != nil && red.Tail != "" && state.Ending.Cause == roles.RedBaseline {
-		lines = append(lines, prose.ClipStart(red.Tail, 600))
+	if red := roles.FirstFailed(state.Gate.Whole.Checks); red != nil && red.Output() != "" && state.Ending.Cause == roles.RedBaseline {
+		lines = append(lines, prose.ClipStart(red.Output(), 600))
 	}
 	for _, caveat := range l.caveats[:min(len(l.caveats), most)] {
 		lines = append(lines, "- "+caveat)

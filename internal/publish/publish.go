@@ -268,6 +268,7 @@ func verified(ctx context.Context, v *report.View, commit string) error {
 	for _, r := range record.State.Gate.Whole.Checks {
 		checks = append(checks, r.Check)
 	}
+	scratch.Checker.Past = loop.KnownFailures(v.Epic, &record.State)
 	receipts, err := scratch.Checker.Run(ctx, checks)
 	if red := roles.FirstFailed(receipts); red != nil {
 		return fmt.Errorf("not merged: without your uncommitted files, %s; see %s", red, red.Log)

@@ -11,7 +11,7 @@ import (
 const mostCaveats = 10
 
 // Caveats lists, on one clean line each, what a person should know before
-// trusting the work: waivers, unverified tasks, checks that were not run,
+// trusting the work: changed expectations, waivers, unverified tasks, checks that were not run,
 // advisories and questions. Past ten of a kind, the rest are counted.
 func (v *View) Caveats() []string {
 	var waivers, questions []string
@@ -24,8 +24,8 @@ func (v *View) Caveats() []string {
 		}
 	}
 	var lines []string
-	for k, kind := range [][]string{waivers, v.Doubts(), questions} {
-		width := []int{400, 400, 2000}[k] // a question must be whole to be answered
+	for k, kind := range [][]string{v.ChangedExpectations(), waivers, v.Doubts(), questions} {
+		width := []int{500, 400, 400, 2000}[k] // a question must be whole to be answered
 		for i, line := range kind {
 			if i == mostCaveats {
 				lines = append(lines, fmt.Sprintf("And %d more of that kind: epicloop report", len(kind)-i))
@@ -72,6 +72,7 @@ func (v *View) Doubts() []string {
 			doubts = append(doubts, "Red since before the run: "+command)
 		}
 	}
+	doubts = append(doubts, v.doubtsOfTests()...)
 	if whole, _ := v.Epic.Validation(roles.WholeEpic); whole != nil && !whole.Passed && v.Progress.Done > 0 {
 		doubts = append(doubts, "Advisory on the final tree: a done task's check no longer holds: "+whole.Advisory())
 	}

@@ -43,7 +43,8 @@ type Waiver struct {
 
 // String gives the finding, its place and the techlead's reason.
 func (w Waiver) String() string {
-	return fmt.Sprintf("%s (waived: %s)", w.Finding.String(), w.Waived)
+	backing := map[roles.Backing]string{roles.BySecondOpinion: "; a second opinion agreed", roles.ByNobody: "; it had no second opinion"}[w.Backing]
+	return fmt.Sprintf("%s (waived: %s%s)", w.Finding.String(), w.Waived, backing)
 }
 
 // Evidence is what is known of the work that gave a task its status: the work
@@ -64,10 +65,10 @@ func (t *Task) Evidence() epicstate.Handoff {
 // Unverified reports whether the task is done with no passing check on record.
 func (t *Task) Unverified() bool { return t.Status == roles.Done && !t.Verified }
 
-// Word is the task's status, which says so if the task is done without proof.
+// Word is the task's status, with its proof if it is done.
 func (t *Task) Word() string {
-	if t.Unverified() {
-		return "done, unverified"
+	if t.Status == roles.Done {
+		return "done, " + string(t.Proof)
 	}
 	return string(t.Status)
 }
@@ -84,7 +85,9 @@ func (v *View) weighEvidence() {
 		}
 		switch {
 		case t.Status == roles.Done:
-			t.Verified, t.Note = evidence.Verified, ""
+			if t.Verified, t.Note, t.Proof = evidence.Verified, "", roles.Unverified; t.Verified {
+				t.Proof = cmp.Or(evidence.Proof, roles.OnlyChecked)
+			}
 			if evidence.Used.Seconds > 0 {
 				pace, timed = pace.Plus(evidence.Used), timed+1
 			}
@@ -132,7 +135,7 @@ func (v *View) explain(t *Task, evidence epicstate.Handoff) {
 		t.Note = cmp.Or(evidence.Summary, "it is marked as failed")
 		need.Kind, need.Next = Failed, fmt.Sprintf("epicloop retry %s, or epicloop skip %[1]s", t.ID)
 		if red := roles.FirstFailed(evidence.Checks); red != nil {
-			need.Line, need.Log = FailingLine(red.Tail), red.Log
+			need.Line, need.Log = FailingLine(*red), red.Log
 		}
 	case t.Status == roles.Deferred && !t.Aside:
 		t.Note = "it was removed or deferred during the run"
@@ -151,11 +154,19 @@ func (v *View) explain(t *Task, evidence epicstate.Handoff) {
 	}
 }
 
-// FailingLine picks from the end of a check's output the line that best says
-// what went wrong: one that compares values, else one that names an error, else
-// the last.
-func FailingLine(tail string) string {
-	lines := strings.Split(strings.TrimSpace(tail), "\n")
+// FailingLine says in a line what went wrong in a check: its first failing test, if
+// it has results. Otherwise it picks from the end of its output a line that compares
+// values, else one that names an error, else the last.
+func FailingLine(r roles.Receipt) string {
+	if len(r.Tests.Failures) > 0 {
+		first := r.Tests.Failures[0]
+		return strings.TrimSuffix(first.Test+": "+prose.ClipEnd(strings.Join(strings.Fields(first.Message), " "), 200), ": ")
+	}
+	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(r.Tail), "\n"), func(line string) bool {
+		word, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+		return slices.Contains([]string{"ok", "✓", "✔", "PASS", "PASSED"}, word)
+	})
+	lines = append([]string{""}, lines...)
 	for _, signs := range [][]string{{"expected", "want", "assertionerror"}, {"error:", "panic:", "not ok"}, {"fail", "error"}} {
 		for _, line := range lines {
 			lower := strings.ToLower(line)

@@ -50,9 +50,7 @@ func putBuilt(p sheet, t *Task) {
 	if len(h.Red) > 0 {
 		p.Put("- Its tests were seen to fail before the code was written\n")
 	}
-	if t.Unverified() {
-		p.Put("- Unverified: no passing check is on record\n")
-	}
+	p.Put("- Proof: %s\n", t.ProofLine())
 	for _, c := range h.WhatChanged {
 		p.Put("- File %s: %s\n", markup.Code(c.Path), c.Change)
 	}

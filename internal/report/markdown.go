@@ -90,6 +90,10 @@ func (v *View) Markdown() string {
 }
 
 func (v *View) putProof(p sheet) {
+	if proofs := v.Proofs(); proofs != "" {
+		p.Put("\n%s.\n", proofs)
+	}
+	section(p, "Old expectations changed", v.ChangedExpectations(), p.bullet)
 	section(p, "Waivers", v.Waivers, func(w Waiver) {
 		p.Put("- **%s** %s. Waived: %s\n", w.Task, p.short(w.Finding.String()), p.short(w.Waived))
 	})

@@ -88,13 +88,14 @@ type Component struct {
 	File       Text   `json:"file"` // the first path that it changed
 	Status     string `json:"status"`
 	Verified   bool   `json:"verified"`
+	Proof      Text   `json:"proof"`
 	TestsAdded int    `json:"tests_added"`
 	Retries    int    `json:"retries"`
 	Error      Text   `json:"error"`
 }
 
-// ResultMetrics counts the done tasks' work and what the run used. epicloop
-// reads a check's exit status and not its output, so it counts no passing tests.
+// ResultMetrics sums up the done tasks. The counts of tests are those of the latest
+// checks, and null if none of them gave results for each test.
 type ResultMetrics struct {
 	FilesCreated  int      `json:"files_created"`
 	FilesModified int      `json:"files_modified"`

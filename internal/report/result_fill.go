@@ -63,7 +63,7 @@ func (v *View) Result() Result {
 	v.fillPhases(&r)
 	v.fillComponents(&r)
 	v.fillMetrics(&r.Metrics)
-	v.fillTests(&r.Checks.Tests)
+	v.fillTests(&r.Checks.Tests, &r.Metrics)
 	v.fillReviews(&r)
 	for _, file := range state.Spec.Missing {
 		r.warn("explore", "the explorer named a file that does not exist: "+file)
@@ -158,6 +158,7 @@ func (v *View) fillComponents(r *Result) {
 		switch t.Status {
 		case roles.Done:
 			c.Status, c.Verified, c.TestsAdded = OutcomeSuccess, t.Verified, max(h.TestsAdded, 0)
+			c.Proof = Text(t.Proof)
 			scan.add(t.ID, h)
 		case roles.Failed:
 			c.Status = OutcomeFailed
@@ -203,7 +204,7 @@ func (v *View) fillMetrics(m *ResultMetrics) {
 
 // fillTests takes the checks that ran last: on the task in hand, on the whole
 // epic, or on the task that closed last.
-func (v *View) fillTests(tests *TestsCheck) {
+func (v *View) fillTests(tests *TestsCheck, m *ResultMetrics) {
 	receipts := v.finalChecks()
 	if t := v.task(v.Task); t != nil && t.Attempt != nil && len(t.Attempt.Checks) > 0 {
 		receipts = t.Attempt.Checks
@@ -217,6 +218,16 @@ func (v *View) fillTests(tests *TestsCheck) {
 		}
 	}
 	tests.Commands = orEmpty(receipts)
+	counted := slices.DeleteFunc(slices.Clone(receipts), func(r roles.Receipt) bool { return r.Tests.File == "" })
+	for i, r := range counted {
+		if i == 0 {
+			m.TestsPassing, m.TestsFailing = new(0), new(0)
+		}
+		if i == 0 || r.Source == roles.EpicCheck { // a task's own check mostly runs some of the same tests
+			*m.TestsPassing += r.Tests.Passed
+			*m.TestsFailing += r.Tests.Failed
+		}
+	}
 	if slices.ContainsFunc(receipts, func(r roles.Receipt) bool { return r.Failed() || r.Excused }) {
 		tests.Status = "fail"
 	} else if roles.Verified(receipts) {

@@ -16,6 +16,7 @@ import (
 	"epicloop/internal/report/display"
 	"epicloop/internal/report/page"
 	"epicloop/internal/report/terminal"
+	"epicloop/roles"
 )
 
 func must[T any](value T, err error) T {
@@ -162,7 +163,7 @@ func TestFailingLine(t *testing.T) {
 		"one\ntwo\n": "two",
 		"":           "",
 	} {
-		if got := report.FailingLine(tail); got != want {
+		if got := report.FailingLine(roles.Receipt{Tail: tail}); got != want {
 			t.Errorf("FailingLine(%q) = %q", tail, got)
 		}
 	}

@@ -78,6 +78,7 @@ type Task struct {
 	Phase    string       `json:"phase"` // its title
 	Depends  []string     `json:"depends"`
 	Verified bool         `json:"verified"`
+	Proof    roles.Proof  `json:"proof"` // empty unless it is done
 	Attempts int          `json:"attempts"`
 	// Note is the question that holds the task, or why it is not done.
 	Note    string `json:"note"`

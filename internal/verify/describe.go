@@ -43,13 +43,17 @@ func (p *Proof) Describe() string {
 	}
 	var b strings.Builder
 	var noReceipt []string
-	byResult := map[roles.Result][]string{}
+	byResult, byProof := map[roles.Result][]string{}, map[roles.Proof]int{}
 	for _, t := range p.Tasks {
 		at := ""
 		if p.Each && t.Commit != "" {
 			at = fmt.Sprintf(" at %.7s", t.Commit)
 		}
 		fmt.Fprintf(&b, "%-8s %s%s  %s\n", t.Result, t.ID, at, display.Fit(t.Title, 50))
+		if t.Repeated {
+			fmt.Fprintln(&b, indented("the experiments were repeated: it is "+string(t.Proof)))
+		}
+		byProof[t.Proof]++
 		switch {
 		case t.Problem != "":
 			fmt.Fprintln(&b, indented(t.Problem))
@@ -75,6 +79,11 @@ func (p *Proof) Describe() string {
 		if len(group.ids) > 0 {
 			fmt.Fprintf(&b, "%s: %s\n", group.name, strings.Join(group.ids, ", "))
 		}
+	}
+	if fmt.Fprintf(&b, "Proof: %d proved, %d checked, %d unverified", byProof[roles.Proved], byProof[roles.OnlyChecked], byProof[roles.Unverified]); p.Each || byProof[roles.Proved] == 0 {
+		fmt.Fprintln(&b, ".")
+	} else {
+		fmt.Fprintln(&b, ", as on record. --each repeats the experiments.")
 	}
 	passed := fmt.Sprintf("the checks of %d of %s passed", len(byResult[roles.Passed]), roles.Count(len(p.Tasks), "done task"))
 	switch {
@@ -107,8 +116,11 @@ func (p *Proof) describeOutput(b *strings.Builder) {
 			continue
 		}
 		shown[key] = true
-		lines := strings.Split(r.Tail, "\n")
-		lines = append(lines[max(len(lines)-tailLines, 0):], r.Advice)
+		lines := strings.Split(r.Output(), "\n")
+		if len(r.Tests.Failures) == 0 {
+			lines = lines[max(len(lines)-tailLines, 0):]
+		}
+		lines = append(lines, r.Advice)
 		if r.Log != "" {
 			lines = append(lines, "Log: "+r.Log)
 		}

@@ -41,6 +41,7 @@ type Proof struct {
 	options Options
 	epic    epicstate.Epic
 	record  *epicstate.Record // whose terms the checks run under
+	past    gate.Past
 }
 
 // A Task is a done task's part of a proof.
@@ -56,6 +57,12 @@ type Task struct {
 	Checks []roles.Receipt `json:"checks"`
 	// Problem is why the checks could not be run at the task's commit.
 	Problem string `json:"problem"`
+	// Proof is as it is on record, unless Repeated says that the experiments were run again.
+	Proof    roles.Proof `json:"proof"`
+	Repeated bool        `json:"repeated"`
+
+	parent      string         // the commit before its work
+	oldFailures map[string]int // by command, as it was accepted
 }
 
 // Plan lists the checks, all of them not run. While a run is open, and for an
@@ -64,7 +71,7 @@ type Task struct {
 func Plan(v *report.View, options Options) *Proof {
 	p := &Proof{
 		Slug: v.Slug, Each: options.Each, Commands: []string{}, Unapproved: []string{}, Tasks: []Task{}, Until: []roles.Receipt{},
-		options: options, epic: v.Epic, record: v.Record,
+		options: options, epic: v.Epic, record: v.Record, past: loop.KnownFailures(v.Epic, &v.Record.State),
 	}
 	person := !v.Record.State.Open && !options.Agent
 	if person {
@@ -102,18 +109,21 @@ func Plan(v *report.View, options Options) *Proof {
 }
 
 func (p *Proof) planTask(v *report.View, task *report.Task) Task {
-	t := Task{ID: task.ID, Title: task.Title, Commit: v.Commit(task), Result: roles.NotRun, Checks: []roles.Receipt{}}
+	t := Task{ID: task.ID, Title: task.Title, Commit: v.Commit(task), Result: roles.NotRun, Checks: []roles.Receipt{}, Proof: task.Proof, oldFailures: map[string]int{}}
 	var receipts []roles.Receipt
 	if h := task.Handoff; h != nil && h.Status == roles.Done {
 		// An earlier version may have recorded the pass of a check that cannot fail.
 		receipts = slices.DeleteFunc(slices.Clone(h.Checks), func(r roles.Receipt) bool { return gate.Unfit([]roles.Check{r.Check}) != nil })
 	}
-	t.Receipt = roles.Verified(receipts)
+	t.Receipt, t.parent = roles.Verified(receipts), task.Evidence().Base
 	// The receipts say what the epic's check was at the task's commit.
 	if !p.Each || len(receipts) == 0 {
 		t.Checks = pending(t.Checks, roles.EpicCheck, v.Settings.Verify)
 	}
 	for _, r := range receipts {
+		if r.OldFailures {
+			t.oldFailures[r.Command] = r.Tests.Failed
+		}
 		// A check that was red before the run is no proof of that commit, and
 		// coverage is judged only against today's setting.
 		if p.Each && r.Excused || r.Source == roles.CoverageCheck && r.Command != p.record.State.Terms.Settings.Coverage.File {
@@ -189,41 +199,13 @@ func (p *Proof) onWorkTree(ctx context.Context, mayRun map[string]bool, started 
 	if err != nil {
 		return err
 	}
-	checker.OnStart = func(command string) { started("", command) }
+	checker.Past, checker.OnStart = p.past, func(command string) { started("", command) }
 	known, err := runOnce(ctx, checker, p.all(), mayRun)
 	for _, t := range p.Tasks {
 		fill(t.Checks, known)
 	}
 	fill(p.Until, known)
 	return err
-}
-
-func (p *Proof) atEachCommit(ctx context.Context, mayRun map[string]bool, started func(task, command string)) error {
-	name, unlock, err := claimScratch(p.epic)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	for i := range p.Tasks {
-		t := &p.Tasks[i]
-		if t.Commit == "" || !slices.ContainsFunc(t.Checks, func(r roles.Receipt) bool { return mayRun[r.Command] }) {
-			continue
-		}
-		scratch, err := loop.NewScratch(ctx, p.epic, p.record, name, t.Commit)
-		if err == nil {
-			scratch.Checker.OnStart = func(command string) { started(t.ID, command) }
-			var known map[string]roles.Receipt
-			known, err = runOnce(ctx, scratch.Checker, t.Checks, mayRun)
-			fill(t.Checks, known)
-			scratch.Remove()
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			t.Problem = err.Error()
-		}
-	}
-	return nil
 }
 
 // runOnce runs each command that may run once, and returns the receipts by
@@ -260,7 +242,7 @@ func runOnce(ctx context.Context, checker gate.Checker, wanted []roles.Receipt, 
 func fill(checks []roles.Receipt, known map[string]roles.Receipt) {
 	for i, check := range checks {
 		if r, ok := known[check.Command]; ok {
-			r.Check = check.Check
+			r.Check, r.OldFailures = check.Check, r.OldFailures && check.Source == roles.EpicCheck
 			checks[i] = r
 		}
 	}

@@ -84,6 +84,7 @@ func (s Store) Restore(wanted string) (Restored, error) {
 	if err != nil {
 		return Restored{}, err
 	}
+	wanted = strings.TrimPrefix(wanted, s.RefPrefix())
 	r := Restored{Written: []string{}, Merged: []string{}, Beside: []string{}, Missed: []string{}}
 	for _, kept := range all {
 		if strings.EqualFold(kept.Name, wanted) || strings.EqualFold(path.Dir(kept.Name), wanted) {

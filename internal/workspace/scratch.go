@@ -23,6 +23,12 @@ func (s Store) NewScratch(dir, commit string) (git.Repo, error) {
 	return repo, installs.Share(s.Repo.Root, repo.Root)
 }
 
+// SwitchScratch has a scratch tree that holds no work hold another commit.
+func (Store) SwitchScratch(scratch git.Repo, commit string) error {
+	_, err := scratch.Run("checkout", "--quiet", "--force", "--detach", commit)
+	return err
+}
+
 // RemoveScratch deletes a scratch tree with whatever it holds, and forgets it.
 func (s Store) RemoveScratch(dir string) error {
 	err := s.Repo.RemoveWorktree(dir)

@@ -37,37 +37,14 @@ type Task struct {
 	Scratch Scratch
 }
 
-// Proof is how much a task's checks show.
-type Proof string
-
-// The grades of proof.
-const (
-	Proved     Proof = "proved"     // a test or a check fails without the change, and passes with it
-	Checked    Proof = "checked"    // the checks pass, but would have anyway
-	Unverified Proof = "unverified" // no check ran
-)
-
 // An Outcome is what the experiments on a task showed. Its size does not grow
 // with the number of tests.
 type Outcome struct {
 	// Findings replace the task's Scan. They are at most one lost-test and one
 	// changed-behaviour, then the scan's own. Of those, the ones about the same tests no
 	// longer block, so that one deed needs one waiver.
-	Findings []roles.Finding `json:"findings,omitempty"`
-	// Changed is the evidence for changed-behaviour: the first few of the
-	// Expectations, which counts one edit once however many tests it is behind.
-	Changed      []Expectation `json:"changed,omitempty"`
-	Expectations int           `json:"expectations,omitempty"`
-
-	Proof    Proof  `json:"proof"`
-	ProvedBy string `json:"provedBy,omitempty"` // the test or the check
-	// ByCompileError is true if, without the change, that only fails to compile or import.
-	ByCompileError bool `json:"byCompileError,omitempty"`
-
-	// Untried has a sentence for each experiment that could not be tried, with the cause.
-	Untried []string `json:"untried,omitempty"`
-	Runs    int      `json:"runs,omitempty"`    // of checks in scratch trees
-	Seconds float64  `json:"seconds,omitempty"` // that those took
+	Findings []roles.Finding
+	roles.Experiments
 }
 
 // A lab holds the experiments on one task.

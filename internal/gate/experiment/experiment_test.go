@@ -216,7 +216,7 @@ func TestScratchTreeIsNotTrustedBlindly(t *testing.T) {
 		task.Scratch = func(context.Context, string, roles.Check, results.Selection) (experiment.Observation, error) {
 			return experiment.Observation{}, errors.New("the disk is full")
 		}
-		if out := must(experiment.Try(w.Context(), task)); out.Proof != experiment.Checked || len(out.Untried) != 2 || !strings.Contains(out.Untried[1], "the disk is full") {
+		if out := must(experiment.Try(w.Context(), task)); out.Proof != roles.OnlyChecked || len(out.Untried) != 2 || !strings.Contains(out.Untried[1], "the disk is full") {
 			w.Errorf("%+v", out)
 		}
 		ended, cancel := context.WithCancel(w.Context())
@@ -350,7 +350,7 @@ func TestOldFailureAndFlake(t *testing.T) {
 		t.Fatalf("baseline: %v, %v", base.Failures(), err)
 	}
 	flaky := func() []results.Test {
-		edited := must(experiment.Edited(w.repo, w.base, must(w.repo.Snapshot(nil, nil))))
+		edited := must(experiment.Edited(w.repo, w.base, w.snapshot()))
 		return experiment.Flaky(base, w.observe()[0], edited)
 	}
 	w.story("work goes on beside it", func() {

@@ -36,6 +36,12 @@ func Flaky(before results.Run, now Observation, edited func(results.Test) bool) 
 	return results.Telling(tests)
 }
 
+// Broken returns the failures of now that passed before.
+func Broken(before, now results.Run) []results.Test {
+	passed := passingIn(before)
+	return slices.DeleteFunc(results.NewlyFailing(before, now), func(test results.Test) bool { return !passed(test) })
+}
+
 // Edited returns whether a test reads otherwise in one tree than in another. A
 // test that cannot be found in its file counts as edited if the file is.
 func Edited(repo git.Repo, before, after string) (func(results.Test) bool, error) {

@@ -14,7 +14,10 @@ import (
 func (l *lab) mixedTree(s side) (string, error) {
 	base, changes := l.Before, slices.Clone(l.tests)
 	if s == oldTests {
-		base, changes = l.After, git.Reversed(l.tests)
+		base = l.After
+		for i, c := range changes {
+			changes[i].Old, changes[i].New = c.New, c.Old
+		}
 	}
 	for i, file := range changes {
 		if !hasInlineTests(file.Path) {

@@ -63,17 +63,6 @@ func covers(test results.Test, file string) bool {
 	return true // its runner does not say
 }
 
-// An Expectation is an old test that the task's code no longer meets.
-type Expectation struct {
-	Test    string `json:"test"`
-	Message string `json:"message,omitempty"` // its failure on the new code
-	// File and Line, of the old version, are where the task changed what it expects.
-	File   string `json:"file,omitempty"`
-	Line   int    `json:"line,omitempty"`
-	Before string `json:"before,omitempty"`
-	After  string `json:"after,omitempty"`
-}
-
 const (
 	maxExpectations = 5
 	evidenceBytes   = 600
@@ -86,7 +75,7 @@ func (l *lab) reportChanged(contradicted []results.Test) {
 	}
 	var keys []string
 	for _, test := range tests[:min(len(tests), 10*maxExpectations)] {
-		e := Expectation{Test: test.String(), Message: evidence(test.Message)}
+		e := roles.Expectation{Test: test.String(), Message: evidence(test.Message)}
 		var before, after []string
 		for _, edit := range l.editsBehind(test) {
 			if e.File == "" {

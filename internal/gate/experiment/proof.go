@@ -10,8 +10,8 @@ import (
 
 // prove looks for a test or a check that fails without the task's code and passes with it.
 func (l *lab) prove(ctx context.Context) error {
-	if l.out.Proof = Checked; len(l.Checks) == 0 {
-		l.out.Proof = Unverified
+	if l.out.Proof = roles.OnlyChecked; len(l.Checks) == 0 {
+		l.out.Proof = roles.Unverified
 	}
 	if len(l.tests) == 0 || len(l.product) == 0 {
 		// The tree before is the experiment. A runner that was red for want of a
@@ -40,7 +40,7 @@ func (l *lab) prove(ctx context.Context) error {
 		return err
 	}
 	for _, t := range trials {
-		if err := t.prove(ctx); err != nil || l.out.Proof == Proved && !l.out.ByCompileError {
+		if err := t.prove(ctx); err != nil || l.out.Proof == roles.Proved && !l.out.ByCompileError {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (t *trial) prove(ctx context.Context) error {
 	if err := t.run(ctx); err != nil {
 		return err
 	}
-	t.failures = slices.DeleteFunc(results.Telling(t.failures), func(test results.Test) bool { return test.Unbuilt && t.out.Proof == Proved })
+	t.failures = slices.DeleteFunc(results.Telling(t.failures), func(test results.Test) bool { return test.Unbuilt && t.out.Proof == roles.Proved })
 	// One witness is enough. The best is a new test that runs and fails, for an old one may be flaky.
 	old := map[results.ID]bool{}
 	for _, c := range t.Checks {
@@ -114,8 +114,8 @@ func fixed(c Check) []results.Test {
 // accept takes failures without the task's code as its proof, unless it has a better one.
 func (l *lab) accept(failures []results.Test) {
 	for _, test := range failures {
-		if l.out.Proof != Proved || l.out.ByCompileError && !test.Unbuilt {
-			l.out.Proof, l.out.ProvedBy, l.out.ByCompileError = Proved, test.String(), test.Unbuilt
+		if l.out.Proof != roles.Proved || l.out.ByCompileError && !test.Unbuilt {
+			l.out.Proof, l.out.ProvedBy, l.out.ByCompileError = roles.Proved, test.String(), test.Unbuilt
 		}
 	}
 }

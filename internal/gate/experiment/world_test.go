@@ -61,7 +61,7 @@ func newWorld(t *testing.T, l language, own ...string) *world {
 	must(w.repo.Run("add", "--all"))
 	must(w.repo.Run("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "--quiet", "--message=Begin"))
 	w.scratch = must(w.repo.AddWorktree(filepath.Join(folder, "scratch"), "HEAD"))
-	w.base = must(w.repo.Snapshot(nil, nil))
+	w.base = w.snapshot()
 	w.inScratch, w.before = w.base, w.observe()
 	return w
 }
@@ -91,6 +91,12 @@ func (w *world) observe() (seen []experiment.Observation) {
 	return seen
 }
 
+func (w *world) snapshot() string {
+	must(w.repo.Run("add", "--all"))
+	defer func() { must(w.repo.Run("reset", "--quiet")) }()
+	return must(w.repo.Run("write-tree"))
+}
+
 func (w *world) read(file string) []byte { return gate.ReadFile(w.repo.Root, file, 1<<20) }
 
 func (w *world) write(file, content string) {
@@ -111,7 +117,7 @@ func (w *world) runInScratch(ctx context.Context, tree string, check roles.Check
 	key := fmt.Sprint(tree, check, only, w.scratchEnv)
 	seen, ok := w.seen[key]
 	if !ok {
-		if err := w.scratch.Checkout(must(w.repo.Changes(w.inScratch, tree, nil))); err != nil {
+		if _, err := w.scratch.Run("read-tree", "--reset", "-u", tree); err != nil {
 			return seen, err
 		}
 		w.inScratch = tree
@@ -129,7 +135,7 @@ func (w *world) runInScratch(ctx context.Context, tree string, check roles.Check
 // task returns the work so far as a task, whose checks must be green.
 func (w *world) task() experiment.Task {
 	w.Helper()
-	task := experiment.Task{Repo: w.repo, Before: w.base, After: must(w.repo.Snapshot(nil, nil)), Scratch: w.runInScratch}
+	task := experiment.Task{Repo: w.repo, Before: w.base, After: w.snapshot(), Scratch: w.runInScratch}
 	for i, after := range w.observe() {
 		if after.Receipt.Result != roles.Passed {
 			if err := experiment.FailedBefore(w.before[i].Run, after, w.read); err != nil {

@@ -87,7 +87,7 @@ func TestSummaryIsSmallAndHoldsNoSecret(t *testing.T) {
 		report.add(Test{Suite: "f", Name: fmt.Sprint("t[", i, " ", token, "]"), Outcome: Failed, Message: "\x1b[31m" + token + strings.Repeat(" long", 2000)})
 	}
 	report.end(1, false)
-	summary := c.Run().Summary("file")
+	summary := c.Run().Summary("file", Run{})
 	if text := fmt.Sprint(summary); summary.Failed != 1000 || len(text) > 4000 || strings.Contains(text, token) || strings.Contains(text, "[31m") {
 		t.Errorf("%d bytes: %.500s", len(text), text)
 	}

@@ -6,8 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"epicloop/internal/ahead"
+	"sync"
 )
 
 // goValueFlags are the flags of "go test" whose value may be the next argument.
@@ -87,10 +86,11 @@ func (s shim) goCommand(args []string) int {
 	if !ok || slices.ContainsFunc([]string{"c", "n", "h", "help", "list", "bench", "fuzz"}, g.has) || g.flags["json"] == "false" {
 		return s.become(args)
 	}
-	folders := ahead.Start(func() (map[string]string, error) { return s.goFolders(g), nil })
+	folders := sync.OnceValue(func() map[string]string { return s.goFolders(g) })
+	go folders() // while the tests build
 	added := []string{"-json"}
 	if only := s.wanted(Go); only != nil {
-		all, _ := folders()
+		all := folders()
 		if added = append(added, g.narrow(only, all)...); len(g.packages) == 0 {
 			return 0
 		}
@@ -100,7 +100,7 @@ func (s shim) goCommand(args []string) int {
 		return s.become(args)
 	}
 	stream := newGoStream(g, func(importPath string, tests []Test) {
-		all, _ := folders()
+		all := folders()
 		suite, ok := all[importPath]
 		if !ok {
 			suite = importPath

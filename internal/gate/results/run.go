@@ -187,9 +187,10 @@ func Telling(tests []Test) []Test {
 }
 
 // Summary returns the little of a run that a receipt holds, given the file in
-// which the rest is stored.
-func (r Run) Summary(file string) roles.TestSummary {
-	failures := Telling(r.Failures())
+// which the rest is stored. Failures that an earlier run had too come last.
+func (r Run) Summary(file string, before Run) roles.TestSummary {
+	still, fresh := splitFailures(before, r)
+	failures := Telling(append(fresh, still...))
 	summary := roles.TestSummary{File: file, Failed: len(failures)}
 	for t := range r.Tests() {
 		switch t.Outcome {

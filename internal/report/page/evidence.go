@@ -49,6 +49,8 @@ func (p *page) task(t *report.Task) {
 		}
 		p.Put(`%s</p></dd>`, h.Summary)
 	}
+	part(p, "Proof", []string{t.ProofLine()}, p.paragraph)
+	part(p, "Old expectations changed", h.Changed, func(e roles.Expectation) { p.paragraph(e.String()) })
 	part(p, "Depends on", t.Depends, func(id string) { p.Put(`<a href="#task-%[1]s">%[1]s</a> `, id) })
 	part(p, "Acceptance", t.Acceptance, p.paragraph)
 	if part(p, "Checks", h.Checks, p.receipt); len(h.Checks) == 0 {

@@ -130,7 +130,7 @@ func (p *page) figures() {
 	figure := func(label, value, below string) {
 		p.Put(`<div><dt>%s</dt><dd>%s<small>%s</small></dd></div>`, label, value, below)
 	}
-	p.Put(`<dl class="figures"><div><dt>Done</dt><dd>%d of %d<small>%d verified by a check</small></dd></div>`, p.Progress.Done, p.Progress.Total, counts["done"])
+	p.Put(`<dl class="figures"><div><dt>Done</dt><dd>%d of %d<small>%s</small></dd></div>`, p.Progress.Done, p.Progress.Total, p.Proofs())
 	left := roles.Count(total.Turns, "turn")
 	if p.SecondsLeft != nil {
 		left += ", about " + display.Seconds(*p.SecondsLeft) + " to go"

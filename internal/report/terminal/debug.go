@@ -47,7 +47,7 @@ func (s *Screen) Debug(d *report.Debug) {
 	}
 	s.field("Held", fmt.Sprintf("locks=%s inbox=%s unfinished=%s", d.Locks, d.Inbox, d.Unfinished))
 	if state.Frozen() {
-		s.field("Terms", strings.Join(state.Terms.Describe(), "\n"))
+		s.field("Terms", strings.Join(state.DescribeTerms(), "\n"))
 	}
 }
 

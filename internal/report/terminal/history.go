@@ -75,6 +75,7 @@ func (s *Screen) TaskStory(t *report.Task, entries []report.Entry) {
 			findings = append(findings, f.String())
 		}
 	}
+	s.field("Proof", t.ProofLine())
 	s.field("Files", strings.Join(files, ", "))
 	s.field("Scan", strings.Join(findings, "\n"))
 	s.field("Saved", h.SavedRef)

@@ -32,9 +32,11 @@ func (s *Screen) Status(v *report.View, detail Detail) {
 	s.gap()
 	s.phases(v, most, detail == All || detail == Normal && len(v.Tasks) <= 20)
 	s.gap()
+	s.field("Proof", v.Proofs())
 	s.field("Now", now(v))
 	s.field("Driver", driver(v))
 	some(s, "Needs you", v.Needs, most, s.need)
+	some(s, "Old expectations changed", v.ChangedExpectations(), most, s.bullet)
 	some(s, "Waivers", v.Waivers, most, func(w report.Waiver) { s.bullet(w.Task + " " + w.String()) })
 	some(s, "Gaps in the proof", v.Doubts(), most, s.bullet)
 	s.gap()
@@ -93,7 +95,7 @@ func (s *Screen) task(t *report.Task, idWidth int) {
 	case t.Unverified():
 		mark.text = "✓"
 	case t.Status == roles.Done:
-		mark, word = span{green, "✓"}, ""
+		mark, word = span{green, "✓"}, "  "+string(t.Proof)
 	case t.Status == roles.Failed:
 		mark = span{red, "✗"}
 	case t.Status.Begun():
