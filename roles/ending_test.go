@@ -187,7 +187,7 @@ func TestLimits(t *testing.T) {
 		}},
 		{rule: "the terms are shown with every command and limit", tasks: "T1 m=M1 verify=unit", settings: Settings{Limits: Limits{USD: 2.5}}, play: func(w *world) {
 			for _, part := range []string{"  test\n  unit\n", "3 attempts a task, 38 turns, 12 hours", "2.5 USD", "end of M1"} {
-				w.holds(strings.Join(w.Terms.Describe(), "\n"), part)
+				w.holds(strings.Join(w.DescribeTerms(), "\n"), part)
 			}
 		}},
 	})

@@ -198,7 +198,7 @@ func (m *machine) describeBaseline(receipts []Receipt) {
 		}
 	}
 	if len(receipts) > 0 && !slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Tests.File != "" }) {
-		m.notice("No check gives results for each test, so only exit codes and the diff are judged.")
+		m.notice("No check gives results for each test, so each is judged by its exit code.")
 	}
 }
 

@@ -134,7 +134,7 @@ func BenchmarkLargeSuite(b *testing.B) {
 		c.Close()
 		_ = now.Save(file)
 		before, _ := Load(file)
-		if now.Summary(file).Passed != 20_000 || len(Lost(before, now))+len(NewlyFailing(before, now))+len(EndedEarly(before, now)) > 0 {
+		if now.Summary(file, Run{}).Passed != 20_000 || len(Lost(before, now))+len(NewlyFailing(before, now))+len(EndedEarly(before, now)) > 0 {
 			b.Fatal("the runs differ")
 		}
 	}
