@@ -285,7 +285,11 @@ func (m *machine) landed(a *Attempt, r *Landed, files Files) {
 	switch {
 	case r.Work != nil:
 		m.markGood(files.Tree, a.Checks)
-		m.Gate.RedVerify, m.Gate.Unbacked = without(m.Gate.RedVerify, a.Greened), plus(m.Gate.Unbacked, a.WaivedBy(ByNobody)...)
+		m.Gate.RedVerify = without(m.Gate.RedVerify, a.Greened)
+		for _, f := range a.WaivedBy(ByNobody) {
+			f.Task = a.Task
+			m.Gate.Unbacked = plus(m.Gate.Unbacked, f)
+		}
 		m.close(a, Done, a.Accepted.Summary, *r.Work)
 	case r.Refusal != "":
 		m.refuseAccept(a, "The repository's commit hook refused the commit. Mend the summary, or send the task back for rework. It said:\n"+r.Refusal)

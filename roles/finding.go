@@ -12,8 +12,8 @@ type Finding struct {
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`
 	Text     string `json:"text"` // one line; never holds a secret's value
-	// Task and Evidence are set for a finding on the epic as a whole: the done task
-	// that it concerns, if any, and the output that shows it.
+	// Task and Evidence are set for a finding that the epic as a whole answers for: the
+	// done task that it concerns, if any, and the output that shows it.
 	Task     string `json:"doneTask,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
 

@@ -54,12 +54,17 @@ func (w *world) holdProof(before State, e Event, d Decision) {
 		pass(without(before.Terms.Settings.Verify, before.Gate.RedVerify))
 		pass(without(entry.Verify, without(entry.Verify, before.Terms.Approved)))
 		for _, f := range w.trees[attempt.Files.Work].findings {
-			if f.Blocking && !slices.ContainsFunc(attempt.Waivers, func(v Waiver) bool { return strings.EqualFold(v.ID, f.ID) }) {
+			if f.Blocking && !slices.ContainsFunc(attempt.Waivers, func(v Waiver) bool {
+				return strings.EqualFold(v.ID, f.ID) && v.Backing != "" && v.Backing != Refused
+			}) {
 				w.failf("%s is done despite %s", entry.ID, f.ID)
 			}
 		}
 	}
 	if d.Ended && w.Status == Success {
+		if len(w.Gate.Unbacked) > 0 {
+			w.failf("success with a waiver that only its own session stands behind")
+		}
 		pass(slices.Concat(w.Terms.Settings.Verify, w.Terms.Settings.Until))
 		if left := w.ids(func(e *Entry) bool { return !e.settled() }); left != nil || e.Tracker.Broken != "" || w.main.work != "" {
 			w.failf("success with %v left, a broken tracker or work that has not landed", left)

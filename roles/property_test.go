@@ -124,7 +124,7 @@ func (c *chaos) anyResult(job Job) *JobDone {
 	if a := c.Attempt(job.Task); job.Kind == MoveJob && job.Workspace == Scratch && !a.Restore && c.chance(4) {
 		return &JobDone{Job: job.ID, Moved: &Moved{Problem: "the setup failed"}}
 	}
-	c.hookRefuses, c.conflicts = c.chance(4), c.chance(20)
+	c.hookRefuses, c.conflicts, c.doubtsWaivers = c.chance(4), c.chance(20), true
 	r := c.answer(job)
 	switch {
 	case job.Kind == MoveJob && job.Workspace == Main && c.chance(20):
@@ -282,7 +282,7 @@ func TestEveryNextStepWorks(t *testing.T) {
 				c.work()
 			}
 		}
-		c.broken, c.hookRefuses, c.conflicts = "", false, false
+		c.broken, c.hookRefuses, c.conflicts, c.doubtsWaivers = "", false, false, false
 		for range 1000 {
 			switch {
 			case c.Status == Success && c.Mode != PlanningMode:
@@ -307,7 +307,7 @@ func (c *chaos) honestEnd(t *Turn) Event {
 		c.changeIn(t, tree{})
 	case t.Role == Planner:
 		c.world.plan = Plan{Settings: Settings{Verify: []string{"test"}}, Tasks: parseTasks(fmt.Sprint("T", c.HighestID+1))}
-	case a != nil && FirstFailed(a.Checks) != nil:
+	case a != nil && (FirstFailed(a.Checks) != nil || a.Files.Work == "" || slices.ContainsFunc(a.Findings, func(f Finding) bool { return f.Refusal != "" })):
 		lines = []string{"verdict: rework"}
 	}
 	if offers := c.Offers(t); len(offers) > 0 {
@@ -328,7 +328,7 @@ func (c *chaos) takeNextStep() {
 		case word == "continue":
 			ways = append(ways, Event{Act: &Act{Kind: ResumeAct}})
 		case words[i] != "epicloop":
-		case kind == ResumeAct || kind == NoteAct || kind == UnbindAct:
+		case kind == ResumeAct || kind == NoteAct || kind == UnbindAct || kind == ApproveAct && c.Ending.Cause == OpenFindings:
 			ways = append(ways, Event{Act: &Act{Kind: kind}})
 		case kind == AnswerAct || kind == RetryAct || kind == SkipAct:
 			ways = append(ways, Event{Act: &Act{Kind: kind, Task: words[i+2]}})

@@ -214,6 +214,10 @@ func (m *machine) approve(options Options) {
 	if m.Ending.Cause == OpenFindings {
 		m.acceptWhatIsOpen()
 	}
+	// What is being checked or committed by the old terms is checked by the new.
+	m.dropJobs(func(job Job) bool {
+		return job.Kind == CheckJob && !job.Boundary || job.Kind == CommitCheckJob || job.Kind == LandJob && m.termsChanged(m.Attempt(job.Task))
+	})
 	m.log("Terms approved", cmp.Or(strings.Join(changes, " "), "A person approved the tracker as it stands."))
 	m.reopen()
 }

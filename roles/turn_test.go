@@ -163,12 +163,12 @@ func TestAttempts(t *testing.T) {
 			w.act(ResumeAct, "")
 			w.want("techlead T1")
 		}},
-		{rule: "an empty diff is still progress", tasks: "T1; T2; T3; T4", play: func(w *world) {
+		{rule: "an empty diff needs a waiver", tasks: "T1", play: func(w *world) {
 			w.judge("")
-			for range 4 {
-				w.report()
-				w.judge(Accept)
-			}
+			w.report()
+			w.judge(Accept)
+			w.want("techlead T1")
+			w.judge(Accept, "waive: no-change: it was there already")
 			w.want("success")
 		}},
 		{rule: "a split parks the task behind its new dependencies", tasks: "T1", play: func(w *world) {

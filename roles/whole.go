@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -190,11 +191,11 @@ func (m *machine) conclude() {
 		m.succeed()
 		return
 	}
-	m.end(Waiting, Ending{
-		Cause:    OpenFindings,
-		Reason:   "every task is closed, but " + prose.Join(open, "; ", 3),
-		NextStep: "put that right, then: epicloop resume. Or accept it as it is: epicloop approve",
-	})
+	next := "if you accept that: epicloop approve"
+	if len(open) > len(m.Gate.Unbacked) { // a waived change that has landed stays in the history
+		next += ". Or put it right, then: epicloop resume"
+	}
+	m.end(Waiting, Ending{Cause: OpenFindings, Reason: "every task is closed, but " + prose.Join(open, "; ", 3), NextStep: next})
 }
 
 // AwaitingApproval says what keeps a run whose tasks are all closed from success.
@@ -206,7 +207,7 @@ func (s *State) AwaitingApproval() (open []string) {
 		}
 	}
 	for _, f := range slices.Concat(g.Unbacked, g.Whole.WaivedBy(ByNobody)) {
-		open = append(open, fmt.Sprintf("the session waived %s with no second opinion: %s", f.ID, prose.ClipWords(f.String(), 300)))
+		open = append(open, fmt.Sprintf("the session waived %s with no second opinion (%s): %s", f.ID, cmp.Or(f.Task, "the epic"), prose.ClipWords(f.String(), 300)))
 	}
 	for _, r := range g.Whole.Checks {
 		if r.OldFailures && !g.FailuresAccepted && s.Terms.Settings.KnownFailures != AllowKnownFailures {

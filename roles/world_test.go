@@ -29,6 +29,7 @@ type world struct {
 
 	slots                           int // 0 is a live session
 	unasked, hookRefuses, conflicts bool
+	doubtsWaivers                   bool // some second opinions disagree, and some cannot be had
 	reviewers                       []string
 	noPrompt                        string
 	survey                          Survey
@@ -271,6 +272,13 @@ func (w *world) answer(job Job) *JobDone {
 	case ShelveJob:
 		if r.Shelved = (&Work{}); s.work != "" {
 			w.shelf[job.Task], s.work, r.Shelved.Saved = s.work, "", "refs/saved"
+		}
+	case SecondOpinionJob:
+		r.Opinion = &SecondOpinion{}
+		if w.LastID%3 == 0 && w.doubtsWaivers {
+			r.Opinion.Problem = "no host"
+		} else if w.LastID%3 == 1 && w.doubtsWaivers {
+			r.Opinion.Refused = []string{w.EvidenceOn(a).WaivedBy("")[0].ID}
 		}
 	case PanelJob:
 		r.Panel = &Panel{Reviewers: w.reviewers}

@@ -36,7 +36,7 @@ func TestResultOfASuccess(t *testing.T) {
 		`"status":"SUCCESS","exit_reason":null`,
 		`"phases":{"completed":["init","explore","plan","code","review","document","finish"],"failed":[],"current":null,"skipped":[]`,
 		`"planner_used":true,"validator_verdict":"APPROVED"`,
-		`{"id":"T1","name":"One","file":"a.go","status":"SUCCESS","verified":true,"tests_added":3,"retries":1,"error":null}`,
+		`{"id":"T1","name":"One","file":"a.go","status":"SUCCESS","verified":true,"proof":"checked","tests_added":3,"retries":1,"error":null}`,
 		`"files_created":1,"files_modified":1,"files_deleted":0,"tests_added":3,"tests_passing":null`, `"tokens":null,"cost_usd":null`,
 		`"tests":{"status":"pass"`,
 		`"deep_review":{"reviewer":"code","status":"pass","verdict":"APPROVED","skipped_reason":null,"findings_count":1`,
