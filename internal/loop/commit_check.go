@@ -16,7 +16,7 @@ import (
 func (j *jobRun) checkCommit(ctx context.Context) error {
 	w, result := j.space, &roles.CommitCheck{}
 	j.result.Commit = result
-	committed, err := w.HeadWithWork()
+	committed, err := w.HeadWithWork(j.Epic.Rel())
 	if err != nil {
 		return err
 	}

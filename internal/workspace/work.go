@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"epicloop/internal/git"
 	"epicloop/internal/workspace/installs"
@@ -86,11 +87,11 @@ func (w *Workspace) GateBase() (string, error) {
 }
 
 // HeadWithWork returns the tree that the task's commit would have, and the head's
-// own if there is no work. Like every tree here, it lacks the epics' own files.
-func (w *Workspace) HeadWithWork() (string, error) {
+// own if there is no work. The folder of the epic's records goes into every commit as it is.
+func (w *Workspace) HeadWithWork(records string) (string, error) {
 	var others []git.Change
 	for path, f := range w.files {
-		if f.now.Git != f.head && !f.holdsWork() {
+		if f.now.Git != f.head && !f.holdsWork() && !strings.HasPrefix(path, records+"/") {
 			others = append(others, git.Change{Path: path, Old: f.now.Git, New: f.head})
 		}
 	}
