@@ -59,7 +59,7 @@ func TestRunKilledAmongJobs(t *testing.T) {
 		p.awaitNoProcess()
 		p.wantResult("", "")
 
-		p.wantText(p.run(0, "--jobs", "2"), "Resuming at T1")
+		p.wantText(p.run(0, "--jobs", "2"), "T1, with the engineer's turn")
 		p.wantSuccess(3)
 		p.wantTurns(roles.Engineer, "T2", 1)
 		p.wantText(p.Must("git", "show", "HEAD:notes/T1.txt"), "A note.\nA note.") // the second engineer had the work of the first
