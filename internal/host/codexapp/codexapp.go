@@ -16,7 +16,8 @@ import (
 	"epicloop/internal/proc"
 )
 
-const timeout = 20 * time.Second
+// The timeout only ends a hang. On a busy machine, Codex can take over 20 seconds to start.
+const timeout = 2 * time.Minute
 
 // A Hook is one handler that Codex has loaded. It runs if it is enabled and trusted.
 type Hook struct {
