@@ -97,11 +97,26 @@ func booksRules(r Turn) claudeRules {
 // with adds what every role may do. Read-only commands need no rule: Claude Code
 // allows them, and knows better than a pattern which options write.
 func (rules claudeRules) with(r Turn) claudeRules {
-	rules.Allow = slices.Concat(rules.Allow, r.AllowTools, []string{"Read(//**)"})
 	for _, line := range r.Commands {
 		rules.Allow = append(rules.Allow, commandRules(strings.TrimSpace(line), !r.BooksOnly)...)
 	}
+	rules.Allow = slices.Concat(forBothShells(rules.Allow), r.AllowTools, []string{"Read(//**)"})
+	rules.Deny = slices.DeleteFunc(forBothShells(rules.Deny), func(denial string) bool {
+		return slices.ContainsFunc(r.AllowTools, func(allowed string) bool { return covers(denial, allowed) })
+	})
 	return rules
+}
+
+// forBothShells repeats each rule of the Bash tool for the PowerShell tool, which
+// has rules of its own.
+func forBothShells(rules []string) []string {
+	both := slices.Clone(rules)
+	for _, rule := range rules {
+		if command, ok := strings.CutPrefix(rule, "Bash("); ok {
+			both = append(both, "PowerShell("+command)
+		}
+	}
+	return both
 }
 
 func shellRules(commands []string) (rules []string) {

@@ -57,6 +57,14 @@ func TestAPersonLiftsADenial(t *testing.T) {
 	}
 }
 
+func TestRulesHoldForPowerShell(t *testing.T) {
+	turn := Turn{Commands: []string{"make check"}}
+	rules := engineerRules(turn).with(turn)
+	if !slices.Contains(rules.Allow, "PowerShell(make check)") || !slices.ContainsFunc(rules.Deny, func(denial string) bool { return covers(denial, "PowerShell(git push)") }) {
+		t.Errorf("got %+v", rules)
+	}
+}
+
 func TestAllowed(t *testing.T) {
 	for _, h := range table {
 		engineer, others := h.Allowed(Turn{}), h.Allowed(Turn{BooksOnly: true})
