@@ -60,7 +60,7 @@ func TestAPersonLiftsADenial(t *testing.T) {
 func TestRulesHoldForPowerShell(t *testing.T) {
 	turn := Turn{Commands: []string{"make check"}}
 	rules := engineerRules(turn).with(turn)
-	if !slices.Contains(rules.Allow, "PowerShell(make check)") || !slices.ContainsFunc(rules.Deny, func(denial string) bool { return covers(denial, "PowerShell(git push)") }) {
+	if !slices.Contains(rules.Allow, "PowerShell(make check)") || !slices.ContainsFunc(rules.Deny, func(denial string) bool { return covers(denial, "PowerShell(npm publish)") }) {
 		t.Errorf("got %+v", rules)
 	}
 }
