@@ -8,20 +8,25 @@ import (
 	"strings"
 
 	"epicloop/internal/gate/results"
+	"epicloop/internal/git"
 	"epicloop/roles"
 )
 
 // tryOldTests returns the tests that, as they were before the task, fail on its code.
 func (l *lab) tryOldTests(ctx context.Context) (contradicted []results.Test, err error) {
-	if len(l.product) == 0 {
-		return nil, nil // the mix is the tree before, on which they passed
-	}
-	tests, shared := l.touched(oldTests)
-	trials, err := l.trials(oldTests, tests, func(c Check) bool {
-		return shared && (c.Before.Receipt.Result == roles.Passed || len(c.Before.Run.Passing()) > 0)
-	})
+	trials, err := l.mendedTrials()
 	if err != nil {
 		return nil, err
+	}
+	if len(l.product) > 0 { // otherwise the mix is the tree before
+		tests, shared := l.touched(oldTests)
+		more, err := l.trials(oldTests, tests, func(c Check) bool {
+			return shared && (c.Before.Receipt.Result == roles.Passed || len(c.Before.Run.Passing()) > 0)
+		})
+		if err != nil {
+			return nil, err
+		}
+		trials = append(more, trials...)
 	}
 	for _, t := range trials {
 		if err := t.run(ctx); err != nil {
@@ -38,6 +43,23 @@ func (l *lab) tryOldTests(ctx context.Context) (contradicted []results.Test, err
 		contradicted = append(contradicted, t.failures...)
 	}
 	return contradicted, nil
+}
+
+// mendedTrials tries the tests that failed before the task and pass after it, as they
+// were. To make one pass by editing it is to change what it expects.
+func (l *lab) mendedTrials() ([]*trial, error) {
+	if !slices.ContainsFunc(l.tests, func(file git.Change) bool { return file.Old.Exists() || loadsItself(file.Path) }) {
+		return nil, nil
+	}
+	tests := make([][]results.Test, len(l.Checks))
+	for i, c := range l.Checks {
+		tests[i] = slices.DeleteFunc(fixed(c), func(test results.Test) bool { return test.Runner == "" })
+	}
+	trials, err := l.trials(oldTests, tests, func(Check) bool { return false })
+	for _, t := range trials {
+		t.known, t.good = l.Checks[slices.IndexFunc(l.Checks, func(c Check) bool { return c.After.Receipt.Check == t.check })].After, l.After
+	}
+	return trials, err
 }
 
 // assertionChanged reports whether the scan sees an assertion changed or lost in

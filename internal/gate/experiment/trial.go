@@ -17,6 +17,7 @@ type trial struct {
 	*lab
 	side     side
 	known    Observation // what those tests did on their own code, in the real work tree
+	good     string      // the tree on which they did that
 	check    roles.Check
 	tree     string
 	expected []results.Test // the tests to run; none stands for the whole check
@@ -31,7 +32,10 @@ func (l *lab) trials(s side, tests [][]results.Test, whole func(Check) bool) ([]
 	var trials []*trial
 	taken := map[results.ID]bool{}
 	for i, c := range l.Checks {
-		t := &trial{lab: l, side: s, known: s.of(c), check: c.After.Receipt.Check}
+		t := &trial{lab: l, side: s, known: s.of(c), good: l.Before, check: c.After.Receipt.Check}
+		if s == newTests {
+			t.good = l.After
+		}
 		if !whole(c) {
 			t.expected = slices.DeleteFunc(tests[i], func(test results.Test) bool { return taken[test.ID()] })
 			if len(t.expected) == 0 {
@@ -108,15 +112,12 @@ func (t *trial) control(ctx context.Context) error {
 	if len(t.failures) == 0 {
 		return nil
 	}
-	good, only := t.Before, t.selection()
-	if t.side == newTests {
-		good = t.After
-	}
+	only := t.selection()
 	whole := t.failures[0].Runner == ""
 	if !whole {
 		only = results.Select(t.witnesses())
 	}
-	seen, ok, err := t.observe(ctx, good, only)
+	seen, ok, err := t.observe(ctx, t.good, only)
 	passed := passingIn(seen.Run)
 	t.failures = slices.DeleteFunc(t.failures, func(test results.Test) bool {
 		if whole {
