@@ -100,24 +100,37 @@ func (m *machine) fillSlots() {
 		}
 	}
 	// A brief takes as long as a verdict, so it is begun with the verdict that the task waits for.
-	soon := m.startable(func(a *Attempt) bool { return a.Phase != Building && a.GivenUp == nil && !a.RedStepOwed })
-	for _, e := range soon[:min(len(soon), m.freeSlots()+m.checking())] {
-		if !m.briefed(e.ID) {
-			m.ask(Techlead, "", "").Offer = e.ID
+	soon := m.startable(func(a *Attempt) bool { return a.GivenUp == nil && (a.Phase == Judging || a.Accepted != nil) })
+	free, now := m.freeSlots(), m.startable(func(*Attempt) bool { return false })
+	for _, e := range soon[:min(len(soon), free)] {
+		m.askForBrief(e)
+	}
+	lacking := free + spareBriefs - count(soon, func(e *Entry) bool { return m.briefed(e.ID) })
+	for _, e := range now {
+		if lacking > 0 && m.askForBrief(e) {
+			lacking--
 		}
 	}
+}
+
+// spareBriefs is how many briefs are kept ready for tasks that only lack a slot. Each
+// verdict then replaces the one that its slot has used, at no turn of its own.
+const spareBriefs = 2
+
+// askForBrief gives a task a techlead's turn, unless it is briefed. It reports whether it did.
+func (m *machine) askForBrief(e *Entry) bool {
+	if m.briefed(e.ID) {
+		return false
+	}
+	m.ask(Techlead, "", "").Offer = e.ID
+	return true
 }
 
 // freeSlots counts the engineers that could start. An attempt gives up its slot
 // once it is with the techlead, but no more than twice the slots are in hand.
 func (s *State) freeSlots() int {
-	working := count(s.Attempts, func(a *Attempt) bool { return a.Phase == Building }) + s.checking()
+	working := count(s.Attempts, func(a *Attempt) bool { return a.Phase == Building || a.Phase == Checking && a.Accepted == nil })
 	return max(min(s.Driver.Slots-working, 2*s.Driver.Slots-len(s.Attempts)), 0)
-}
-
-// checking counts the attempts whose engineer's work is being checked for the first time.
-func (s *State) checking() int {
-	return count(s.Attempts, func(a *Attempt) bool { return a.Phase == Checking && a.Accepted == nil })
 }
 
 func (s *State) choiceFor(task string) *Choice {

@@ -1,7 +1,7 @@
 //go:build unix
 
-// Bench times each command and hook event of epicloop as a whole process, with
-// "node -e 0" as the yardstick, and prints the tables of docs/performance.md.
+// Bench prints the tables of docs/performance.md: the scheduler on a virtual clock,
+// real headless runs with scripted agents, and the program's own time.
 //
 //	go run ./internal/test/bench
 package main
@@ -13,25 +13,32 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 )
 
-// samples is how often each thing is timed. The smallest epic has this many tasks
-// left after its first ten turns, and some to spare.
-const samples = 11
+var (
+	parts  = flag.String("parts", "schedule,runs,own", "which `tables` to print")
+	all    = flag.Bool("all", false, "time every command on every kind of project, which takes 15 minutes")
+	only   = flag.String("only", "", "time, beside the first, only the projects whose `name` holds this text")
+	seed   = flag.Uint64("seed", 10_000, "the first graph's seed")
+	graphs = flag.Uint64("graphs", 500, "how many graphs of each kind to simulate")
+	unit   = flag.Duration("unit", 2*time.Second, "how long the shortest turn of a real run takes")
+	keep   = flag.Bool("keep", false, "keep the projects, to profile in them")
+)
 
 func main() {
+	if filepath.Base(os.Args[0]) == agentName {
+		playAgent()
+		return
+	}
 	log.SetFlags(0)
-	only := flag.String("only", "", "run only the cases whose `name` holds this text")
-	keep := flag.Bool("keep", false, "keep the projects, to profile in them")
 	flag.Parse()
 	dir, err := os.MkdirTemp("", "epicloop-bench-")
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = run(dir, *only)
+	err = run(dir)
 	if *keep {
 		log.Println("the projects are in", dir)
 	} else {
@@ -42,72 +49,32 @@ func main() {
 	}
 }
 
-func run(dir, only string) (err error) {
-	// A project's methods panic on a failure, since none can be timed past one.
+func run(dir string) (err error) {
+	// The measures panic on a failure, since none can be timed past one.
 	defer func() {
 		if failure := recover(); failure != nil {
 			err = fmt.Errorf("%v", failure)
 		}
 	}()
 	binary := filepath.Join(dir, "epicloop")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w -funcalign=16", "-o", binary, "epicloop/cmd/epicloop")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build epicloop: %w\n%s", err, out)
-	}
-	if _, err := exec.LookPath("node"); err != nil {
-		return fmt.Errorf("node is the yardstick: %w", err)
-	}
-	var projects []*project
-	var memory int64
-	for i, c := range cases() {
-		if i == 0 || strings.Contains(c.name, only) {
-			log.Println("preparing:", c.name)
-			projects = append(projects, newProject(filepath.Join(dir, fmt.Sprint(i)), binary, c))
-		}
-		if i == 0 {
-			// Now, while this process is small: a child's peak includes its parent's.
-			projects[0].hook("unbound", "Stop", "Done.")
-			memory = projects[0].peakBytes
+	if *parts != "schedule" {
+		build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w -funcalign=16", "-o", binary, "epicloop/cmd/epicloop")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
+		if out, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("build epicloop: %w\n%s", err, out)
 		}
 	}
-
-	// Round by round, so that a busy moment falls on every case alike.
-	times := map[string][][]time.Duration{}
-	var node []time.Duration
-	for _, group := range [][]measure{loopMeasures(), otherMeasures()} {
-		for range samples {
-			for i, p := range projects {
-				node = append(node, p.time("", "node", "-e", "0"))
-				for _, m := range group {
-					if times[m.name] == nil {
-						times[m.name] = make([][]time.Duration, len(projects))
-					}
-					times[m.name][i] = append(times[m.name][i], m.run(p))
-				}
-			}
-		}
+	// Own time comes first, while this process is small: a child's peak memory includes its parent's.
+	if strings.Contains(*parts, "own") {
+		printOwnTime(dir, binary)
+		fmt.Println()
 	}
-
-	yardstick := median(node)
-	fmt.Printf("`node -e 0` took %.1f ms. Each figure is the median of %d runs, in ms and as a multiple of that.\n", ms(yardstick), samples)
-	fmt.Printf("An unbound Stop peaked at no more than %.1f MB.\n\n|", float64(memory)/1e6)
-	for _, p := range projects {
-		fmt.Printf(" | %s", p.name)
+	if strings.Contains(*parts, "schedule") {
+		printSimulations(*seed, max(*graphs, 1))
+		fmt.Println()
 	}
-	fmt.Printf(" |\n|---%s|\n", strings.Repeat("|--:", len(projects)))
-	for _, m := range slices.Concat(loopMeasures(), otherMeasures()) {
-		fmt.Printf("| %s", m.name)
-		for _, taken := range times[m.name] {
-			fmt.Printf(" | %.1f (%.2f)", ms(median(taken)), ms(median(taken))/ms(yardstick))
-		}
-		fmt.Println(" |")
+	if strings.Contains(*parts, "runs") {
+		printRuns(dir, binary, *seed, *unit)
 	}
 	return nil
 }
-
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
-}
-
-func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

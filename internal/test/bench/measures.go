@@ -7,31 +7,30 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 // A measure times one thing, and leaves the project fit for the next.
 type measure struct {
 	name string
-	run  func(*project) time.Duration
+	run  func(*project) cost
 }
 
 func loopMeasures() []measure {
 	return []measure{
 		{"**A task** (both Stops)", (*project).playTask},
-		{"`git status`, for scale", func(p *project) time.Duration { return p.time("", "git", "status", "--porcelain") }},
+		{"**Unbound Stop**", func(p *project) cost { return p.hook("unbound", "Stop", "Done.") }},
+		{"`git status`, for scale", func(p *project) cost { return p.time("", "git", "status", "--porcelain") }},
 	}
 }
 
 func otherMeasures() []measure {
 	event := func(name, session, event, text string) measure {
-		return measure{name, func(p *project) time.Duration { return p.hook(session, event, text) }}
+		return measure{name, func(p *project) cost { return p.hook(session, event, text) }}
 	}
 	command := func(line string) measure {
-		return measure{"`" + line + "`", func(p *project) time.Duration { return p.epicloop(strings.Fields(line)...) }}
+		return measure{"`" + line + "`", func(p *project) cost { return p.epicloop(strings.Fields(line)...) }}
 	}
 	return []measure{
-		event("**Unbound Stop**", "unbound", "Stop", "Done."),
 		event("Unbound prompt", "unbound", "UserPromptSubmit", "hello"),
 		event("Typed text", session, "UserPromptSubmit", "how is it going?"),
 		event("SessionStart", session, "SessionStart", ""),
@@ -42,16 +41,16 @@ func otherMeasures() []measure {
 		command("note hello"), command("pause --now"),
 		event("Interrupt", session, "Interrupt", ""),
 		command("approve"), command("resume"),
-		{"`bind`", func(p *project) time.Duration {
+		{"`bind`", func(p *project) cost {
 			defer p.hook(session, "Stop", "Bound.")
 			return p.epicloop("bind", "--session", session)
 		}},
 		command("run --dry-run --host claude"),
-		{"`import`", func(p *project) time.Duration {
+		{"`import`", func(p *project) cost {
 			defer os.RemoveAll(filepath.Join(p.dir, ".epic-loop", "epics", "copy"))
 			return p.epicloop("import", p.trackerPath(), "--slug", "copy")
 		}},
-		{"`init`", func(p *project) time.Duration {
+		{"`init`", func(p *project) cost {
 			defer os.RemoveAll(filepath.Join(p.dir, ".epic-loop", "epics", "new"))
 			return p.epicloop("init", "--slug", "new")
 		}},
@@ -62,9 +61,20 @@ func otherMeasures() []measure {
 
 // playTask plays the engineer's pending turn and the techlead's accept, and
 // returns the time of the two Stops.
-func (p *project) playTask() time.Duration {
+func (p *project) playTask() cost {
 	p.turns += 2
 	p.write(fmt.Sprintf("work/part%d.go", p.turns%40), fmt.Sprintf("package work\n\nfunc Part%d(n int) int {\n\treturn n * %d\n}\n", p.turns%40, p.turns))
 	taken := p.hook(session, "Stop", fmt.Sprintf("Added part %d and ran the tests.", p.turns))
-	return taken + p.hook(session, "Stop", p.reply("verdict: accept\nsummary: Add a part\n"))
+	return taken.plus(p.hook(session, "Stop", p.reply("verdict: accept\nsummary: Add a part\n")))
+}
+
+// countGits plays a task, and returns how many git processes it has started.
+func (p *project) countGits() int {
+	trace := filepath.Join(p.home, "git-trace")
+	p.env = []string{"GIT_TRACE=" + trace}
+	p.playTask()
+	p.env = nil
+	lines, err := os.ReadFile(trace)
+	must(err)
+	return strings.Count(string(lines), "trace: built-in: ") + strings.Count(string(lines), "trace: alias expansion: ")
 }

@@ -30,6 +30,7 @@ type benchCase struct {
 	// messy is a tracker as a person might save it: CRLF, Korean, numbered
 	// bullets, bold labels, long prose and no ids.
 	messy bool
+	slow  bool // to prepare or to time
 }
 
 func cases() []benchCase {
@@ -37,10 +38,10 @@ func cases() []benchCase {
 		{name: "20 tasks", tasks: 20},
 		{name: "2,000 tasks", tasks: 2000},
 		{name: "2,000, half done", tasks: 2000, done: 1000},
-		{name: "20,000 tasks", tasks: 20000},
-		{name: "10,000 turns", tasks: 20, turns: 10000},
+		{name: "20,000 tasks", tasks: 20000, slow: true},
+		{name: "10,000 turns", tasks: 20, turns: 10000, slow: true},
 		{name: "50 MB transcript", tasks: 20, transcriptMB: 50},
-		{name: "50,000 files", tasks: 20, files: 50000},
+		{name: "50,000 files", tasks: 20, files: 50000, slow: true},
 		{name: "500 messy tasks", tasks: 500, messy: true},
 	}
 }
@@ -51,13 +52,13 @@ type project struct {
 	dir, home, binary string
 	turns             int
 	prompt            string // the latest
+	env               []string
 	out               []byte
 	peakBytes         int64
 }
 
 func newProject(dir, binary string, c benchCase) *project {
 	p := &project{benchCase: c, dir: filepath.Join(dir, "project"), home: dir, binary: binary}
-	p.write("../.gitconfig", "[user]\n\tname = Bench\n\temail = bench@example.invalid\n[gc]\n\tauto = 0\n")
 	p.write(p.trackerPath(), c.tracker())
 	for i := range max(c.files, 30) {
 		p.write(fmt.Sprintf("src/%d/%d/file%d.go", i/1000, i/25, i), fmt.Sprintf("package p\n\nconst N%d = %[1]d\n", i))
@@ -66,11 +67,7 @@ func newProject(dir, binary string, c benchCase) *project {
 		p.write(fmt.Sprintf(".epic-loop/epics/bench/handoffs/T%d.json", i+1), fmt.Sprintf(handoff, i+1))
 	}
 	p.transcribe(c.transcriptMB * 500)
-	// Git reads again each file that is as new as its index, as no real one is.
-	time.Sleep(1100 * time.Millisecond)
-	for _, line := range []string{"init --quiet", "add --all", "commit --quiet --message Begin", "gc --quiet"} {
-		p.time("", "git", strings.Fields(line)...)
-	}
+	p.commitAll()
 	p.epicloop("bind", "--session", session)
 	p.hook(session, "Stop", "Bound.")
 	p.hook(session, "Stop", p.reply(""))
@@ -85,6 +82,15 @@ func newProject(dir, binary string, c benchCase) *project {
 		p.playTask()
 	}
 	return p
+}
+
+func (p *project) commitAll() {
+	p.write("../.gitconfig", "[user]\n\tname = Bench\n\temail = bench@example.invalid\n[gc]\n\tauto = 0\n")
+	// Git reads again each file that is as new as its index, as no real one is.
+	time.Sleep(1100 * time.Millisecond)
+	for _, line := range []string{"init --quiet", "add --all", "commit --quiet --message Begin", "gc --quiet"} {
+		p.time("", "git", strings.Fields(line)...)
+	}
 }
 
 const handoff = `{"version":1,"taskId":"T%d","title":"Build a part","status":"done","completedAt":"2027-01-01T00:00:00Z","summary":"Add a part",
@@ -147,7 +153,7 @@ func (p *project) reply(verdict string) string {
 }
 
 // hook delivers an event as Claude Code would.
-func (p *project) hook(session, name, text string) time.Duration {
+func (p *project) hook(session, name, text string) cost {
 	if p.turns < p.benchCase.turns {
 		p.transcribe(1)
 	} else {
@@ -167,25 +173,25 @@ func (p *project) hook(session, name, text string) time.Duration {
 	return taken
 }
 
-func (p *project) epicloop(args ...string) time.Duration { return p.time("", p.binary, args...) }
+func (p *project) epicloop(args ...string) cost { return p.time("", p.binary, args...) }
 
 // time runs a program in the project, and returns how long it took.
-func (p *project) time(stdin, name string, args ...string) time.Duration {
+func (p *project) time(stdin, name string, args ...string) cost {
 	cmd := exec.Command(name, args...)
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.dir, strings.NewReader(stdin), &stdout, &stderr
-	cmd.Env = []string{"HOME=" + p.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Env = append([]string{"HOME=" + p.home, "PATH=" + filepath.Join(p.home, "bin") + ":" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}, p.env...)
 	began := time.Now()
 	err := cmd.Run()
 	taken := time.Since(began)
 	if err != nil {
-		panic(fmt.Sprintf("%s: %s %s: %v\n%s", p.name, name, strings.Join(args, " "), err, stderr.String()))
+		panic(fmt.Sprintf("%s: %s %s: %v\n%s%s", p.name, name, strings.Join(args, " "), err, &stdout, &stderr))
 	}
 	p.out, p.peakBytes = stdout.Bytes(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS != "darwin" {
 		p.peakBytes *= 1024
 	}
-	return taken
+	return cost{taken, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
 }
 
 func (p *project) write(name, content string) {
