@@ -149,15 +149,14 @@ func readJSON[T any](read func(string) ([]byte, error), path string, value *T, v
 
 // saveTwice stores a value in the git directory as <name>.json, and a copy of
 // it. The copy goes first, so that it is never older than what it stands in for.
-func saveTwice[T any](e Epic, name string, value T) error {
-	content, err := json.Marshal(value)
-	if err != nil {
-		return err
+func saveTwice[T any](e Epic, name string, value T) (content []byte, err error) {
+	if content, err = json.Marshal(value); err != nil {
+		return nil, err
 	}
 	if err := replaceFile(e.private(name+".copy.json"), e.private(), content, false); err != nil {
-		return err
+		return nil, err
 	}
-	return WriteFile(e.private(name+".json"), content)
+	return content, WriteFile(e.private(name+".json"), content)
 }
 
 // loadEither reads what saveTwice stored, or returns nil if there is nothing.

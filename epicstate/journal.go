@@ -21,7 +21,8 @@ type Journal struct {
 // SaveJournal stores the journal.
 func (e Epic) SaveJournal(j *Journal) error {
 	j.Version = StateVersion
-	return saveTwice(e, journalName, j)
+	_, err := saveTwice(e, journalName, j)
+	return err
 }
 
 // Unfinished is LoadJournal for those who only look: one that cannot be read is nil.

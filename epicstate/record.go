@@ -1,12 +1,14 @@
 package epicstate
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"epicloop/internal/git"
@@ -107,12 +109,18 @@ func (e Epic) Load() (*Record, error) {
 		return &Record{Version: StateVersion}, nil
 	}
 	record, err := loadEither(e, recordName, func(content []byte) (*Record, error) {
+		if last := lastRecord.Load(); last != nil && bytes.Equal(last.content, content) {
+			return new(last.record), nil
+		}
 		r := &Record{}
 		err := decode(content, r, &r.Version)
 		if err == nil && r.Version == 1 {
-			err = e.upgrade(r, content)
+			return r, cmp.Or(e.upgrade(r, content), r.State.Validate())
 		}
-		return r, cmp.Or(err, r.State.Validate())
+		if err = cmp.Or(err, r.State.Validate()); err == nil {
+			lastRecord.Store(&decoded{content, *r})
+		}
+		return r, err
 	})
 	if record == nil && err == nil {
 		record = &Record{Version: StateVersion}
@@ -122,13 +130,27 @@ func (e Epic) Load() (*Record, error) {
 
 const recordName = "state"
 
+// lastRecord is the record that the process last read or wrote. Every step loads the
+// record, and decoding a long ledger again would be most of its time. The copies
+// that Load gives out share their lists, which nobody writes to.
+var lastRecord atomic.Pointer[decoded]
+
+type decoded struct {
+	content []byte
+	record  Record
+}
+
 // Save stores the record and a copy of it.
 func (e Epic) Save(record *Record) error {
 	if err := record.State.Validate(); err != nil {
 		return fmt.Errorf("internal error: %w", err)
 	}
 	record.Version = StateVersion
-	return saveTwice(e, recordName, record)
+	content, err := saveTwice(e, recordName, record)
+	if err == nil {
+		lastRecord.Store(&decoded{content, *record})
+	}
+	return err
 }
 
 // StartOver tells a person the way on from a run that cannot be continued.

@@ -119,7 +119,7 @@ func (r Repo) run(c call) (string, error) {
 		if c.stdin != "" {
 			cmd.Stdin = strings.NewReader(c.stdin)
 		}
-		err = cmd.Run()
+		err = runWhole(cmd, c.hooks)
 	}
 	out := strings.TrimSuffix(stdout.String(), "\n")
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
@@ -130,6 +130,28 @@ func (r Repo) run(c call) (string, error) {
 		failure.Code = cmd.ProcessState.ExitCode()
 	}
 	return out, failure
+}
+
+// runWhole runs git and reads its output to the end, however busy the machine is.
+// Left to itself, cmd gives up on that a moment after git has exited, which is right
+// only where a hook may have left something behind that holds the pipe.
+func runWhole(cmd *exec.Cmd, hooks bool) error {
+	if hooks {
+		return cmd.Run()
+	}
+	to := cmd.Stdout
+	cmd.Stdout = nil
+	from, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(to, from); err != nil {
+		_ = from.Close() // so that git ends
+	}
+	return cmp.Or(err, cmd.Wait())
 }
 
 func (r Repo) marks() string { return filepath.Join(r.Dir, "epicloop", ".running") }
@@ -146,8 +168,15 @@ type Head struct {
 	Branch string `json:"branch,omitempty"` // empty if HEAD is detached
 }
 
-// Head returns the current commit and branch.
+// Head returns the current commit and branch. It starts git only where the branch
+// has no file of its own, as when it is packed.
 func (r Repo) Head() (Head, error) {
+	if branch := r.branchInFile(); branch != "" {
+		content, _ := os.ReadFile(filepath.Join(r.Common, "refs", "heads", filepath.FromSlash(branch)))
+		if id := strings.TrimSpace(string(content)); (len(id) == 40 || len(id) == 64) && strings.Trim(id, "0123456789abcdef") == "" {
+			return Head{Commit: id, Branch: branch}, nil
+		}
+	}
 	out, err := r.Run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
 	if err != nil {
 		branch, unbornErr := r.Run("symbolic-ref", "--short", "HEAD")
@@ -167,12 +196,20 @@ func (r Repo) Head() (Head, error) {
 // Branch returns the branch that is checked out, or "" if HEAD is detached. It
 // starts git only where the HEAD file does not say, as with reftable.
 func (r Repo) Branch() (string, error) {
-	content, _ := os.ReadFile(filepath.Join(r.Dir, "HEAD"))
-	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(content)), "ref: refs/heads/"); ok && branch != ".invalid" {
+	if branch := r.branchInFile(); branch != "" {
 		return branch, nil
 	}
 	head, err := r.Head()
 	return head.Branch, err
+}
+
+// branchInFile returns the branch that the HEAD file names, or "".
+func (r Repo) branchInFile() string {
+	content, _ := os.ReadFile(filepath.Join(r.Dir, "HEAD"))
+	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(content)), "ref: refs/heads/"); ok && r.Dir != "" && branch != ".invalid" {
+		return branch
+	}
+	return ""
 }
 
 // Resolve returns the object that a name stands for, or "".
