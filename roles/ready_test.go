@@ -58,3 +58,29 @@ func TestForecastIsWhatHappens(t *testing.T) {
 		}
 	}
 }
+
+// Most briefs come with a verdict, so slots add turns only at the start.
+func TestSlotsCostFewTurns(t *testing.T) {
+	for _, c := range []struct {
+		tasks         string
+		slots, briefs int
+	}{
+		{"T1; T2; T3; T4", 1, 1},
+		{"T1; T2 needs=T1; T3 needs=T2; T4 needs=T3", 3, 1},
+		{"T1 wave=1; T2 wave=1; T3 wave=1; T4 wave=1; T5 wave=1; T6 wave=1; T7 wave=1; T8 wave=1; T9 wave=1", 2, 2 + spareBriefs},
+	} {
+		w := newWorld(t, c.tasks, Settings{})
+		w.slots = c.slots
+		for w.start(Options{}); w.Live(); {
+			if w.turn().Role == Engineer {
+				w.build(tree{})
+			} else {
+				w.judge(Accept)
+			}
+		}
+		w.want("success")
+		if briefs := w.Spent.Used.Turns - 2*len(w.Tasks); briefs > c.briefs {
+			w.failf("%s took %d turns for briefs alone, want %d", c.tasks, briefs, c.briefs)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestMain(m *testing.M) {
@@ -196,5 +197,25 @@ func TestSavedWorkMerges(t *testing.T) {
 	f.write(files{"x": "uno\n2\n3\n4\n5\n"})
 	if _, clean, err := f.Merge("refs/saved/10^^{tree}", f.snapshot(), "refs/saved/10^{tree}"); clean || err != nil {
 		t.Errorf("a conflict gave clean: %v, %v", clean, err)
+	}
+}
+
+// A lateWriter is a reader of git's output that a busy machine holds up once.
+type lateWriter struct{ written int }
+
+func (w *lateWriter) Write(p []byte) (int, error) {
+	if w.written == 0 {
+		time.Sleep(2500 * time.Millisecond) // longer than a command waits for its pipes
+	}
+	w.written += len(p)
+	return len(p), nil
+}
+
+func TestOutputIsWholeHoweverLateItIsRead(t *testing.T) {
+	t.Parallel()
+	const size = 60 << 10 // git can write this much and exit before it is read
+	f, late := newFixture(t, files{"big": strings.Repeat("x", size)}), &lateWriter{}
+	if f.must(f.WriteBlob(late, "HEAD:big")); late.written != size {
+		t.Errorf("got %d bytes of %d", late.written, size)
 	}
 }

@@ -22,7 +22,7 @@ var (
 	all    = flag.Bool("all", false, "time every command on every kind of project, which takes 15 minutes")
 	only   = flag.String("only", "", "time, beside the first, only the projects whose `name` holds this text")
 	seed   = flag.Uint64("seed", 10_000, "the first graph's seed")
-	graphs = flag.Uint64("graphs", 500, "how many graphs of each kind to simulate")
+	graphs = flag.Uint64("graphs", 200, "how many graphs of each kind to simulate")
 	unit   = flag.Duration("unit", 2*time.Second, "how long the shortest turn of a real run takes")
 	keep   = flag.Bool("keep", false, "keep the projects, to profile in them")
 )

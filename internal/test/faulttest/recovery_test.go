@@ -144,3 +144,23 @@ func TestLetterIsNotReadTwice(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestResumedTaskCommitsWhatStayedOfItsWork(t *testing.T) {
+	t.Parallel()
+	s := boundSite(t, "", 1)
+	reply := func(r blackbox.Reply, lines ...string) blackbox.Reply {
+		return s.send(s.stop(r.Prompt.Block(lines...)))
+	}
+	reply(s.send(s.stop("Bound.")))
+	s.write("one.txt", "from a turn that was cut off")
+	s.send(s.typed("continue"))
+	s.send(s.stop("OK"))
+	reply(s.send(s.stop("Done.")), "verdict: ask", "question: Which one?")
+	s.expectGit("?? one.txt\n", "status", "--porcelain", "--", "*.txt")
+	s.Epicloop("answer", "T1", "blue")
+	s.write("two.txt", "two")
+	reply(s.send(s.stop("T2 is finished.")))
+	s.write("more.txt", "blue")
+	reply(s.send(s.stop("T1 is finished.")))
+	s.expectGit("more.txt\none.txt\n", "log", "--format=", "--name-only", "--grep=^Task: T1", "--", "*.txt")
+}
