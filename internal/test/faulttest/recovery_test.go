@@ -148,9 +148,7 @@ func TestLetterIsNotReadTwice(t *testing.T) {
 func TestResumedTaskCommitsWhatStayedOfItsWork(t *testing.T) {
 	t.Parallel()
 	s := boundSite(t, "", 1)
-	reply := func(r blackbox.Reply, lines ...string) blackbox.Reply {
-		return s.send(s.stop(r.Prompt.Block(lines...)))
-	}
+	reply := func(r blackbox.Reply, lines ...string) { s.send(s.stop(r.Prompt.Block(lines...))) }
 	reply(s.send(s.stop("Bound.")))
 	s.write("one.txt", "from a turn that was cut off")
 	s.send(s.typed("continue"))

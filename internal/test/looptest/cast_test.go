@@ -136,7 +136,7 @@ func (c *cast) techlead(prompt blackbox.Prompt, dir string) string {
 	case prompt.Task() == "":
 	case c.misbehaves(8):
 		lines = []string{"verdict: fail"}
-	case c.misbehaves(8):
+	case c.misbehaves(9):
 		lines = []string{"verdict: ask", "question: Which one?"}
 	case strings.Contains(string(prompt), "Accept will be refused") && !c.misbehaves(40) || c.misbehaves(10):
 		lines = []string{"verdict: rework"}
@@ -161,9 +161,10 @@ func (c *cast) unblock() bool {
 		c.Fatalf("the driver has stopped, and the run is %s: %s", state.Status, state.Ending.Reason)
 	}
 	for _, e := range state.Tasks {
-		if e.Status == roles.Failed {
+		switch e.Status {
+		case roles.Failed:
 			c.act(roles.Act{Kind: roles.RetryAct, Task: e.ID})
-		} else if e.Status == roles.OnHold {
+		case roles.OnHold:
 			c.act(roles.Act{Kind: roles.AnswerAct, Task: e.ID, Text: "blue"})
 		}
 	}
