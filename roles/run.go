@@ -101,13 +101,14 @@ func (m *machine) fillSlots() {
 	}
 	// A brief takes as long as a verdict, so it is begun with the verdict that the task waits for.
 	soon := m.startable(func(a *Attempt) bool { return a.GivenUp == nil && (a.Phase == Judging || a.Accepted != nil) })
-	free, now := m.freeSlots(), m.startable(func(*Attempt) bool { return false })
+	free := m.freeSlots()
 	for _, e := range soon[:min(len(soon), free)] {
 		m.askForBrief(e)
 	}
-	lacking := free + spareBriefs - count(soon, func(e *Entry) bool { return m.briefed(e.ID) })
-	for _, e := range now {
-		if lacking > 0 && m.askForBrief(e) {
+	// A spare that came back first would take a free slot from a task that ranks higher.
+	lacking := spareBriefs - count(soon, func(e *Entry) bool { return m.briefed(e.ID) })
+	for _, e := range m.startable(func(*Attempt) bool { return false }) {
+		if lacking > 0 && free == 0 && m.askForBrief(e) {
 			lacking--
 		}
 	}

@@ -113,6 +113,8 @@ func (s *simulation) startJob(job roles.Job) {
 				took += checkTime
 			}
 		}
+	case roles.CommitCheckJob:
+		took = checkTime
 	case roles.MoveJob:
 		if result.Moved, s.spaces[task] = (&roles.Moved{}), s.files(""); files.Work != "" {
 			s.spaces[task] = withWork(s.files(""), task)
