@@ -87,6 +87,9 @@ func (m *machine) resume(act *Act) {
 	case m.Status == Running:
 		if m.Pausing() && m.byPerson("lifting a requested pause") {
 			m.Stopping = nil
+			for _, a := range m.Attempts { // the pause may have hidden why one waits
+				a.Stuck, a.Rounds = false, 0
+			}
 		}
 		if act.AgentIdle { // its turn was cut off, and is sent again
 			m.wake()

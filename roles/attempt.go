@@ -34,10 +34,10 @@ type Attempt struct {
 	Brief  string `json:"brief,omitempty"`
 	Report string `json:"report,omitempty"`
 	Evidence
-	// Before holds the task's own checks as they were before its work, once Tried is
+	// Before holds the task's own checks as they were before its work, once Prechecked is
 	// true. In a scratch tree it also holds the epic's.
-	Before []Receipt `json:"before,omitempty"`
-	Tried  bool      `json:"tried,omitempty"`
+	Before     []Receipt `json:"before,omitempty"`
+	Prechecked bool      `json:"prechecked,omitempty"`
 	// Merged is true while accepted work that has just come into Main has only to
 	// pass the checks there. Its scan and experiments still hold.
 	Merged bool `json:"merged,omitempty"`
@@ -154,11 +154,11 @@ func (m *machine) advanceAttempt(a *Attempt) {
 	if a.Phase == Landing && m.termsChanged(a) {
 		a.Phase = Checking
 	}
-	if own := m.runnable(checkList{}.add(TaskCheck, m.entry(a.Task).Commands()...).checks); a.Phase == Building && !a.Tried && !a.Restore && len(own) > 0 && m.TurnOn(a.Task) == nil {
+	if own := m.runnable(checkList{}.add(TaskCheck, m.entry(a.Task).Commands()...).checks); a.Phase == Building && !a.Prechecked && !a.Restore && len(own) > 0 && m.TurnOn(a.Task) == nil {
 		m.queue(Job{Kind: CheckJob, Task: a.Task, Workspace: a.Workspace, Checks: own, Known: m.Gate.Receipts, Untouched: true})
 		return
 	}
-	switch a.Tried = true; a.Phase {
+	switch a.Prechecked = true; a.Phase {
 	case Building, Judging:
 		if m.TurnOn(a.Task) == nil {
 			t := m.ask(map[AttemptPhase]Role{Building: Engineer, Judging: Techlead}[a.Phase], a.Task, a.Workspace)
@@ -195,8 +195,8 @@ func (m *machine) arrive(a *Attempt) bool {
 	return false
 }
 
-// moved takes the result of a Move job.
-func (m *machine) moved(a *Attempt, to Workspace, r *Moved, files Files) {
+// relocated takes the result of a Move job.
+func (m *machine) relocated(a *Attempt, to Workspace, r *Moved, files Files) {
 	switch {
 	case r.Problem != "" && r.Saved == "":
 		m.guard(a, "stall", r.Problem)
@@ -209,7 +209,7 @@ func (m *machine) moved(a *Attempt, to Workspace, r *Moved, files Files) {
 		m.dropTurns(func(t *Turn) bool { return t.Task == a.Task })
 		m.entry(a.Task).Saved = false
 		a.Alone, a.Restore, a.Tries = true, false, max(a.Tries-1, 0)
-		a.Before, a.Tried = nil, false
+		a.Before, a.Prechecked = nil, false
 		a.Evidence, a.Red, a.RedTree, a.TestsFirst = Evidence{}, nil, "", m.TestsFirst(m.entry(a.Task))
 		if a.GivenUp == nil {
 			m.rebuild(a)

@@ -19,6 +19,7 @@
 //	terms      the checks, acceptance and limits that were frozen when the run opened
 //	attempt    a task in hand, from its start until it lands or is shelved
 //	try        an engineer's turn that changed something; the setting "attempts" limits these
+//	phase      of an attempt, as in the table below; also the plan's word for a group of tasks
 //	turn       one prompt to one role, and its reply
 //	miss       a reply that could not be used, so that the turn is asked again
 //	stall      a turn whose agent died, or a rework that changed nothing

@@ -55,7 +55,7 @@ func (m *machine) checkJob(a *Attempt) Job {
 // checked takes the result of an attempt's Check job.
 func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
 	if job.Untouched {
-		a.Before, a.Tried = plus(a.Before, m.receipts(job.Checks, r.Receipts, nil)...), true
+		a.Before, a.Prechecked = plus(a.Before, m.receipts(job.Checks, r.Receipts, nil)...), true
 		return
 	}
 	if a.Accepted != nil && r.Before.Work != a.Accepted.Work {

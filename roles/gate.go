@@ -14,6 +14,8 @@ type Gate struct {
 	// Receipts are the checks that have run there since the last engineer's turn,
 	// pause or shelving. One that names the present tree need not run again.
 	Receipts []Receipt `json:"receipts,omitempty"`
+	// Rounds counts the run's own checks in a row during which the head moved.
+	Rounds int `json:"rounds,omitempty"`
 	// Good is the latest tree on which the epic's checks are known to have held, and
 	// GoodChecks are their receipts, which later results are compared with.
 	Good       string    `json:"good,omitempty"`
@@ -30,9 +32,9 @@ type Gate struct {
 	// Whole is the latest evidence on the epic as a whole: the baseline or final
 	// checks, and the findings on changes that no task has answered for.
 	Whole Evidence `json:"whole,omitzero"`
-	// Scanned and Commit are the parts of its findings that jobs have gathered.
-	Scanned []Finding   `json:"scanned,omitempty"`
-	Commit  CommitCheck `json:"commit,omitzero"`
+	// Scanned and CommitCheck are the parts of its findings that jobs have gathered.
+	Scanned     []Finding   `json:"scanned,omitempty"`
+	CommitCheck CommitCheck `json:"commitCheck,omitzero"`
 	// Unbacked are the findings that tasks landed with, waived by nobody but the session.
 	Unbacked []Finding `json:"unbacked,omitempty"`
 	// FailuresAccepted is true once a person has approved the old failures that are left.
@@ -107,9 +109,12 @@ func (m *machine) noteReceipts(job Job, r *JobDone) {
 	g, before := &m.Gate, r.Checked.Before
 	g.Files = r.Files
 	if before.Work != r.Files.Work && job.Task != "" || before.Commit != r.Files.Commit {
-		g.Receipts = nil
+		if g.Receipts = nil; job.Task == "" {
+			g.Rounds++
+		}
 		return
 	}
+	g.Rounds = 0
 	fresh := map[string]bool{}
 	for _, receipt := range r.Checked.Receipts {
 		fresh[receipt.Command] = true
@@ -133,6 +138,13 @@ func (m *machine) noteReceipts(job Job, r *JobDone) {
 func (m *machine) check(checks []Check, scan bool) (receipts []Receipt, known bool) {
 	g := &m.Gate
 	if slices.ContainsFunc(m.Jobs, func(job Job) bool { return job.Workspace == Main }) {
+		return nil, false
+	}
+	if g.Rounds >= patience {
+		m.stop(Waiting, Ending{
+			Cause: NeedsPerson, Reason: fmt.Sprintf("something made a commit while the checks ran, %d times in a row", g.Rounds),
+			NextStep: "if it is a check, have it commit nothing. Then: epicloop resume",
+		})
 		return nil, false
 	}
 	current, have := except(g.Receipts, func(r Receipt) bool { return r.Tree != g.Files.Tree }), map[string]bool{}

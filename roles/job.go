@@ -161,7 +161,8 @@ func (s *State) Job(id int) *Job {
 	return nil
 }
 
-// Errands lists the jobs that a person's command waits for. They run even while
+// Errands lists the jobs that a person's command waits for: the checks at a boundary,
+// and any job of an attempt that was given up. They run even while
 // the run stands still, in whichever process can take the driver's lock.
 func (s *State) Errands() []Job {
 	return except(s.Jobs, func(job Job) bool {
@@ -209,8 +210,8 @@ func (m *machine) jobDone(r *JobDone) {
 	}
 	switch {
 	case job.Kind == CommitCheckJob:
-		m.Gate.Commit = *cmp.Or(r.Commit, &CommitCheck{})
-		m.Gate.Commit.Tree = m.Gate.Files.Tree
+		m.Gate.CommitCheck = *cmp.Or(r.Commit, &CommitCheck{})
+		m.Gate.CommitCheck.Tree = m.Gate.Files.Tree
 	case job.Kind == SecondOpinionJob:
 		m.secondOpinion(job.Task, cmp.Or(r.Opinion, &SecondOpinion{Problem: "it gave no answer"}))
 	case job.Kind == PanelJob:
@@ -221,7 +222,7 @@ func (m *machine) jobDone(r *JobDone) {
 	case job.Kind == CheckJob:
 		m.checked(a, job, r.Checked, r.Files)
 	case job.Kind == MoveJob:
-		m.moved(a, job.Workspace, r.Moved, r.Files)
+		m.relocated(a, job.Workspace, r.Moved, r.Files)
 	case job.Kind == LandJob:
 		m.landed(a, r.Landed, r.Files)
 	case job.Kind == ShelveJob:

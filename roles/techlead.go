@@ -76,7 +76,7 @@ func (m *machine) judge(t *Turn, a *Attempt, c Control, r *Reply, choice Choice)
 		}
 		a.Left, a.Taken, files = union(without(a.Left, re.Taken), re.Left), union(without(a.Taken, re.Left), re.Taken), re.Files
 		if a.Workspace == Main {
-			m.Gate.Files = files
+			m.Gate.Files, m.Gate.CommitCheck = files, CommitCheck{} // the same tree now makes another commit
 		}
 	}
 	stale := files != a.Files || m.termsChanged(a)

@@ -50,10 +50,11 @@ func (m *machine) start(start *Start) {
 		m.startPlanning(opts.Prompted)
 		return
 	}
+	opening := !m.Open || opts.FromSpec && m.Stage == Exploring && m.Gate.Good == "" // a red baseline has kept that one from beginning
 	switch {
-	case m.event.Tracker.Broken != "" && !m.Open:
+	case m.event.Tracker.Broken != "" && opening:
 		m.refuse("%s", m.event.Tracker.Broken)
-	case !m.Open, opts.FromSpec && m.Stage == Exploring && m.Gate.Good == "": // a red baseline has kept it from beginning
+	case opening:
 		m.open(opts)
 	case opts.Verify != nil && !slices.Equal(opts.commands(), m.Terms.Settings.Verify):
 		m.refuse("this run's check is frozen, and --verify would change it\nhint: edit verify: in the tracker, then run \"epicloop approve\" yourself")
@@ -88,8 +89,8 @@ func (o Options) commands() []string {
 // yet to judge is gathered again. The driver's next event starts what is due.
 func (m *machine) wake() {
 	m.Status, m.Ending, m.Stopping = Running, Ending{}, nil
-	m.Driver.Typed, m.Driver.Outage = false, Outage{}
-	m.Gate.Files, m.Gate.Receipts, m.Gate.Whole.Files, m.Gate.Commit, m.Gate.ScratchLacks = Files{}, nil, Files{}, CommitCheck{}, false
+	m.Driver.Typed, m.Driver.Outage, m.Gate.Rounds = false, Outage{}, 0
+	m.Gate.Files, m.Gate.Receipts, m.Gate.Whole.Files, m.Gate.CommitCheck, m.Gate.ScratchLacks = Files{}, nil, Files{}, CommitCheck{}, false
 	m.recallTurns()
 	m.dropTurns(func(t *Turn) bool { return t.Role == Techlead && t.Task == "" })
 	m.dropJobs(func(job Job) bool { return job.Kind != MoveJob && job.Kind != LandJob && job.Kind != ShelveJob })

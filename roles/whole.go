@@ -95,7 +95,7 @@ func (s *State) finalChecks(landing *Entry) []Check {
 }
 
 // checkCommit has the checks that hold in Main tried on its committed files alone.
-// It reports whether Gate.Commit has the result.
+// It reports whether Gate.CommitCheck has the result.
 func (m *machine) checkCommit(receipts []Receipt) bool {
 	job := Job{Kind: CommitCheckJob, Workspace: Main}
 	for _, r := range receipts {
@@ -104,12 +104,12 @@ func (m *machine) checkCommit(receipts []Receipt) bool {
 		}
 	}
 	if len(job.Checks) == 0 {
-		m.Gate.Commit = CommitCheck{Tree: m.Gate.Files.Tree}
+		m.Gate.CommitCheck = CommitCheck{Tree: m.Gate.Files.Tree}
 	}
-	if m.Gate.Commit.Tree != m.Gate.Files.Tree {
+	if m.Gate.CommitCheck.Tree != m.Gate.Files.Tree {
 		m.queue(job)
 	}
-	return m.Gate.Commit.Tree == m.Gate.Files.Tree
+	return m.Gate.CommitCheck.Tree == m.Gate.Files.Tree
 }
 
 // finalEvidence proves the final tree into Gate.Whole, and reports whether it has.
@@ -132,7 +132,7 @@ func (m *machine) finalEvidence() bool {
 		if !m.checkCommit(receipts) {
 			return false
 		}
-		whole.Findings = slices.Concat(m.undone(receipts), m.Gate.Commit.Findings, m.Gate.Scanned)
+		whole.Findings = slices.Concat(m.undone(receipts), m.Gate.CommitCheck.Findings, m.Gate.Scanned)
 	}
 	if whole.waive(); whole.Obstacle() == "" && m.spansPhases() {
 		m.out.Validated = append(m.out.Validated, Validation{WholeEpic, except(receipts, func(r Receipt) bool { return r.Source == UntilCheck })})

@@ -24,7 +24,7 @@ func (j *jobRun) land(ctx context.Context) error {
 	w, accepted := j.space, j.attempt.Accepted
 	landed := &roles.Landed{}
 	j.result.Landed = landed
-	commit, changes, err := w.FindCommit(j.Task, accepted.After)
+	commit, changes, err := j.findCommit()
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (j *jobRun) land(ctx context.Context) error {
 		j.loop.tell("%s", doneNotice(j.Task, accepted.Summary, commit))
 		return w.Landed()
 	}
-	if j.moved() {
+	if j.changedSinceCheck() {
 		return nil
 	}
 	settings, err := w.CommitSettings()
@@ -52,7 +52,7 @@ func (j *jobRun) land(ctx context.Context) error {
 		switch {
 		case err != nil && !errors.As(err, &refused):
 			return err
-		case j.moved(): // some formatters also fail when they rewrite a file
+		case j.changedSinceCheck(): // some formatters also fail when they rewrite a file
 			landed.Rewritten = true
 			return nil
 		case refused != nil:
@@ -66,8 +66,22 @@ func (j *jobRun) land(ctx context.Context) error {
 	return j.loop.Step(context.WithoutCancel(ctx), func(s *Step) error { return j.commit(s, message, settings.Sign) })
 }
 
-// moved reports whether the work, or the head under it, is no longer what was checked.
-func (j *jobRun) moved() bool {
+// findCommit returns the attempt's commit, if a crash came just after it landed. An
+// earlier commit of the same task, which a rebase has moved, lacks the checked files.
+func (j *jobRun) findCommit() (commit string, changes []git.Change, err error) {
+	w := j.space
+	if commit, changes, err = w.FindCommit(j.Task, j.attempt.Accepted.After); commit == "" || err != nil {
+		return "", nil, err
+	}
+	lacking, err := w.Changes(commit, j.attempt.Files.Tree, j.Epic.BookGlobs())
+	if work := git.Paths(w.Work()); slices.ContainsFunc(lacking, func(c git.Change) bool { return slices.Contains(work, c.Path) }) {
+		return "", nil, err
+	}
+	return commit, changes, err
+}
+
+// changedSinceCheck reports whether the work, or the head under it, is no longer what was checked.
+func (j *jobRun) changedSinceCheck() bool {
 	now := j.space.Files()
 	return now.Work != j.attempt.Accepted.Work || now.Work != j.attempt.Files.Work || now.Commit != j.attempt.Files.Commit
 }

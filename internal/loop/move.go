@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"epicloop/internal/prose"
@@ -50,13 +51,12 @@ func (j *jobRun) moveToMain(ctx context.Context) error {
 		return err
 	}
 	j.result.Moved.Unseen = scratch.Files().Work != j.attempt.Files.Work
-	j.afterwards = func() error { return j.loop.discardScratch(j.Task, j.stale()) }
+	j.afterwards = func() error {
+		closed := j.loop.Record().State.Attempt(j.Task) == nil // then nothing else has saved its work
+		return j.loop.discardScratch(j.Task, closed)
+	}
 	return j.apply(scratch.Export(), scratch)
 }
-
-// stale reports, after the result was fed, whether the attempt is still in its
-// scratch tree or has left it some other way.
-func (j *jobRun) stale() bool { return j.loop.Record().State.Attempt(j.Task) == nil }
 
 // apply merges work into the job's workspace. Work that cannot be merged is kept
 // under a ref, which it is already unless it comes from a scratch tree.
@@ -87,7 +87,15 @@ func (j *jobRun) shelve() (err error) {
 		shelved.Name, err = w.Save(j.Task)
 		j.afterwards = func() error { return j.loop.discardScratch(j.Task, false) }
 	} else {
-		shelved, err = w.Shelve(j.Task, j.attempt.ID)
+		landed := ""
+		if j.attempt.Accepted != nil { // a person has given it up after a crash
+			if landed, _, err = j.findCommit(); err != nil {
+				return err
+			}
+		}
+		if shelved, err = w.Shelve(j.Task, j.attempt.ID); landed != "" && !slices.Contains(shelved.Commits, landed) {
+			shelved.Commits = append([]string{landed}, shelved.Commits...)
+		}
 	}
 	if work.Changes = fileChanges(shelved.Work, mixed); shelved.Name != "" {
 		work.Saved = store.RefPrefix() + shelved.Name

@@ -89,7 +89,7 @@ func (v *View) doubtsOfTests() (doubts []string) {
 	if len(gate.Flaky) > 0 {
 		doubts = append(doubts, "Flaky, for they failed and then passed: "+few(gate.Flaky, ", "))
 	}
-	for _, untried := range gate.Commit.Untried {
+	for _, untried := range gate.CommitCheck.Untried {
 		doubts = append(doubts, "At the end, "+untried)
 	}
 	return doubts
