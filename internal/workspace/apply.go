@@ -82,7 +82,7 @@ func (w *Workspace) Apply(work Work) (problem string, err error) {
 			to.Mode = f.now.Mode // a scratch tree has only git's modes
 		}
 		swaps = append(swaps, swap{path: c.Path, from: f.now, to: to})
-		if _, uncommitted := f.personsVersion(); uncommitted && !f.isTasks() && f.now.onDisk() {
+		if f.onlyOnDisk() {
 			replaced = append(replaced, keptFile{Path: name(c.Path), Version: f.now})
 		}
 	}
@@ -101,20 +101,26 @@ func (w *Workspace) Apply(work Work) (problem string, err error) {
 	if err != nil {
 		return "", err
 	}
-	done, stayed, err := w.swapFiles(swaps)
+	_, stayed, err := w.swapFiles(swaps)
 	if err != nil {
 		return "", err
 	}
 	if err := w.look(Person, true); err != nil {
 		return "", err
 	}
-	for _, path := range done {
-		w.file(path).writer = Engineer
-	}
 	if len(stayed) > 0 {
 		problem = prose.Paths(stayed) + " could not be written"
 	}
-	return problem, w.save()
+	return problem, w.reassign(func(changing func(string, *file)) {
+		for _, s := range swaps {
+			f := w.files[s.path]
+			if changing(s.path, f); slices.Contains(stayed, s.path) {
+				f.change.Owner = persons
+			} else if f.now.sameBytes(s.to) { // and so not saved again since
+				f.writer = Engineer
+			}
+		}
+	})
 }
 
 // reclaim gives the task those files of its work that the tree has already, uncommitted,
@@ -144,7 +150,6 @@ func (s Store) CopyFolder(tree, folder string, force ...string) (written []strin
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(w.dir)
 	files, err := w.FilesUnder(tree, folder)
 	if err != nil {
 		return nil, err
@@ -162,6 +167,8 @@ func (s Store) CopyFolder(tree, folder string, force ...string) (written []strin
 			swaps = append(swaps, swap{path: c.Path, from: now, to: throughGit(c.New)})
 		}
 	}
-	written, _, err = w.swapFiles(swaps)
-	return written, err
+	if written, _, err = w.swapFiles(swaps); err != nil {
+		return written, err
+	}
+	return written, os.RemoveAll(w.dir)
 }

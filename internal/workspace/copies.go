@@ -57,7 +57,7 @@ const (
 func (w *Workspace) copyRaw(s *scan) error {
 	var paths []string
 	for path, seen := range s.seen {
-		if seen.now.read() && seen.now.Raw != seen.now.Git.ID && !w.store.hasCopy(seen.now) {
+		if f := w.files[path]; seen.now.filtered() && (f == nil || f.now != seen.now) && !w.store.hasCopy(seen.now) {
 			paths = append(paths, path)
 		}
 	}
@@ -72,7 +72,7 @@ func (w *Workspace) copyRaw(s *scan) error {
 		}
 		raw, err := w.store.copyIn(w.Format, w.path(path))
 		if err == nil {
-			seen.now.Raw = raw // if it has changed since it was staged, its stamp says so at the next look
+			seen.now.Raw = raw
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -111,6 +111,20 @@ func (s Store) spill(path string, v version) (string, error) {
 		return "", err
 	}
 	return tmp.Name(), nil
+}
+
+// copied returns a version once the store has its bytes. One that is known only
+// through git is checked out for that.
+func (w *Workspace) copied(path string, v version) (version, error) {
+	if !v.onDisk() || w.store.hasCopy(v) {
+		return v, nil
+	}
+	tmp, err := w.store.spill(path, v)
+	if err != nil {
+		return v, err
+	}
+	v.Raw, err = w.store.copyIn(w.Format, tmp)
+	return v, errors.Join(err, os.Remove(tmp))
 }
 
 // Close forgets the workspaces of a run that is over, and deletes the copies that

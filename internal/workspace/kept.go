@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ type keptList struct {
 type keptFile struct {
 	Path    name    `json:"path"`
 	Version version `json:"version,omitzero"` // zero for a file that the work deletes
-	// Before is the version that a task's work started from.
+	// Before is the version that a task's work started from, or that a discard left.
 	Before version `json:"before,omitzero"`
 }
 
@@ -63,7 +64,7 @@ func (s Store) loadKept(name string) (*keptList, error) {
 		return nil, nil
 	}
 	list := &keptList{}
-	if err == nil {
+	if err == nil && len(content) > 0 {
 		err = json.Unmarshal(content, list)
 	}
 	if err != nil {
@@ -114,24 +115,32 @@ func (s Store) lastNumber(group string) (last int, err error) {
 func (w *Workspace) keep(files []keptFile) (string, error) {
 	var list keptList
 	for _, f := range files {
-		if !w.store.hasCopy(f.Version) {
-			tmp, err := w.store.spill(string(f.Path), f.Version)
-			if err != nil && !errors.As(err, new(*fs.PathError)) {
-				continue // neither git nor the store has it, so there is nothing to keep
-			} else if err != nil {
-				return "", err
-			}
-			f.Version.Raw, err = w.store.copyIn(w.Format, tmp)
-			if err := errors.Join(err, os.Remove(tmp)); err != nil {
-				return "", err
-			}
+		var err error
+		if f.Version, err = w.copied(string(f.Path), f.Version); err == nil {
+			list.Files = append(list.Files, f)
+		} else if errors.As(err, new(*fs.PathError)) { // any other says that neither git nor the store has it
+			return "", err
 		}
-		list.Files = append(list.Files, f)
 	}
 	if len(list.Files) == 0 {
 		return "", nil
 	}
-	last, _ := w.store.lastNumber(yours)
-	list.Name = fmt.Sprint(yours, "/", last+1)
-	return list.Name, w.store.saveKept(list)
+	number, _ := w.store.lastNumber(yours)
+	if last, _ := w.store.loadKept(fmt.Sprint(yours, "/", number)); last != nil && slices.Equal(last.Files, list.Files) {
+		return last.Name, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(w.store.keptPath(yours+"/")), 0o700); err != nil {
+		return "", err
+	}
+	// An empty file claims the name, for a restore or another workspace may be keeping files too.
+	for {
+		number++
+		list.Name = fmt.Sprint(yours, "/", number)
+		claim, err := os.OpenFile(w.store.keptPath(list.Name), os.O_CREATE|os.O_EXCL, 0o600)
+		if err == nil {
+			return list.Name, errors.Join(claim.Close(), w.store.saveKept(list))
+		} else if !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+	}
 }

@@ -83,9 +83,7 @@ func (w *Workspace) Land(message string, sign bool, records Records) (commit str
 	changes := w.landing()
 	var staged []keptFile // the user's index is about to follow the commit
 	for _, c := range changes {
-		if f := w.files[c.Path]; f.staged.Exists() && !slices.Contains([]git.File{f.head, f.now.Git}, f.staged) && !f.staged.IsSubmodule() {
-			staged = append(staged, keptFile{Path: name(c.Path), Version: throughGit(f.staged)})
-		}
+		staged = append(staged, stagedOnly(c.Path, w.files[c.Path].staged, c.Old, c.New)...)
 	}
 	if _, err := w.keep(staged); err != nil {
 		return "", err

@@ -126,9 +126,6 @@ func (w *Workspace) adopt(s *scan, who Actor) error {
 	if w.Known() && len(s.seen) == 0 && s.commit == w.Commit && s.at-w.At < clockTick {
 		return nil
 	}
-	if err := w.copyRaw(s); err != nil {
-		return err
-	}
 	if err := w.keepOverwritten(s, who); err != nil {
 		return err
 	}
@@ -140,13 +137,16 @@ func (w *Workspace) adopt(s *scan, who Actor) error {
 		w.notice("Too big to copy, so these are only watched, and stay out of the run's commits: %s.", prose.Paths(s.big))
 	}
 	first, moved := !w.Known(), w.movedContents(s)
-	var uncovered []string
+	var uncovered, uncopied []string
 	w.At, w.Tree = s.at, s.tree
 	err := w.reassign(func(changing func(string, *file)) {
 		for path, seen := range s.seen {
 			f := w.file(path)
 			changing(path, f)
 			old := f.now
+			if f.stamp.size > bigFile && !old.read() && !old.Git.Exists() && !old.sameBytes(seen.now) {
+				uncopied = append(uncopied, path)
+			}
 			f.stamp, f.now, f.staged = seen.stamp, seen.now, seen.staged
 			switch {
 			case first || old.same(f.now):
@@ -157,9 +157,6 @@ func (w *Workspace) adopt(s *scan, who Actor) error {
 			case seen.ignored && f.now.onDisk() && !f.head.Exists():
 				w.ignore(f, old, who)
 			case seen.unread && !f.now.Git.Exists(): // no commit could hold it
-				if who.isAgent() && old.onDisk() && seen.stamp.size > bigFile {
-					w.notice("%s changed in an agent's turn. It is too big for a copy to have been kept.", prose.Path(path))
-				}
 			default:
 				f.output = f.output && who != Person || who == Check && !old.onDisk() && !seen.head.Exists()
 				f.writer = who
@@ -168,6 +165,10 @@ func (w *Workspace) adopt(s *scan, who Actor) error {
 			f.head = seen.head
 		}
 	})
+	if len(uncopied) > 0 && who.isAgent() {
+		slices.Sort(uncopied)
+		w.notice("Changed or deleted in an agent's turn, and too big for a copy to have been kept: %s.", prose.Paths(uncopied))
+	}
 	if len(uncovered) > 0 && who.isAgent() {
 		slices.Sort(uncovered)
 		w.notice("Git no longer ignores these files of yours. They are kept out of this run's commits: %s.", prose.Paths(uncovered))

@@ -15,19 +15,36 @@ func (f *file) personsVersion() (v version, uncommitted bool) {
 	if f.isTasks() && f.writer != Person {
 		v, committed = f.change.Undo, f.change.Committed
 	}
-	return v, committed == f.head && !v.Git.IsSubmodule() && (v.Git != committed || v.read() && !v.Git.Exists())
+	return v, committed == f.head && !v.Git.IsSubmodule() && (v.Git != committed || v.filtered())
+}
+
+// onlyOnDisk reports whether a file may be the person's writing, and holds bytes
+// that the head does not.
+func (f *file) onlyOnDisk() bool {
+	copied := f.now.read() || f.now.onDisk() && f.now.Git.Exists() && !f.now.Git.IsSubmodule()
+	return f.writer != Engineer && copied && (f.now.Git != f.head || f.now.filtered())
 }
 
 // discarded reports whether a file has gone back to its committed or staged
-// version, as after "git checkout", "git reset --hard" or "git clean".
-func (f *file) discarded(seen *sighting) bool {
+// version, as after "git checkout", "git reset --hard" or "git clean". A save that
+// changes only what a filter drops, or only the mode, is no such thing.
+func (w *Workspace) discarded(path string, seen *sighting) bool {
+	f := w.files[path]
 	reset := seen.now.Git == f.head || seen.now.Git == f.staged && f.staged.Exists()
-	return reset && seen.head == f.head && !f.now.sameBytes(seen.now) && (seen.now.Git.Exists() || !seen.now.onDisk())
+	switch {
+	case !reset || seen.head != f.head || f.now.sameBytes(seen.now) || f.now.Raw == seen.now.Raw && f.now.Git == seen.now.Git:
+		return false
+	case !seen.now.Git.Exists():
+		return !seen.now.onDisk()
+	case !seen.now.filtered():
+		return true
+	}
+	checkedOut, err := w.copied(path, throughGit(seen.now.Git))
+	return err == nil && checkedOut.Raw == seen.now.Raw
 }
 
 // putBack restores what the person had uncommitted or staged, and an agent has
-// thrown away. If the engineer discards a file a second time, the task must need
-// that. It reports whether it changed anything.
+// thrown away. It reports whether it changed anything.
 func (w *Workspace) putBack(s *scan, who Actor) (mended bool, err error) {
 	arrived := map[string]bool{}
 	for path, seen := range s.seen {
@@ -44,11 +61,14 @@ func (w *Workspace) putBack(s *scan, who Actor) (mended bool, err error) {
 		}
 		v, uncommitted := f.personsVersion()
 		renamed := !seen.now.onDisk() && arrived[f.now.Raw] && f.staged == seen.staged
-		again := who == Engineer && f.change != nil && f.change.PutBack
-		if uncommitted && f.discarded(seen) && !v.sameBytes(seen.now) && !renamed && !again {
+		// What was written in doubtful time may be an agent's, which a task can have to undo.
+		again := who == Engineer && f.writer == Anyone && f.change != nil && f.change.PutBack
+		if uncommitted && !v.sameBytes(seen.now) && !renamed && !again && w.discarded(path, seen) {
 			swaps = append(swaps, swap{path: path, from: seen.now, to: v})
 		}
-		if seen.staged != f.staged && seen.head == f.head && (uncommitted || f.staged != f.head && !f.isTasks()) {
+		// Only an engineer is taken to have staged a file. Any agent may have unstaged one.
+		suspect := who == Engineer || seen.staged == seen.head
+		if suspect && seen.staged != f.staged && seen.head == f.head && (uncommitted && (v.Git != f.head || !v.Git.Exists()) || f.staged != f.head && !f.isTasks()) {
 			restage = append(restage, git.Change{Path: path, Old: seen.staged, New: f.staged})
 		}
 	}
@@ -73,19 +93,36 @@ func (w *Workspace) putBack(s *scan, who Actor) (mended bool, err error) {
 	return len(done)+len(restage) > 0, err
 }
 
-// stageKeeping writes the user's index. An entry that it replaces may be the
-// person's, so it is kept unless the file on disk or the head holds the same.
+// stageKeeping writes the user's index. The person may have staged an entry that
+// it replaces, and may go on to edit the file, so each is kept.
 func (w *Workspace) stageKeeping(changes []git.Change, s *scan) error {
 	var lost []keptFile
 	for _, c := range changes {
-		if seen := s.seen[c.Path]; c.Old.Exists() && c.Old != seen.now.Git && c.Old != seen.head {
-			lost = append(lost, keptFile{Path: name(c.Path), Version: throughGit(c.Old)})
+		seen := s.seen[c.Path]
+		if seen.unread || c.Old == seen.head {
+			continue
 		}
+		if c.Old == seen.now.Git && seen.now.read() { // a copy from the disk needs no call of git
+			if raw, _ := w.store.copyIn(w.Format, w.path(c.Path)); raw == seen.now.Raw {
+				lost = append(lost, keptFile{Path: name(c.Path), Version: seen.now})
+				continue
+			}
+		}
+		lost = append(lost, stagedOnly(c.Path, c.Old)...)
 	}
 	if _, err := w.keep(lost); err != nil {
 		return err
 	}
 	return w.Stage(changes)
+}
+
+// stagedOnly returns an entry of the user's index as a file to keep, unless it is
+// among the versions that are held elsewhere.
+func stagedOnly(path string, staged git.File, elsewhere ...git.File) []keptFile {
+	if !staged.Exists() || staged.IsSubmodule() || slices.Contains(elsewhere, staged) {
+		return nil
+	}
+	return []keptFile{{Path: name(path), Version: throughGit(staged)}}
 }
 
 // keepOverwritten keeps each version of the person's that has just gone from the
@@ -98,24 +135,22 @@ func (w *Workspace) keepOverwritten(s *scan, who Actor) error {
 	var gone []string // nothing of them is left in view
 	for _, path := range slices.Sorted(maps.Keys(s.seen)) {
 		f, seen := w.files[path], s.seen[path]
-		if f == nil || f.now.Git.IsSubmodule() || f.output && who == Check {
+		if f == nil || f.output && who == Check {
 			continue
 		}
-		elsewhere := f.now.Git.Exists() && (f.now.Git == f.head || f.now.Git == seen.head) && (!f.now.read() || f.now.Raw == f.now.Git.ID)
-		copied := f.now.read() || f.now.Git.Exists()
-		if f.writer != Engineer && f.now.onDisk() && f.now.Raw != seen.now.Raw && !f.now.same(seen.now) && copied && !elsewhere {
-			lost = append(lost, keptFile{Path: name(path), Version: f.now})
-			if _, uncommitted := f.personsVersion(); uncommitted && f.discarded(seen) && !f.output {
-				gone = append(gone, path)
+		held := []git.File{f.head, seen.head, seen.staged}
+		committed := f.now.Git == seen.head && !f.now.filtered()
+		if f.onlyOnDisk() && !committed && f.now.Raw != seen.now.Raw && !f.now.same(seen.now) {
+			kept := keptFile{Path: name(path), Version: f.now}
+			if _, uncommitted := f.personsVersion(); uncommitted && !f.output && w.discarded(path, seen) {
+				gone, kept.Before = append(gone, path), seen.now
 			}
+			lost, held = append(lost, kept), append(held, f.now.Git)
 		}
-		onlyStaged := f.staged.Exists() && !slices.Contains([]git.File{f.head, f.now.Git, seen.head, seen.staged, seen.now.Git}, f.staged)
-		if onlyStaged && !f.staged.IsSubmodule() {
-			lost = append(lost, keptFile{Path: name(path), Version: throughGit(f.staged)})
-		}
+		lost = append(lost, stagedOnly(path, f.staged, held...)...)
 	}
 	kept, err := w.keep(lost)
-	if len(gone) > 0 && err == nil {
+	if len(gone) > 0 && kept != "" {
 		w.notice("Uncommitted work of yours was discarded: %s. To have it back: %s", prose.Paths(gone), w.store.RestoreCommand(kept))
 	}
 	return err

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -107,7 +107,7 @@ func (s Store) Restore(wanted string) (Restored, error) {
 		return r, err
 	}
 	// Deletions go first, for a file may stand where a folder is to come.
-	slices.SortStableFunc(list.Files, func(a, b keptFile) int { return len(a.Version.Raw) - len(b.Version.Raw) })
+	slices.SortStableFunc(list.Files, func(a, b keptFile) int { return min(len(a.Version.Raw), 1) - min(len(b.Version.Raw), 1) })
 	for _, f := range list.Files {
 		if err := w.restoreFile(f, &r); err != nil {
 			return r, err
@@ -122,20 +122,26 @@ func (w *Workspace) restoreFile(f keptFile, r *Restored) error {
 	if err != nil {
 		return err
 	}
+	if f.Version, err = w.copied(path, f.Version); err != nil {
+		r.Missed = append(r.Missed, path)
+		return nil //nolint:nilerr // The other files can still be had.
+	}
+	f.Before, _ = w.copied(path, f.Before) // without a copy, it matches no file and merges with none
 	try := func(into *[]string, s swap) (bool, error) {
 		done, _, err := w.swapFiles([]swap{s})
 		*into = append(*into, done...)
 		return len(done) > 0, err
 	}
-	if now.Raw == w.rawOf(path, f.Version) && (now.Mode == f.Version.Mode || f.Version.Mode == 0) {
+	if now.holds(f.Version) {
 		return nil
 	}
-	if !now.onDisk() || now.Raw == w.rawOf(path, f.Before) {
+	if !now.onDisk() || now.holds(f.Before) {
 		if ok, err := try(&r.Written, swap{path, now, f.Version}); ok || err != nil {
 			return err
 		}
-	} else if merged, ok := w.merged(f); ok {
-		merged.Mode = now.Mode
+	} else if merged, ok := w.merged(f, now); merged == now {
+		return nil
+	} else if ok {
 		if _, err := w.store.copyIn(w.Format, w.path(path)); err != nil {
 			return err
 		}
@@ -148,6 +154,10 @@ func (w *Workspace) restoreFile(f keptFile, r *Restored) error {
 	}
 	beside := path + ".restored"
 	for n := 2; w.lstat(beside, map[string]bool{".": true}) != nil; n++ {
+		if there, _ := w.onDisk(beside); there.onDisk() && there.holds(f.Version) {
+			r.Beside = append(r.Beside, beside)
+			return nil
+		}
 		beside = fmt.Sprintf("%s.restored-%d", path, n)
 	}
 	if f.Version.onDisk() {
@@ -159,30 +169,26 @@ func (w *Workspace) restoreFile(f keptFile, r *Restored) error {
 	return nil
 }
 
-// rawOf returns the id of the bytes that a version has on disk, which for one
-// that is known only through git means checking it out.
-func (w *Workspace) rawOf(path string, v version) string {
-	if !v.onDisk() || v.read() {
-		return v.Raw
-	}
-	tmp, err := w.store.spill(path, v)
-	if err != nil {
-		return unreadMark
-	}
-	defer os.Remove(tmp)
-	raw, _ := w.Format.hash(tmp, io.Discard)
-	return cmp.Or(raw, unreadMark)
+// holds reports whether a file on disk is a kept version, whose mode may be unknown.
+func (v version) holds(kept version) bool {
+	return v.Raw == kept.Raw && (v.Mode == kept.Mode || kept.Mode == 0)
 }
 
-// merged merges a task's work on a text file into the file on disk, and returns
-// the result as a version in the store.
-func (w *Workspace) merged(f keptFile) (version, bool) {
-	path := string(f.Path)
+// merged merges the kept work on a text file into the file on disk, and returns the
+// result as a version in the store. Modes merge as lines do.
+func (w *Workspace) merged(f keptFile, now version) (version, bool) {
+	path, mode := string(f.Path), now.Mode
+	if f.Version.Mode != 0 && f.Before.Mode != 0 && f.Version.Mode != f.Before.Mode && f.Version.Mode != mode {
+		if mode != f.Before.Mode {
+			return version{}, false
+		}
+		mode = f.Version.Mode
+	}
 	before, errBefore := w.store.spill(path, f.Before)
 	defer os.Remove(before)
 	work, errWork := w.store.spill(path, f.Version)
 	defer os.Remove(work)
-	if errors.Join(errBefore, errWork) != nil || f.Version.Git.Mode == "120000" {
+	if errors.Join(errBefore, errWork) != nil || f.Version.Git.Mode == "120000" || (now.Mode|mode)&fs.ModeSymlink != 0 {
 		return version{}, false
 	}
 	content, ok := w.MergeFiles(before, w.path(path), work)
@@ -190,5 +196,5 @@ func (w *Workspace) merged(f keptFile) (version, bool) {
 		return version{}, false
 	}
 	raw, err := w.store.copyIn(w.Format, work)
-	return version{Raw: raw}, err == nil
+	return version{Raw: raw, Mode: mode}, err == nil
 }

@@ -51,15 +51,30 @@ type sighting struct {
 	unread             bool
 }
 
-// scan reads the tree. A file that vanishes at the wrong moment fails git, so a
-// scan that fails is tried again.
+// scan reads the tree. A file that vanishes at the wrong moment fails git, and one
+// that is saved may be read half as it was, so such a scan is tried again.
 func (w *Workspace) scan(who Actor) (s *scan, err error) {
 	for range 3 {
-		if s, err = w.tryScan(who); err == nil {
+		if s, err = w.tryScan(who); err == nil && w.heldStill(s) {
 			break
 		}
 	}
 	return s, err
+}
+
+// heldStill reports whether the files that a scan read are still as it found them.
+// Any other loses its stamp, so that the next look trusts nothing of that reading.
+func (w *Workspace) heldStill(s *scan) bool {
+	still, folders := true, map[string]bool{".": true}
+	for path, seen := range s.seen {
+		if !seen.now.read() {
+			continue
+		}
+		if info := w.lstat(path, folders); info == nil || stampOf(info) != seen.stamp || !os.SameFile(info, seen.info) {
+			still, seen.stamp = false, unsteady()
+		}
+	}
+	return still
 }
 
 func (w *Workspace) tryScan(who Actor) (*scan, error) {
@@ -86,7 +101,10 @@ func (w *Workspace) tryScan(who Actor) (*scan, error) {
 	s.commit, s.committed = head.Commit, len(commits) > 0
 	w.findCandidates(s, listed, commits)
 	w.spareBigThings(s, listed, who)
-	return s, w.stage(s, listed)
+	if err := w.stage(s, listed); err != nil {
+		return nil, err
+	}
+	return s, w.copyRaw(s)
 }
 
 func (w *Workspace) readFormat() error {
@@ -105,7 +123,7 @@ func (w *Workspace) onDisk(path string) (version, error) {
 		return version{}, nil
 	}
 	raw, err := w.Format.hash(w.path(path), io.Discard)
-	return version{Raw: raw, Mode: info.Mode() & (fs.ModePerm | fs.ModeSymlink)}, err
+	return version{Raw: raw, Mode: info.Mode() & keptModes}, err
 }
 
 // diskTime returns the time that a file would get if it were written now.
@@ -310,7 +328,7 @@ func (w *Workspace) readFile(name string, seen *sighting) (want git.File, askGit
 	case seen.info.IsDir():
 		return w.readRepository(name, seen)
 	}
-	seen.now.Mode = seen.info.Mode() & (fs.ModePerm | fs.ModeSymlink)
+	seen.now.Mode = seen.info.Mode() & keptModes
 	var err error
 	if !seen.unread {
 		seen.now.Raw, err = w.Format.hash(w.path(name), io.Discard)
@@ -328,7 +346,7 @@ func (w *Workspace) readFile(name string, seen *sighting) (want git.File, askGit
 		return seen.staged, false
 	case seen.ignored:
 		return git.File{}, false
-	case before.Git.Exists() && before.Raw == seen.now.Raw && before.Mode == seen.now.Mode:
+	case before.Git.Exists() && before.Raw == seen.now.Raw && before.Mode == seen.now.Mode && w.files[name].stamp != unsteady():
 		return before.Git, false
 	case seen.staged == git.File{Mode: gitMode(seen.now.Mode), ID: seen.now.Raw}:
 		return seen.staged, false

@@ -91,6 +91,7 @@ func (w *Workspace) takeBack(kept string) (moved []string, err error) {
 	}
 	var swaps []swap
 	var unstage []git.Change
+	var staged []keptFile
 	for _, k := range list.Files {
 		f := w.files[string(k.Path)]
 		if f == nil || !f.isTasks() {
@@ -113,7 +114,11 @@ func (w *Workspace) takeBack(kept string) (moved []string, err error) {
 		// What the person had staged is as it was, for each look has put that back.
 		if f.staged != f.head && f.change.Before.Git == f.change.Committed && (f.writer == Engineer || f.staged == k.Version.Git) {
 			unstage = append(unstage, git.Change{Path: string(k.Path), Old: f.staged, New: f.head})
+			staged = append(staged, stagedOnly(string(k.Path), f.staged, k.Version.Git)...)
 		}
+	}
+	if _, err := w.keep(staged); err != nil {
+		return nil, err
 	}
 	if moved, _, err = w.swapFiles(swaps); err != nil {
 		return nil, err

@@ -2,13 +2,17 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/rogpeppe/go-internal/robustio"
+
+	"epicloop/internal/prose"
 )
 
 // A swap replaces one version of a file with another. Either may be no file.
@@ -22,6 +26,9 @@ type swap struct {
 // and the replacing, and it never writes over anything. A file that is not the
 // version expected, or whose replacement cannot be had, stays as it is.
 func (w *Workspace) swapFiles(swaps []swap) (done, stayed []string, err error) {
+	if err := w.keepStranded(); err != nil {
+		return nil, nil, err
+	}
 	ready := map[string]string{}
 	defer func() {
 		for _, tmp := range ready {
@@ -60,6 +67,7 @@ func (w *Workspace) swapFiles(swaps []swap) (done, stayed []string, err error) {
 			stayed = append(stayed, s.path)
 		}
 	}
+	w.removeEmptied(cleared)
 	for _, s := range cleared {
 		if !s.to.onDisk() || w.place(ready[s.path], s.path) {
 			done = append(done, s.path)
@@ -69,6 +77,22 @@ func (w *Workspace) swapFiles(swaps []swap) (done, stayed []string, err error) {
 	}
 	slices.Sort(stayed)
 	return done, stayed, nil
+}
+
+// removeEmptied removes the folders that swaps leave empty. One that is about to
+// get a file stays, with its mode.
+func (w *Workspace) removeEmptied(swaps []swap) {
+	needed := map[string]bool{".": true}
+	for _, s := range swaps {
+		for dir := path.Dir(s.path); s.to.onDisk() && !needed[dir]; dir = path.Dir(dir) {
+			needed[dir] = true
+		}
+	}
+	for _, s := range swaps {
+		for dir := path.Dir(s.path); !needed[dir] && w.isFolder(dir, map[string]bool{".": true}) && os.Remove(w.path(dir)) == nil; {
+			dir = path.Dir(dir)
+		}
+	}
 }
 
 // prepare writes a version as a temporary file or link, with its mode.
@@ -104,32 +128,20 @@ func (w *Workspace) moveAside(s swap) (free bool, err error) {
 	if info == nil || info.IsDir() {
 		return true, nil // a folder in the way shows when the new file is placed
 	}
-	if !s.from.read() {
+	if !s.from.read() || info.Mode()&keptModes != s.from.Mode {
 		return false, nil
 	}
 	aside := filepath.Join(w.asideDir(), filepath.FromSlash(s.path))
-	if err := errors.Join(os.MkdirAll(filepath.Dir(aside), 0o700), move(w.path(s.path), aside)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(aside), 0o700), move(w.path(s.path), aside)); errors.Is(err, fs.ErrNotExist) {
+		return false, nil // it has just been deleted
+	} else if err != nil {
 		return false, err
 	}
-	raw, err := w.Format.hash(aside, io.Discard)
-	switch {
-	case err != nil:
-		return false, err
-	case raw == s.from.Raw:
-		if !w.store.hasCopy(s.from) {
-			if _, err := w.store.copyIn(w.Format, aside); err != nil {
-				w.place(aside, s.path)
-				return false, err
-			}
-		}
-		for dir := filepath.Dir(w.path(s.path)); dir != w.Root && os.Remove(dir) == nil; {
-			dir = filepath.Dir(dir)
-		}
-		return true, os.RemoveAll(w.asideDir())
-	case w.place(aside, s.path): // it was saved since the last look
-		return false, os.RemoveAll(w.asideDir())
+	raw, err := w.store.copyIn(w.Format, aside)
+	if err != nil || raw != s.from.Raw { // in the second case it was saved since the last look
+		return false, errors.Join(err, w.keepStranded())
 	}
-	return false, w.keepStranded()
+	return true, os.RemoveAll(w.asideDir())
 }
 
 // place moves a file to a path of the work tree, if nothing is there and no link
@@ -180,24 +192,27 @@ func move(from, to string) error {
 	if err := errors.Join(err, dst.Close(), src.Close()); err != nil {
 		return errors.Join(err, os.Remove(to))
 	}
+	if now, err := os.Lstat(from); err == nil && stampOf(now) != stampOf(info) {
+		return errors.Join(fmt.Errorf("%s was saved while it was being moved", from), os.Remove(to))
+	}
 	return os.Remove(from)
 }
 
-// keepStranded keeps the files that were moved aside and got no further, as
-// after a crash.
+// keepStranded returns the files that were moved aside and got no further, as
+// after a crash. One whose place is taken is kept instead.
 func (w *Workspace) keepStranded() error {
 	var stranded []keptFile
-	err := filepath.WalkDir(w.asideDir(), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(w.asideDir(), func(aside string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		info, err := entry.Info()
-		if err != nil {
+		rel, _ := filepath.Rel(w.asideDir(), aside)
+		if rel = filepath.ToSlash(rel); err != nil || w.place(aside, rel) {
 			return err
 		}
-		rel, _ := filepath.Rel(w.asideDir(), path)
-		raw, err := w.store.copyIn(w.Format, path)
-		stranded = append(stranded, keptFile{Path: name(filepath.ToSlash(rel)), Version: version{Raw: raw, Mode: info.Mode()}})
+		raw, err := w.store.copyIn(w.Format, aside)
+		stranded = append(stranded, keptFile{Path: name(rel), Version: version{Raw: raw, Mode: info.Mode() & keptModes}})
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -205,8 +220,12 @@ func (w *Workspace) keepStranded() error {
 	} else if err != nil {
 		return err
 	}
-	if _, err := w.keep(stranded); err != nil {
+	kept, err := w.keep(stranded)
+	if err != nil {
 		return err
+	}
+	for _, f := range stranded {
+		w.notice("%s was saved while it was being moved. To have the earlier version back: %s", prose.Path(string(f.Path)), w.store.RestoreCommand(kept))
 	}
 	return os.RemoveAll(w.asideDir())
 }

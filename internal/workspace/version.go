@@ -28,6 +28,9 @@ type version struct {
 	Mode fs.FileMode `json:"mode,omitempty"`
 }
 
+// keptModes are the bits of a file's mode that are part of its version.
+const keptModes = fs.ModePerm | fs.ModeSymlink
+
 // unreadMark starts the Raw of a file that is watched by its size and time. Alone
 // it stands for a file that is known only through git.
 const unreadMark = "*"
@@ -43,6 +46,9 @@ func (v version) onDisk() bool { return v.Raw != "" }
 
 func (v version) read() bool { return v.onDisk() && !strings.HasPrefix(v.Raw, unreadMark) }
 
+// filtered reports whether a file has bytes on disk that git would not keep as they are.
+func (v version) filtered() bool { return v.read() && v.Raw != v.Git.ID }
+
 // sameBytes reports whether two versions are one file on disk, as far as is known.
 func (v version) sameBytes(other version) bool {
 	if v.Raw == unreadMark || other.Raw == unreadMark {
@@ -55,6 +61,9 @@ func (v version) same(other version) bool { return v.Git == other.Git && v.sameB
 
 // A stamp is what shows that a file may have changed. Times are in nanoseconds.
 type stamp struct{ size, written, changed int64 }
+
+// unsteady is the stamp of a file that changed while it was read. No file has it.
+func unsteady() stamp { return stamp{size: -1} }
 
 func stampOf(info fs.FileInfo) stamp {
 	return stamp{info.Size(), info.ModTime().UnixNano(), changeTime(info)}

@@ -78,8 +78,15 @@ func (h *history) tryGit(who string, args ...string) bool {
 
 func (h *history) noteCommit(made bool) {
 	if made {
-		h.commits = append(h.commits, strings.TrimSpace(h.Git("rev-parse", "HEAD")))
+		h.commits = append(h.commits, h.branch())
 	}
+}
+
+// branch returns the commit at which the run's branch stands.
+func (h *history) branch() string {
+	commit, err := os.ReadFile(h.Path(".git/refs/heads/work"))
+	h.Must(err)
+	return strings.TrimSpace(string(commit))
 }
 
 // teammateCommits puts a commit of someone else's on the branch "team", one ahead of the run's.

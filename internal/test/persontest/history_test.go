@@ -308,13 +308,13 @@ func (h *history) check(call blackbox.Call) {
 func (h *history) armGit() {
 	if h.chance(0.25) {
 		h.gitCalls = 1 + h.rand.IntN(30)
-		h.Write("../armed", "", 0o644)
+		h.useGit("telling-git")
 	}
 }
 
 func (h *history) disarmGit() {
 	h.gitCalls = 0
-	_ = os.Remove(h.Path("../armed"))
+	h.useGit("plain-git")
 }
 
 // gitCalled kills epicloop, or saves a file, at any point of a step. Such a save

@@ -67,6 +67,8 @@ type ledger struct {
 	claims map[string]claim
 	disk   map[string]file   // the person's files at the last audit
 	index  map[string]string // and the ids of their blobs in the index
+	// indexFile is git's index as of then. While it stays the same, git need not be asked.
+	indexFile string
 
 	// These are of the last turn, until its step has ended.
 	touched []string // the paths that the engineer changed
@@ -81,9 +83,12 @@ func (h *history) staged(v *version) {
 
 // audit accounts for what an actor has just done.
 func (h *history) audit(who actor, when claim) {
-	disk, index := map[string]file{}, map[string]string{}
-	for line := range strings.Lines(h.Git("ls-files", "--stage", "mine", "shared")) {
-		index[strings.Fields(line)[3]] = strings.Fields(line)[1]
+	disk, index := map[string]file{}, h.index
+	if content := h.Read(".git/index"); content != h.indexFile {
+		h.indexFile, index = content, map[string]string{}
+		for line := range strings.Lines(h.Git("ls-files", "--stage", "mine", "shared")) {
+			index[strings.Fields(line)[3]] = strings.Fields(line)[1]
+		}
 	}
 	changed := map[string]bool{}
 	for _, path := range personsFiles() {
@@ -157,7 +162,7 @@ func (h *history) cutOff(how string) claim {
 // stepEnded notes that epicloop has seen a turn end, and has answered with a
 // prompt or with none.
 func (h *history) stepEnded(next blackbox.Prompt) {
-	head := h.Git("rev-parse", "HEAD")
+	head := h.branch()
 	for _, v := range h.versions {
 		// After a commit in the turn the version may be out of date, and to keep it is enough.
 		due := head == h.head && slices.Contains(h.touched, v.path)

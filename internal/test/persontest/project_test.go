@@ -77,11 +77,17 @@ const formatter = `for name in $(git diff --cached --name-only --diff-filter=AM 
 done
 `
 
-// gitShim is the git that epicloop finds. While a file exists, it tells the test of each call.
+// gitShim is a git that tells the test of each call.
 const gitShim = `#!/bin/sh
-test ! -f '%s' || git-called "$@" </dev/null
+git-called "$@" </dev/null
 exec '%s' "$@"
 `
+
+// useGit makes "plain-git" or "telling-git" the git that epicloop runs from now on.
+func (h *history) useGit(name string) {
+	h.Must(os.Symlink(name, h.Path("../bin/next-git")))
+	h.Must(os.Rename(h.Path("../bin/next-git"), h.Path("../bin/git")))
+}
 
 // setUp commits the project, on a branch where a headless run stays.
 func (h *history) setUp() {
@@ -101,7 +107,9 @@ func (h *history) setUp() {
 
 	git, err := exec.LookPath("git")
 	h.Must(err)
-	h.Write("../bin/git", fmt.Sprintf(gitShim, h.Path("../armed"), git), 0o755)
+	h.Write("../bin/telling-git", fmt.Sprintf(gitShim, git), 0o755)
+	h.Must(os.Symlink(git, h.Path("../bin/plain-git")))
+	h.useGit("plain-git")
 
 	hook := "#!/bin/sh\ncommitting </dev/null\n"
 	if h.chance(0.4) {
