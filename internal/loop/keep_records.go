@@ -8,9 +8,9 @@ import (
 )
 
 // rescueRecords puts back the epic's files if the tracker is gone. After an
-// agent's turn, which has left the head at the given commit, it does so too if the
-// tracker was reset to its committed version while the run had it changed.
-func (s *Step) rescueRecords(headAfterTurn string) error {
+// agent's turn it does so too if the run had the tracker changed, and it is back at
+// the version that was committed when the turn began.
+func (s *Step) rescueRecords(afterTurn bool) error {
 	c := &s.Record.Checkout
 	source, trackerPath := c.Records, s.Epic.Rel(epicstate.TrackerFile)
 	src, err := s.Epic.ReadTracker()
@@ -20,10 +20,10 @@ func (s *Step) rescueRecords(headAfterTurn string) error {
 	case missing && source == "":
 		source = c.Head.Commit
 	case missing:
-	case epicstate.Digest(src) == s.Record.Tracker || headAfterTurn != c.Head.Commit || headAfterTurn == "":
+	case epicstate.Digest(src) == s.Record.Tracker || !afterTurn || c.Head.Commit == "":
 		return nil
 	default:
-		if id, _ := s.Epic.Run("hash-object", "--", trackerPath); id != s.Epic.Resolve("HEAD:"+trackerPath) {
+		if id, _ := s.Epic.Run("hash-object", "--", trackerPath); id != s.Epic.Resolve(c.Head.Commit+":"+trackerPath) {
 			return nil
 		}
 	}

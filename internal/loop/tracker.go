@@ -46,7 +46,7 @@ func (s *Step) readTracker(event *roles.Event) error {
 		return nil
 	}
 	if !s.Epic.Exists() {
-		if err := s.rescueRecords(""); err != nil {
+		if err := s.rescueRecords(false); err != nil {
 			return err
 		}
 	}

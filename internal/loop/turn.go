@@ -137,7 +137,7 @@ func (l *Loop) EndTurn(ctx context.Context, t *roles.Turn, event roles.Event, sp
 	event.Driven = l.drives() && err == nil && dropped == "" && (event.Lost == nil || !event.Lost.Cancelled)
 	if stepErr := l.Step(ctx, func(s *Step) error {
 		if err == nil && w != nil && w.Root == s.Epic.Root {
-			if err := s.rescueRecords(w.Commit); err != nil {
+			if err := s.rescueRecords(true); err != nil {
 				return err
 			}
 		}

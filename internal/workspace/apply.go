@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"epicloop/internal/git"
 	"epicloop/internal/prose"
 )
 
@@ -56,7 +57,17 @@ func (w *Workspace) Apply(work Work) (problem string, err error) {
 	if err := w.reclaim(work); err != nil {
 		return "", err
 	}
-	merged, clean, err := w.Merge(work.base, w.Base, work.tree)
+	// The tree may hold a part of this work already, and changes from doubtful time, which stay.
+	ours, err := w.baseWith(func(f *file) git.File {
+		if f.isTasks() {
+			return f.undone(f.now).Git
+		}
+		return f.now.Git
+	})
+	if err != nil {
+		return "", err
+	}
+	merged, clean, err := w.Merge(work.base, ours, work.tree)
 	if err != nil || !clean {
 		return "it conflicts with what has changed since it began", err
 	}
@@ -94,7 +105,7 @@ func (w *Workspace) Apply(work Work) (problem string, err error) {
 		for _, s := range swaps {
 			if f := w.files[s.path]; !f.isTasks() {
 				changing(s.path, f)
-				f.change = &change{Owner: tasks, Before: f.now, Undo: f.now, Committed: f.head, Judged: new(f.now.Git)}
+				f.change = &change{Owner: tasks, Before: f.now, Undo: f.now, Committed: f.head, UndoOn: f.head, Judged: new(f.now.Git)}
 			}
 		}
 	})

@@ -26,9 +26,10 @@ type change struct {
 	Owner owner `json:"owner"`
 	// Before is the file without the task's work.
 	Before version `json:"before,omitzero"`
-	// Undo is what shelving leaves. It is Before, unless the file has changed in
-	// doubtful time since, for such a change is never shelved.
-	Undo version `json:"undo,omitzero"`
+	// Undo is Before, unless the file has changed in doubtful time since, for such a
+	// change is never shelved. UndoOn is the head's version that it builds on.
+	Undo   version  `json:"undo,omitzero"`
+	UndoOn git.File `json:"undoOn,omitzero"`
 	// Committed is the head's version when the task's work on the file began.
 	Committed git.File `json:"committed,omitzero"`
 	// Judged is the last version that the gate has no need to see. It is nil
@@ -48,9 +49,21 @@ func (f *file) base() git.File {
 	return f.now.Git
 }
 
-// changed records that who had the tree when the file went from old to f.now.
-// These are all the rules of ownership.
-func (f *file) changed(old version, who Actor) {
+// undone returns what shelving makes of a version of a task's file. No commit is
+// ever undone, so one that has changed the file since takes the place of Undo.
+func (f *file) undone(v version) version {
+	switch c := f.change; {
+	case f.head == c.UndoOn || v.same(c.Undo):
+		return c.Undo
+	case v.Git == f.head:
+		return v
+	}
+	return throughGit(f.head)
+}
+
+// changed records that who had the tree when the file went from old to f.now, and
+// the head's version from f.head to head. These are all the rules of ownership.
+func (f *file) changed(old version, head git.File, who Actor) {
 	if f.change == nil {
 		f.change = &change{Owner: persons}
 	}
@@ -60,7 +73,7 @@ func (f *file) changed(old version, who Actor) {
 	}
 	// A file that the task may get starts from the person's latest version.
 	if c.Owner == persons || c.Owner == takeable && (who == Engineer || who == Anyone) {
-		c.Before, c.Undo, c.Committed = old, old, f.head
+		c.Before, c.Undo, c.Committed, c.UndoOn = old, old, f.head, f.head
 	}
 	switch {
 	case who == Engineer && f.now.same(c.Before) && f.head == c.Committed:
@@ -68,7 +81,9 @@ func (f *file) changed(old version, who Actor) {
 	case who == Engineer && (!old.onDisk() || old.read() || old.Git.Exists()):
 		c.Owner = tasks
 	case who == Engineer || who == Anyone: // in the first case there is no copy to go back to
-		c.Owner, c.Undo = tasks, f.now
+		c.Owner, c.Undo, c.UndoOn = tasks, f.now, head
+	case c.Owner == tasks && !old.same(c.Before) && old.same(f.undone(old)):
+		c.Undo, c.UndoOn = f.now, head // what would have stayed still does, with this change to it
 	case who == Check && f.output && !f.head.Exists():
 		c.Owner = takeable // the checks keep writing it, whoever else does
 	case who != Person && c.Owner == persons:
@@ -117,7 +132,8 @@ func (w *Workspace) changed(test func(*file) bool) []string {
 }
 
 // adopt takes a scan into the manifest, with who as the cause of its changes.
-func (w *Workspace) adopt(s *scan, who Actor) error {
+// CutOff is true if their turn ended at some unknown time.
+func (w *Workspace) adopt(s *scan, who Actor, cutOff bool) error {
 	maps.DeleteFunc(s.seen, func(path string, seen *sighting) bool {
 		f := w.files[path]
 		// A file that is still too fresh to trust is read again at the next look.
@@ -160,7 +176,10 @@ func (w *Workspace) adopt(s *scan, who Actor) error {
 			default:
 				f.output = f.output && who != Person || who == Check && !old.onDisk() && !seen.head.Exists()
 				f.writer = who
-				f.changed(old, who)
+				if cutOff && f.isTasks() {
+					f.writer = Anyone
+				}
+				f.changed(old, seen.head, f.writer)
 			}
 			f.head = seen.head
 		}
@@ -243,7 +262,7 @@ func (w *Workspace) Doubt(except []string) error {
 			// The list has been through JSON, where a byte that is not UTF-8 becomes U+FFFD.
 			if f.now.Git != f.head && !f.isTasks() && !known[string([]rune(path))] {
 				changing(path, f)
-				f.changed(throughGit(f.head), Anyone)
+				f.changed(throughGit(f.head), f.head, Anyone)
 			}
 		}
 	})

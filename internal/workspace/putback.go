@@ -13,7 +13,7 @@ import (
 func (f *file) personsVersion() (v version, uncommitted bool) {
 	v, committed := f.now, f.head
 	if f.isTasks() && f.writer != Person {
-		v, committed = f.change.Undo, f.change.Committed
+		v, committed = f.change.Undo, f.change.UndoOn
 	}
 	return v, committed == f.head && !v.Git.IsSubmodule() && (v.Git != committed || v.filtered())
 }

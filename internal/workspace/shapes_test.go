@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"epicloop/internal/git"
 	"epicloop/internal/workspace"
@@ -229,6 +230,7 @@ func TestCommitLeavesWhatTheUserStaged(t *testing.T) {
 func TestIgnoredFileBroughtIntoViewIsKept(t *testing.T) {
 	f := newFixture(t, files{".gitignore": ".env\n"})
 	f.write(files{".env": "the user's"})
+	time.Sleep(20 * time.Millisecond) // the file must be older than the look, by the disk's clock
 	before := f.contents()
 	w := f.work(func() {
 		f.write(files{".gitignore": "", "new": "1"})

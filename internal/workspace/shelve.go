@@ -53,15 +53,8 @@ func (w *Workspace) Save(task string) (string, error) {
 // Shelve saves the work of one attempt at a task, and takes it out of the work
 // tree. What has been committed stays, and so does what changed in doubtful time.
 func (w *Workspace) Shelve(task string, attempt int) (Shelved, error) {
-	if w.Shelving == nil || w.Shelving.Attempt != attempt {
-		kept, err := w.Save(task)
-		if err != nil {
-			return Shelved{}, err
-		}
-		w.Shelving = &shelving{Attempt: attempt, Result: Shelved{Name: kept, Work: w.Work(), Commits: w.AgentCommits}}
-		if err := w.save(); err != nil {
-			return Shelved{}, err
-		}
+	if err := w.beginShelving(task, attempt); err != nil {
+		return Shelved{}, err
 	}
 	if w.Shelving.Done {
 		return w.Shelving.Result, nil
@@ -83,6 +76,19 @@ func (w *Workspace) Shelve(task string, attempt int) (Shelved, error) {
 	return *result, w.release(func(f *file) bool { return f.unjudged() })
 }
 
+// beginShelving saves the work and notes the shelving, unless that has been done.
+func (w *Workspace) beginShelving(task string, attempt int) error {
+	if w.Shelving != nil && w.Shelving.Attempt == attempt {
+		return nil
+	}
+	kept, err := w.Save(task)
+	if err != nil {
+		return err
+	}
+	w.Shelving = &shelving{Attempt: attempt, Result: Shelved{Name: kept, Work: w.Work(), Commits: w.AgentCommits}}
+	return w.save()
+}
+
 // takeBack undoes the files of a kept list, unless they have changed since.
 func (w *Workspace) takeBack(kept string) (moved []string, err error) {
 	list, err := w.store.loadKept(kept)
@@ -97,13 +103,7 @@ func (w *Workspace) takeBack(kept string) (moved []string, err error) {
 		if f == nil || !f.isTasks() {
 			continue
 		}
-		to := f.change.Undo
-		if f.head != f.change.Committed && to.same(f.change.Before) {
-			// A commit has changed the file since, and no commit is ever undone.
-			if to = throughGit(f.head); f.now.Git == f.head {
-				continue
-			}
-		}
+		to := f.undone(k.Version)
 		if to.same(k.Version) {
 			continue
 		}

@@ -159,7 +159,7 @@ func (w *Workspace) look(who Actor, prompt bool) error {
 			return err
 		}
 	}
-	if err := w.adopt(s, who); err != nil {
+	if err := w.adopt(s, who, who.isAgent() && !prompt); err != nil {
 		return errors.Join(err, w.load()) // what is in memory is half updated
 	}
 	w.looked = time.Now()

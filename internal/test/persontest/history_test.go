@@ -66,6 +66,7 @@ type history struct {
 	// gitCalls is how many more times epicloop runs git before it is disturbed there.
 	gitCalls int
 	turns    int
+	cutOffs  int    // of turns and steps
 	task     string // that the last prompt was about
 	edits    int    // that engineers have made
 	told     string // all that the person was shown
@@ -150,6 +151,8 @@ func (h *history) wayOn(status blackbox.Status) string {
 			return "answer " + task.ID + " Yes."
 		case task.Status == "failed" && (status.State == "partial" || status.State == "failed"):
 			return "retry " + task.ID
+		case task.Status == "deferred" && h.cutOffs > 0 && strings.Contains(status.Reason, "deferred during the run: "+task.ID):
+			return "retry " + task.ID // a checkout in a turn that was cut off has reset the tracker
 		case task.ID == h.task && task.Status != "done" && task.ID != fmt.Sprint("T", taskCount) && h.chance(0.2):
 			return "skip " + task.ID
 		}

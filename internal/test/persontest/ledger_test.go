@@ -152,6 +152,7 @@ func (h *history) judgeRemoval(v *version) {
 // cutOff notes that epicloop has not seen a turn or a step to its end.
 func (h *history) cutOff(how string) claim {
 	h.log("%s", how)
+	h.cutOffs++
 	for _, path := range h.touched {
 		h.claims[path] = max(h.claims[path], doubtful)
 	}
