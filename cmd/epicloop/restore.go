@@ -19,7 +19,7 @@ func restoreCommand() command {
 		about: `With no argument it lists all that is kept: each task's shelved work, and each version of a file
 of yours that an agent or a commit replaced. A task's id stands for its latest work.
 
-It overwrites none of your edits. A task's work is merged with them. Whatever cannot be merged
+It overwrites none of your edits. What is kept is merged with them. Whatever cannot be merged
 is written beside the file, as NAME.restored.`,
 		example: "epicloop restore\nepicloop restore T3\nepicloop restore yours/2",
 		setup: func(flags *pflag.FlagSet) action {

@@ -146,6 +146,7 @@ func (w *Workspace) findCandidates(s *scan, listed []git.Listed, commits []git.C
 		heads[c.Path] = c.New
 	}
 	visited, folders := make(map[string]bool, len(listed)), map[string]bool{".": true}
+	names := map[string][]string{}
 	visit := func(l git.Listed, ignored bool) {
 		if visited[l.Path] || w.store.skips(l.Path) {
 			return
@@ -156,6 +157,9 @@ func (w *Workspace) findCandidates(s *scan, listed []git.Listed, commits []git.C
 			f = &file{}
 		}
 		seen := sighting{now: f.now, head: f.head, staged: l.Staged, listing: l, ignored: ignored, info: w.lstat(l.Path, folders)}
+		if ignored && seen.info != nil && !w.spelledSo(l.Path, names) {
+			seen.info = nil
+		}
 		if head, moved := heads[l.Path]; moved {
 			seen.head = head
 		}
@@ -182,6 +186,25 @@ func (w *Workspace) findCandidates(s *scan, listed []git.Listed, commits []git.C
 	for _, c := range commits {
 		visit(git.Listed{Path: c.Path}, true)
 	}
+}
+
+// spelledSo is false if a path leads to a file only because the disk ignores case,
+// as the old name does after "git mv a.js A.js". Names remembers what folders hold.
+func (w *Workspace) spelledSo(name string, names map[string][]string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		dir, base := path.Dir(name), path.Base(name)
+		if names[dir] == nil {
+			entries, _ := os.ReadDir(w.path(dir))
+			for _, entry := range entries {
+				names[dir] = append(names[dir], entry.Name())
+			}
+		}
+		_, exact := slices.BinarySearch(names[dir], base)
+		if !exact && slices.ContainsFunc(names[dir], func(other string) bool { return strings.EqualFold(other, base) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // lstat describes a file, a link or a repository at a path. It returns nil for

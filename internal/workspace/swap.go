@@ -125,15 +125,15 @@ func (w *Workspace) asideDir() string { return filepath.Join(w.dir, "aside") }
 // the path is now free. The bytes go to the store.
 func (w *Workspace) moveAside(s swap) (free bool, err error) {
 	info := w.lstat(s.path, map[string]bool{".": true})
-	if info == nil || info.IsDir() {
-		return true, nil // a folder in the way shows when the new file is placed
+	if info == nil || info.IsDir() || !s.from.onDisk() {
+		return true, nil // whatever is in the way shows when the new file is placed
 	}
 	if !s.from.read() || info.Mode()&keptModes != s.from.Mode {
 		return false, nil
 	}
 	aside := filepath.Join(w.asideDir(), filepath.FromSlash(s.path))
 	if err := errors.Join(os.MkdirAll(filepath.Dir(aside), 0o700), move(w.path(s.path), aside)); errors.Is(err, fs.ErrNotExist) {
-		return false, nil // it has just been deleted
+		return true, nil // it has just gone
 	} else if err != nil {
 		return false, err
 	}
