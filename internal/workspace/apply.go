@@ -148,7 +148,7 @@ func (w *Workspace) reclaim(work Work) error {
 		for _, c := range changes {
 			if f := w.files[c.Path]; f != nil && !f.isTasks() && f.now.Git == c.New && f.head != c.New {
 				changing(c.Path, f)
-				f.change = &change{Owner: tasks, Before: throughGit(c.Old), Undo: f.now, Committed: f.head, Judged: &c.Old}
+				f.change = &change{Owner: tasks, Before: throughGit(c.Old), Undo: f.now, Committed: f.head, UndoOn: f.head, Judged: &c.Old}
 			}
 		}
 	})
