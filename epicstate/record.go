@@ -61,7 +61,7 @@ type Driver struct {
 	Prompt     string      `json:"prompt,omitempty"`     // the host's id of the user prompt that the loop continues
 	Blocks     int         `json:"blocks,omitempty"`     // continuations since the agent last used a tool
 	BlocksTree string      `json:"blocksTree,omitempty"` // the work tree as it was known at the last count
-	Guides     []string    `json:"guides,omitempty"`     // stack guides that the session has had
+	Told       []string    `json:"told,omitempty"`       // digests of what the session need not be told again
 	// Subagent is since when the session's turn has waited for one in the background.
 	Subagent time.Time `json:"subagent,omitzero"`
 }

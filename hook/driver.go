@@ -64,7 +64,7 @@ func (c *call) begin(ctx context.Context, work bool) (record *epicstate.Record, 
 		}
 		// Another of the session's hooks may have fired since, as for a prompt typed during a check.
 		if d := &record.Driver; d.Fired.Equal(seen.Fired) || d.Fired.Equal(c.driver.Fired) {
-			c.driver.Guides = d.Guides
+			c.driver.Told = d.Told
 			*d = c.driver
 		}
 		return nil

@@ -108,9 +108,12 @@ func (c *call) sessionStart() (reply, error) {
 		return reply{}, err
 	}
 	switch state := &record.State; {
-	case c.Source == "compact" && (state.SentTurn() != nil || state.Driver.Conversation != nil && state.Driver.Conversation.Prompted):
-		prompt, err := loop.PendingPrompt(c.binding.Epic(), record)
-		return addContext("SessionStart", prompt), err
+	case c.Source == "compact":
+		out, err := loop.Compacted(context.Background(), c.binding.Epic(), record)
+		if out.Prompt == "" {
+			return reply{}.telling(out.Notices...), err
+		}
+		return addContext("SessionStart", out.Prompt).telling(out.Notices...), err
 	case c.Source == "resume" && state.Open && state.Mode != roles.PlanningMode:
 		return reply{}.telling("this session drives " + c.binding.Slug + ". To go on, type: continue"), nil
 	}

@@ -48,6 +48,10 @@ type Attempt struct {
 
 	Tries  int `json:"tries,omitempty"`
 	Stalls int `json:"stalls,omitempty"` // reworks in a row that changed nothing
+	// Amended is the number of the last turn before a person replaced the task's
+	// terms, and Forgiven the tries up to then.
+	Amended  int `json:"amended,omitempty"`
+	Forgiven int `json:"forgiven,omitempty"`
 	// Rounds counts how often the files have moved since the engineer's report.
 	Rounds int `json:"rounds,omitempty"`
 	// Stuck is true if the attempt waits for the person, and the run with it.
@@ -112,6 +116,7 @@ func (m *machine) begin(e *Entry, brief string, alone bool) {
 		m.out.PhaseBegun = e.Phase
 	}
 	alone = alone || e.Saved && len(m.Gate.Stayed) > 0 // some of its work may have stayed in Main
+	e.Hints, m.Mail.Hints = m.HintsFor(e), nil
 	m.LastID++
 	a := &Attempt{ID: m.LastID, Task: e.ID, Phase: Building, Alone: alone, Restore: e.Saved, Brief: brief, TestsFirst: m.TestsFirst(e)}
 	m.Attempts, m.out.Begun, e.Status = append(m.Attempts, a), append(m.out.Begun, e.ID), Doing
@@ -150,6 +155,9 @@ func (s *State) awaits(a *Attempt, role Role) bool {
 func (m *machine) advanceAttempt(a *Attempt) {
 	if m.busy(a) || a.Stuck || a.Phase == Shelving || !m.arrive(a) {
 		return
+	}
+	if a.Phase == Landing && m.acceptIsOutdated(a) {
+		m.judgeAnew(a)
 	}
 	if a.Phase == Landing && m.termsChanged(a) {
 		a.Phase = Checking

@@ -17,6 +17,7 @@
 //	tracker    the Markdown file of tasks, which people and agents can edit
 //	ledger     the run's own list of tasks, State.Tasks; during a run it outranks the tracker
 //	terms      the checks, acceptance and limits that were frozen when the run opened
+//	edit       a change to the terms in the tracker; it is pending until a person approves it
 //	attempt    a task in hand, from its start until it lands or is shelved
 //	try        an engineer's turn that changed something; the setting "attempts" limits these
 //	phase      of an attempt, as in the table below; also the plan's word for a group of tasks

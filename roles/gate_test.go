@@ -203,13 +203,27 @@ func TestFrozenTerms(t *testing.T) {
 			w.told("Frozen terms edited")
 			w.build(red("unit", "test", "smoke"))
 			w.equal(len(w.Drift), "4")
-			w.equal(w.entry("T1").Criteria(), "[fast any]")
+			w.equal(w.entry("T1").Criteria(), "[fast]")
 			w.judge(Accept)
 			w.want("techlead T1")
 			w.act(ApproveAct, "")
 			w.equal(w.Drift, "[]")
+			w.judge(Accept) // its prompt had the old acceptance
+			w.want("techlead T1")
 			w.judge(Accept)
 			w.want("success")
+		}},
+		{rule: "an approve that comes before a proposal's wait calls the wait off", tasks: "T1 verify=unit; T2 verify=unit; T3 needs=T1", slots: 2, play: func(w *world) {
+			w.act(NoteAct, "")
+			w.judge("")
+			w.judge("")
+			w.build(tree{})
+			w.plan.Task("T1").Verify = []string{"other"}
+			noted := find(w.Turns, func(t *Turn) bool { return len(t.Notes) > 0 })
+			w.must(w.replyTo(noted, w.blockFor(noted, "verdict: rework")))
+			w.equal(w.Stopping.Ending.Cause, "needs_person")
+			w.act(ApproveAct, "")
+			w.equal([]any{w.Status, w.Stopping == nil, w.MostTries(w.Attempt("T1"))}, "[running true 4]")
 		}},
 		{rule: "approving verify none overrides the flag", tasks: "T1 verify=unit", unstarted: true, play: func(w *world) {
 			w.plan.Settings.Verify = nil

@@ -3,7 +3,6 @@ package roles
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +29,8 @@ type Entry struct {
 
 	// Aside is true if a person set the task aside, or it was so before the run.
 	Aside bool `json:"aside,omitempty"`
+	// Added is true if it came during the run, and no person has approved since.
+	Added bool `json:"added,omitempty"`
 	// Removed is true while the task is missing from the tracker.
 	Removed  bool   `json:"removed,omitempty"`
 	FollowUp bool   `json:"followUp,omitempty"` // a review added it
@@ -37,7 +38,7 @@ type Entry struct {
 	Hold     string `json:"hold,omitempty"`     // what the tracker holds it for
 	Answer   string `json:"answer,omitempty"`
 	Saved    bool   `json:"saved,omitempty"` // it is to go on from its latest shelved work
-	// Hints are the latest of those that the techlead addressed to the task.
+	// Hints are the latest of those that were meant for the task.
 	Hints []string `json:"hints,omitempty"`
 }
 
@@ -58,7 +59,7 @@ func (e *Entry) settled() bool { return e.Status == Done || e.Aside }
 func (e *Entry) take(t Task) {
 	e.ID, e.Title, e.Phase, e.Milestone, e.Wave, e.Depends = t.ID, t.Title, t.Phase, t.Milestone, t.Wave, t.Depends
 	e.Acceptance, e.Verify, e.MoreAcceptance, e.MoreVerify, e.TDD = t.Acceptance, t.Verify, nil, nil, tdd(t)
-	e.Hold = t.Hold
+	e.Hold, e.Added = t.Hold, false
 }
 
 // tdd is a task's own word on tests first, which only implementation tasks
@@ -180,25 +181,19 @@ func (m *machine) copyPlan(plan *Plan) {
 func (m *machine) reconcile(plan *Plan) {
 	known := m.index()
 	tasks := make([]Entry, 0, len(plan.Tasks))
-	var added, claimed, dropped, kept, retitled, drift []string
+	var added, claimed, dropped, kept, retitled []string
 	for _, task := range plan.Tasks {
 		e, ok := known[task.ID]
 		delete(known, task.ID)
 		if !ok {
 			e = &Entry{Status: Todo}
 			e.take(task)
-			added = append(added, task.ID)
+			e.Added, added = true, append(added, task.ID)
 		}
-		if len(without(e.Verify, task.Verify)) > 0 {
-			drift = append(drift, fmt.Sprintf("The check of %s was edited.", e.ID))
+		moreAcceptance, moreVerify := e.MoreAcceptance, e.MoreVerify
+		if !e.replacedBy(task) {
+			moreAcceptance, moreVerify = without(task.Acceptance, e.Acceptance), without(task.Verify, e.Verify)
 		}
-		if len(without(e.Acceptance, task.Acceptance)) > 0 {
-			drift = append(drift, fmt.Sprintf("The acceptance of %s was edited.", e.ID))
-		}
-		if !reflect.DeepEqual(e.TDD, tdd(task)) {
-			drift = append(drift, fmt.Sprintf("Whether %s is tests first was edited.", e.ID))
-		}
-		moreAcceptance, moreVerify := without(task.Acceptance, e.Acceptance), without(task.Verify, e.Verify)
 		if e.Title != task.Title || !slices.Equal(e.Depends, task.Depends) ||
 			!slices.Equal(e.MoreAcceptance, moreAcceptance) || !slices.Equal(e.MoreVerify, moreVerify) {
 			retitled = append(retitled, e.ID)
@@ -255,7 +250,7 @@ func (m *machine) reconcile(plan *Plan) {
 	if len(dropped) > 0 {
 		m.log("Open tasks removed or deferred", prose.Few(dropped)+": the epic cannot succeed until they are back, or a person confirms with: epicloop skip "+dropped[0])
 	}
-	m.noteDrift(plan, drift)
+	m.noteEdits(plan)
 }
 
 // waitsFor says why a waiting task waits.

@@ -191,6 +191,16 @@ func TestSpec(t *testing.T) {
 			w.told("Plan not approved")
 			w.want("techlead")
 		}},
+		{rule: "a lesser finding reaches the planner while it can change the checks", tasks: "T1 verify=true", unstarted: true, play: func(w *world) {
+			w.explore("a.go")
+			w.reply()
+			w.judge(Accept, "findings:\n- medium | T1 | its check cannot fail")
+			w.want("planner")
+			w.plan.Tasks = parseTasks("T1 verify=unit")
+			w.reply()
+			w.want("techlead")
+			w.equal(w.entry("T1").Verify, "[unit]")
+		}},
 		{rule: "a large epic needs more coverage", settings: Settings{Coverage: Coverage{File: "cover.out"}}, unstarted: true, play: func(w *world) {
 			w.explore("a, b, c, d, e, f, g, h, i, j, k", PlanReviewer)
 			w.add("T1")

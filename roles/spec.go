@@ -91,8 +91,11 @@ func (m *machine) planner(t *Turn, c Control) {
 	m.heed(t, c)
 	m.endTurn(t)
 	m.Spec.Summary, m.Spec.Complexity = c.Summary, Rate(m.event.Tracker.Plan, m.Spec.Files, 0)
-	if m.Stage = Validating; slices.Contains(m.Terms.Options.Skip, PlanReviewer) {
+	switch m.Stage = Validating; {
+	case slices.Contains(m.Terms.Options.Skip, PlanReviewer):
 		m.Spec.Validation = Opinion{Reviewer: PlanReviewer, Skipped: "--skip-plan-validation"}
+		m.beginBuilding()
+	case m.Spec.Validation.Verdict == Accept: // this was the revision of a plan that had passed
 		m.beginBuilding()
 	}
 }
@@ -116,7 +119,8 @@ func (m *machine) planFault() string {
 	return "The tracker cannot be run. Mend it, then reply.\n" + fault
 }
 
-// validator takes the verdict on a plan. The planner gets one revision.
+// validator takes the verdict on a plan. Any finding goes to the planner, who can
+// still change the checks, for its one revision.
 func (m *machine) validator(t *Turn, c Control) {
 	if fault := m.planFault(); fault != "" {
 		// It was edited since the planner's turn, and a reviewer may not mend it.
@@ -130,13 +134,16 @@ func (m *machine) validator(t *Turn, c Control) {
 		return
 	}
 	m.Spec.Validation = opinion
-	if opinion.Verdict == Rework && !m.Spec.Revised {
+	if len(opinion.Remarks) > 0 && !m.Spec.Revised {
 		m.Spec.Revised, m.Stage = true, Planning
 		m.notice("The plan goes back to the planner: %s", opinion.Remarks[0])
 		return
 	}
 	if opinion.Verdict == Rework {
 		m.log("Plan not approved", "It is built as it stands after its one revision. Still open: "+opinion.Remarks[0].String())
+	}
+	for _, remark := range opinion.Remarks[:min(len(opinion.Remarks), mostHints)] {
+		m.Mail.Hints = plus(m.Mail.Hints, "The plan's reviewer noted: "+remark.Text)
 	}
 	m.beginBuilding()
 }

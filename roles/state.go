@@ -102,6 +102,8 @@ type Mail struct {
 	Notes []string `json:"notes,omitempty"` // from the user, for the techlead's next turn
 	// PhaseEnded is a phase of the plan that has ended since the techlead last spoke.
 	PhaseEnded string `json:"phaseEnded,omitempty"`
+	// Hints are for the next task to start.
+	Hints []string `json:"hints,omitempty"`
 	// Choices are the techlead's word on tasks that have yet to start.
 	Choices []Choice `json:"choices,omitempty"`
 }

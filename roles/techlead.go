@@ -119,12 +119,12 @@ func (m *machine) judge(t *Turn, a *Attempt, c Control, r *Reply, choice Choice)
 // sendBack returns work to its engineer with a new brief, or fails the task if it
 // has no try left. Why is for when the evidence shows no obstacle.
 func (m *machine) sendBack(a *Attempt, brief, why string) {
-	if most := m.Terms.Settings.Limits.Attempts; a.Tries >= most {
+	if most := m.MostTries(a); a.Tries >= most {
 		m.giveUp(a, Failed, fmt.Sprintf("not accepted after %s: %s", Count(most, "attempt"), cmp.Or(a.Obstacle(), why)), false)
 		return
 	}
 	// A task's own check may need what a scratch tree lacks, and nothing can show that.
-	a.Alone = a.Alone || a.Tries+1 == m.Terms.Settings.Limits.Attempts && slices.ContainsFunc(a.Checks, func(r Receipt) bool { return r.Source == TaskCheck && r.Failed() })
+	a.Alone = a.Alone || a.Tries+1 == m.MostTries(a) && slices.ContainsFunc(a.Checks, func(r Receipt) bool { return r.Source == TaskCheck && r.Failed() })
 	m.guard(a, "retry", fmt.Sprintf("attempt %d", a.Tries+1))
 	m.notice("%s goes back for rework: %s.", a.Task, cmp.Or(a.Obstacle(), "the techlead wants changes"))
 	m.dropTurns(func(t *Turn) bool { return t.Task == a.Task })
@@ -143,7 +143,7 @@ func (m *machine) objectionToVerdict(a *Attempt, c Control, stale bool) string {
 			return fmt.Sprintf("Accept was refused: %s.", obstacle)
 		}
 	case Rework:
-		if strings.TrimSpace(c.Brief) == "" && a.Tries < m.Terms.Settings.Limits.Attempts {
+		if strings.TrimSpace(c.Brief) == "" && a.Tries < m.MostTries(a) {
 			return "Rework needs a brief after the block that says what to change."
 		}
 	case Ask:
@@ -164,11 +164,11 @@ func (m *machine) heed(t *Turn, c Control) {
 	if a := m.Attempt(t.Task); a != nil {
 		a.Decided, a.Hints = union(a.Decided, c.Decisions), union(a.Hints, c.Hints)
 	}
-	for _, hint := range c.Hints {
-		if e := m.Addressee(hint); e != nil && e.Status != Done {
-			e.Hints = union(e.Hints, []string{hint})
-			e.Hints = e.Hints[max(len(e.Hints)-5, 0):]
+	if accepted := ""; t.Role == Techlead {
+		if c.Verdict == Accept {
+			accepted = t.Task
 		}
+		m.passOn(c.Hints, m.entry(t.Offer), accepted)
 	}
 	t.Notes, t.PhaseEnded = nil, ""
 }

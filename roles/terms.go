@@ -3,7 +3,6 @@ package roles
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -193,14 +192,14 @@ func (m *machine) approve(options Options) {
 		m.refuse("no terms are frozen, so there is nothing to approve\nhint: they are read from the tracker when a run opens")
 		return
 	}
-	byID := m.index()
+	byID, changes := m.index(), slices.Concat(m.PendingEdits(plan), m.Additions(plan))
 	for _, task := range plan.Tasks {
-		byID[task.ID].take(task)
+		m.adopt(byID[task.ID], task)
 	}
 	if was := m.Terms.Written; !slices.Equal(plan.Settings.Verify, was.Verify) || plan.Settings.NoVerify != was.NoVerify {
 		m.Terms.Options.Verify = nil
 	}
-	changes, boundary, stop := m.Drift, m.Terms.Boundary, m.Terms.Settings.Stop
+	boundary, stop := m.Terms.Boundary, m.Terms.Settings.Stop
 	m.Terms.Options.Usual = options.Usual
 	if fault := m.freeze(plan); fault != "" {
 		m.refuse("%s", fault)
@@ -219,32 +218,11 @@ func (m *machine) approve(options Options) {
 	m.dropJobs(func(job Job) bool {
 		return job.Kind == CheckJob && !job.Boundary || job.Kind == CommitCheckJob || job.Kind == LandJob && m.termsChanged(m.Attempt(job.Task))
 	})
-	m.log("Terms approved", cmp.Or(strings.Join(changes, " "), "A person approved the tracker as it stands."))
+	m.log("Terms approved", strings.Join(slices.Insert(changes, 0, "A person approved the tracker as it stands."), "\n"))
+	if m.Stopping != nil && m.Stopping.Ending == termsProposed() {
+		m.Stopping = nil
+	}
 	m.reopen()
-}
-
-// noteDrift lists the frozen terms that the tracker now states otherwise.
-func (m *machine) noteDrift(plan *Plan, drift []string) {
-	if !sameSettings(plan.Settings, m.Terms.Written) {
-		drift = append(drift, "The settings were edited.")
-	}
-	if fresh := without(drift, m.Drift); len(fresh) > 0 {
-		m.log("Frozen terms edited", prose.Join(fresh, " ", 5)+" The frozen ones still hold; a person adopts the edits with: epicloop approve")
-	}
-	m.Drift = drift
-}
-
-// sameSettings compares settings as they are stored, where an empty list and
-// a missing one are the same.
-func sameSettings(a, b Settings) bool {
-	for _, s := range []*Settings{&a, &b} {
-		s.Verify, s.Until, s.Setup = without(s.Verify, nil), without(s.Until, nil), without(s.Setup, nil)
-		s.Reports = without(s.Reports, nil)
-		if len(s.Roles) == 0 {
-			s.Roles = nil
-		}
-	}
-	return reflect.DeepEqual(a, b)
 }
 
 // DescribeTerms gives the terms as lines for a person to read.

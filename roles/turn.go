@@ -46,6 +46,8 @@ type Turn struct {
 	// Notes and PhaseEnded are the mail that a techlead's prompt holds.
 	Notes      []string `json:"notes,omitempty"`
 	PhaseEnded string   `json:"phaseEnded,omitempty"`
+	// Proposes is true if frozen terms were edited while the techlead had those notes.
+	Proposes bool `json:"proposes,omitempty"`
 }
 
 // IsSent reports whether an agent has the turn's prompt.
@@ -238,6 +240,8 @@ func (m *machine) answer(t *Turn, r *Reply, control Control, found bool) {
 		m.validator(t, control)
 	case m.event.Tracker.Broken != "":
 		m.askAgain(t, brokenTracker+m.event.Tracker.Broken)
+	case t.Proposes && len(m.Drift) > 0:
+		m.propose(t)
 	case t.Role == Techlead:
 		m.techlead(t, control, r)
 	default:

@@ -9,9 +9,10 @@ type Prompt struct {
 	Turn   int
 	NextID string // the first task id that was never used
 
-	Goal       string
-	Decisions  string   // for a fresh agent
-	Risks      string   // the open ones, for a reviewer
+	// These are what was planned, as far as it bears on the turn. A live session gets
+	// each once, and a fresh agent every time.
+	Goal, Constraints, NonScope, Decisions, Risks string
+
 	Notes      []string // from the user
 	Unattended bool     // the run is from a spec or a plan, and asks no questions
 	Objection  string   // why the turn is asked again
@@ -53,7 +54,7 @@ type Prompt struct {
 
 	Spec     string
 	Files    string // the explorer's
-	Hints    string // the explorer's
+	Hints    string // the explorer's, until a task is done
 	SpecFile string // in place of Spec, once there is a plan
 	Reviewer string
 	Focus    string // the reviewer's own template, filled in
@@ -65,8 +66,12 @@ type Prompt struct {
 type Task struct {
 	ID, Title, Details string
 	Acceptance, Checks []string
+	Hints              []string
 	Answer             string // the user's, to the task's question
 	Attempt, Attempts  int
+
+	LastAttempt bool // a rework would fail the task
+	Amended     bool // the user has replaced its terms since it began
 
 	TestsFirst bool // this turn is for tests only
 	AfterRed   bool // the tests were seen to fail

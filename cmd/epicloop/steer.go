@@ -54,6 +54,8 @@ func steer(c *console, slug string, act roles.Act) error {
 	printNotices(c, out.Notices)
 	// Nothing outside a session can start its next turn.
 	switch d := record.Driver; {
+	case act.Kind == roles.ApproveAct && record.State.Status == roles.Paused:
+		fmt.Fprintf(c.out, "The run is still paused. To go on: %s\n", record.State.Ending.NextStep)
 	case !record.State.Live() || record.State.SentTurn() != nil || act.Kind == roles.NoteAct || act.Kind == roles.PauseAct:
 	case d.Headless && !epic.Held(epicstate.RunnerLock):
 		fmt.Fprintf(c.out, "To go on: epicloop run --slug %s\n", epic.Slug)
@@ -113,7 +115,7 @@ func skipCommand() command {
 func approveCommand() command {
 	return steering(command{
 		name: "approve", summary: "Adopt the tracker's present checks, acceptance and settings",
-		about:   "A run's terms are frozen when it opens. Read the tracker's diff first: an agent may have edited it.\nIf the run waits only on findings that stand, this also accepts those.\n\n" + personsAct,
+		about:   "A run's terms are frozen when it opens. Read the edits in status first: an agent may have made them.\nThis prints the difference that it adopts, and a run that waited goes on with its work kept.\nIf the run waits only on findings that stand, this also accepts those.\n\n" + personsAct,
 		example: "epicloop approve\nepicloop approve --unsandboxed",
 	}, func(flags *pflag.FlagSet, act *roles.Act) {
 		flags.BoolVar(&act.Options.Unsandboxed, "unsandboxed", false, "only let checks and commit hooks run outside the agent's sandbox")

@@ -139,12 +139,16 @@ func AddRisks(src []byte, task string, risks []string) []byte {
 	return []byte(b.put(start, t.end, lines.String()))
 }
 
-// Risks returns the risks of risk-register.md that are not closed or retired.
+// Risks returns the risks of risk-register.md that are not closed or retired, each
+// with its mitigation if it has one.
 func Risks(src []byte) []string {
 	t, _ := read(string(src)).firstTable()
 	var risks []string
 	for _, row := range t.rows {
 		if text := cell(row, t.riskColumn()); !isPlaceholder(text) && !isOver(cell(row, t.column("status", "state"))) {
+			if mitigation := cell(row, t.column("mitigation")); !isPlaceholder(mitigation) {
+				text = strings.TrimSuffix(text, ".") + ". Mitigation: " + mitigation
+			}
 			risks = append(risks, unescape(text))
 		}
 	}

@@ -25,6 +25,8 @@ type prompt struct {
 	name      string // starts the names of files that hold what does not fit
 	parts     []part
 	docFiles  []string
+	// known has the keys of what the agent has had before, and told those of what this prompt adds.
+	known, told []string
 }
 
 // A part is a text that may be trimmed.
@@ -112,7 +114,7 @@ func (p *prompt) share(room int) error {
 					return err
 				}
 			}
-			mark := "[trimmed; all of it: " + rest + "]"
+			mark := trimMark(rest)
 			if keep := max(share-len(mark)-1, 0); part.keepEnd {
 				*part.text = mark + "\n" + prose.ClipStart(part.whole, keep)
 			} else {
@@ -123,6 +125,8 @@ func (p *prompt) share(room int) error {
 	}
 	return nil
 }
+
+func trimMark(rest string) string { return "[trimmed; all of it: " + rest + "]" }
 
 // spill writes a text to a file, and returns a path that works from any folder.
 func (p *prompt) spill(name, text string) (string, error) {

@@ -4,36 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"epicloop/epicstate"
-	"epicloop/epicstate/books"
 	"epicloop/internal/prose"
-	"epicloop/internal/secret"
 	"epicloop/internal/workspace"
 	"epicloop/roles"
 	"epicloop/templates"
 )
-
-// PendingPrompt returns a live session's prompt again, as after a compaction. It
-// takes no lock and changes no state.
-func PendingPrompt(epic epicstate.Epic, record *epicstate.Record) (string, error) {
-	forgetful := *record
-	forgetful.Driver.Guides = nil
-	f := facts{Epic: epic.Follow(record), Record: &forgetful}
-	f.tracker, _ = f.Epic.Tracker()
-	if record.State.Mode == roles.PlanningMode {
-		forgetful.State.Driver.Conversation = &roles.Conversation{} // an objection would stand in for the instructions
-		return f.plannerPrompt()
-	}
-	w, err := f.openMain()
-	if err != nil {
-		return "", err
-	}
-	text, _, err := f.prompt(record.State.SentTurn(), w)
-	return text, err
-}
 
 // plannerPrompt returns the prompt of the planning conversation.
 func (f facts) plannerPrompt() (string, error) {
@@ -49,13 +27,13 @@ func (f facts) keepPrompt(t *roles.Turn, text string) {
 	}
 }
 
-// prompt returns a turn's prompt, and the stack guides that it holds. The workspace
-// is nil for a turn that has none.
-func (f facts) prompt(t *roles.Turn, w *workspace.Workspace) (text string, guides []string, err error) {
+// prompt returns a turn's prompt, and the keys of what a live session need not be told
+// again. The workspace is nil for a turn that has none.
+func (f facts) prompt(t *roles.Turn, w *workspace.Workspace) (text string, told []string, err error) {
 	p := f.newPrompt(t)
 	switch t.Role {
 	case roles.Engineer:
-		guides, err = f.fillEngineer(p, f.Record.State.Attempt(t.Task), w)
+		err = f.fillEngineer(p, f.Record.State.Attempt(t.Task), w)
 	case roles.Techlead:
 		err = f.fillTechlead(p, t, w)
 	case roles.Reviewer:
@@ -66,8 +44,10 @@ func (f facts) prompt(t *roles.Turn, w *workspace.Workspace) (text string, guide
 	if err != nil {
 		return "", nil, err
 	}
-	text, err = p.render(t.Role)
-	return text, guides, err
+	if text, err = p.render(t.Role); !f.Record.Driver.Headless {
+		told = p.told
+	}
+	return text, told, err
 }
 
 // planned returns a task as the tracker has it, or the zero Task.
@@ -95,25 +75,11 @@ func (f facts) newPrompt(t *roles.Turn) *prompt {
 	if t.Workspace == roles.Scratch {
 		p.Folder = f.Epic.Path() // a scratch tree has no tracker
 	}
+	if t.Role != roles.Reviewer { // who must weigh all of the plan against the work
+		p.known = f.Record.Driver.Told
+	}
 	p.flex(&p.Objection, "")
 	return p
-}
-
-// fillContext adds what an agent that has seen nothing of the epic must know.
-func (f facts) fillContext(p *prompt, withDecisions bool) {
-	p.Goal = prose.ClipEnd(secret.Redact(f.Epic.Goal()), 600) // whole, for half a secret would not be recognised
-	if f.Record.State.Terms.Options.FromSpec {
-		p.SpecFile = f.Epic.Rel(epicstate.SpecFile)
-	}
-	if withDecisions {
-		spec := &f.Record.State.Spec
-		remarks := texts(spec.Validation.Remarks, func(r roles.Remark) string { return "The plan's reviewer noted: " + r.Text })
-		p.Hints = strings.Join(slices.Concat(remarks, spec.Notes), "\n")
-		p.flex(&p.Hints, "")
-		log, _ := f.Epic.Read(epicstate.DecisionsFile)
-		p.Decisions = prose.ClipStart(secret.Redact(strings.Join(books.Decisions(log), "\n")), 2000)
-		p.flexEnd(&p.Decisions, f.Epic.Rel(epicstate.DecisionsFile))
-	}
 }
 
 func (f facts) taskData(e *roles.Entry) templates.Task {

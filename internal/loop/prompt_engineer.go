@@ -13,11 +13,11 @@ import (
 	"epicloop/templates"
 )
 
-func (f facts) fillEngineer(p *prompt, a *roles.Attempt, w *workspace.Workspace) (guides []string, err error) {
+func (f facts) fillEngineer(p *prompt, a *roles.Attempt, w *workspace.Workspace) error {
 	state := &f.Record.State
 	e := state.Entry(a.Task)
 	task := f.taskData(e)
-	task.TestsFirst, task.AfterRed = a.TestsFirst, a.RedTree != "" && a.Tries == 0
+	task.TestsFirst, task.AfterRed, task.Amended = a.TestsFirst, a.RedTree != "" && a.Tries == 0, a.Amended > 0
 	for _, check := range state.TaskChecks(e) {
 		if check.Source != roles.CoverageCheck && !slices.Contains(state.Gate.RedVerify, check.Command) {
 			text := "`" + check.Command + "`"
@@ -28,51 +28,48 @@ func (f facts) fillEngineer(p *prompt, a *roles.Attempt, w *workspace.Workspace)
 		}
 	}
 	p.Task, p.Brief, p.Objection = &task, a.Brief, ""
+	task.Details = p.news(task.Details)
 	p.flex(&task.Details, "")
-	if f.Record.Driver.Headless {
+	task.Hints = only(e.Hints, func(hint string) bool { return p.news(e.ID+" "+hint) != "" })
+	if task.AfterRed {
+		p.Report = prose.ClipMiddle(p.news(a.Report), 1500)
+		p.flex(&p.Report, "")
+	}
+	f.fillPlan(p, e)
+	if task.Restored = a.Restore && a.Tries == 0; f.Record.Driver.Headless {
 		// A turn that was cut off may have left work, which a fresh agent cannot know.
 		task.Restored = w.Files().Work != "" && (w.Tree != a.RedTree || a.Tries > 0)
-		f.fillContext(p, true)
 		f.fillDocs(p, f.planned(a.Task).Docs)
 		p.fillChecks(only(a.Checks, roles.Receipt.Failed))
-		p.Handoffs = showHandoffs(handoffs(f.Epic, state, func(other *roles.Entry) bool { return slices.Contains(e.Depends, other.ID) }))
+		p.Handoffs = showHandoffs(handoffs(f.Epic, state, func(other *roles.Entry) bool { return slices.Contains(e.Depends, other.ID) }), false)
 		p.flex(&p.Handoffs, "")
-	} else {
-		// The session has just read all that, as the techlead who wrote the brief.
-		if task.Restored = a.Restore && a.Tries == 0; a.Brief != "" {
-			task.Details = ""
-		}
-	}
-	if !state.Terms.Options.Feature {
-		return nil, nil
 	}
 	return f.fillGuides(p, a, w)
 }
 
-// fillGuides adds the stack guides that fit the task and that the agent has not
-// had yet, and returns their names.
-func (f facts) fillGuides(p *prompt, a *roles.Attempt, w *workspace.Workspace) (guides []string, err error) {
+// fillGuides adds the stack guides that fit the task and that the agent has not had.
+func (f facts) fillGuides(p *prompt, a *roles.Attempt, w *workspace.Workspace) error {
 	state := &f.Record.State
 	e, planned := state.Entry(a.Task), f.planned(a.Task)
-	paths := planned.Surface
-	// Where the plan names no files, the brief and the explorer may.
-	if !slices.ContainsFunc(paths, func(name string) bool { return path.Ext(name) != "" }) {
-		words := strings.FieldsFunc(a.Brief, func(r rune) bool { return strings.ContainsRune(" \t\n`,;:()\"'", r) })
-		paths = slices.Concat(paths, texts(words, func(word string) string { return strings.TrimRight(word, ".") }), state.Spec.Files)
+	text := strings.Join(slices.Concat(planned.Surface, e.Commands(), []string{e.Title, planned.Details, a.Brief}), " ")
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n`,;:()\"'", r) })
+	work := templates.Work{
+		Paths: slices.Concat(texts(words, func(word string) string { return strings.TrimRight(word, ".") }), git.Paths(w.Work())),
+		Text:  strings.ToLower(e.Title + a.Brief),
 	}
-	paths = slices.Concat(paths, git.Paths(w.Work()))
 	all, err := f.templates().List(templates.Guides)
-	for _, guide := range all {
-		if guide.When.Applies(templates.Work{Paths: paths, Text: strings.ToLower(e.Title + a.Brief)}) && !slices.Contains(f.Record.Driver.Guides, guide.Name) {
-			text, err := guide.Render(&p.Prompt)
-			if err != nil {
-				return nil, err
-			}
-			guides, p.Guides = append(guides, guide.Name), strings.TrimSpace(p.Guides+"\n"+text)
+	if !slices.ContainsFunc(planned.Surface, func(name string) bool { return path.Ext(name) != "" }) {
+		work.Paths = slices.Concat(work.Paths, state.Spec.Files) // where the plan names no file, the explorer may
+	}
+	for _, guide := range only(all, func(guide *templates.Template) bool { return guide.When.Applies(work) }) {
+		text, err := guide.Render(&p.Prompt)
+		if err != nil {
+			return err
 		}
+		p.Guides = strings.TrimSpace(p.Guides + "\n" + p.news(text))
 	}
 	p.flex(&p.Guides, "")
-	return guides, err
+	return err
 }
 
 // fillDocs reads the files that a task names, from the epic's folder or the

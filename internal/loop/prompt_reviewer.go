@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"epicloop/epicstate"
-	"epicloop/epicstate/books"
 	"epicloop/roles"
 	"epicloop/templates"
 )
@@ -60,10 +59,7 @@ func (f facts) fillFinishedWork(p *prompt) error {
 			fmt.Fprintf(&doubts, "%s: %s\n", e.ID, showFinding(f))
 		}
 	}
-	f.fillContext(p, true)
-	register, _ := f.Epic.Read(epicstate.RisksFile)
-	p.Risks = strings.Join(books.Risks(register), "\n")
-	p.flexEnd(&p.Risks, f.Epic.Rel(epicstate.RisksFile))
+	f.fillPlan(p)
 	p.Range, p.Handoffs = round.Range, doubts.String()+tasks.String()
 	for _, opinion := range round.Opinions {
 		for _, remark := range opinion.Remarks {

@@ -18,21 +18,24 @@ import (
 
 func (f facts) fillTechlead(p *prompt, t *roles.Turn, w *workspace.Workspace) error {
 	state, fresh := &f.Record.State, f.Record.Driver.Headless
-	f.fillContext(p, fresh)
 	p.Unattended = state.Terms.Options.Feature
-	p.Notes, p.Drift = slices.Clone(t.Notes), state.Drift[:min(len(state.Drift), 5)]
+	p.Notes, p.Drift = slices.Clone(t.Notes), texts(state.Drift[:min(len(state.Drift), 5)], prose.FirstLine)
 	for i := range p.Notes {
 		p.flex(&p.Notes[i], "")
 	}
 	if t.PhaseEnded != "" {
-		p.Phase, p.Handoffs = f.phaseTitle(t.PhaseEnded), showHandoffs(handoffs(f.Epic, state, inPhase(t.PhaseEnded)))
+		p.Phase, p.Handoffs = f.phaseTitle(t.PhaseEnded), showHandoffs(handoffs(f.Epic, state, inPhase(t.PhaseEnded)), true)
 		p.flexEnd(&p.Handoffs, f.Epic.Rel("handoffs"))
 		p.Remains = showRemains(state)
 		p.flex(&p.Remains, f.Epic.Rel(epicstate.TrackerFile))
 	}
 	offers := state.Offers(t)
 	f.fillOffers(p, offers)
-	a := state.Attempt(t.Task)
+	a, tasks := state.Attempt(t.Task), slices.Clone(offers[:min(len(offers), 1)])
+	if a != nil {
+		tasks = append(tasks, state.Entry(a.Task))
+	}
+	f.fillPlan(p, tasks...)
 	if a == nil {
 		if whole := &state.Gate.Whole; t.Mends != "" {
 			p.Mending, p.AllClosed = true, t.Mends == roles.WholeEpic
@@ -43,7 +46,8 @@ func (f facts) fillTechlead(p *prompt, t *roles.Turn, w *workspace.Workspace) er
 		return nil
 	}
 	p.Task = new(f.taskData(state.Entry(a.Task)))
-	p.Task.Attempt, p.Task.Attempts = max(a.Tries, 1), state.Terms.Settings.Limits.Attempts
+	p.Task.Attempt, p.Task.Attempts = max(a.Tries, 1), state.MostTries(a)
+	p.Task.LastAttempt, p.Task.Amended = a.Tries >= state.MostTries(a), a.Amended > 0
 	p.Report, p.Obstacle, p.Subjects = a.Report, prose.ClipMiddle(a.Obstacle(), 300), f.Record.Checkout.Subjects
 	p.flex(&p.Report, "")
 	if fresh {
@@ -82,14 +86,8 @@ func (f facts) fillOffers(p *prompt, offers []*roles.Entry) {
 	*task, p.MoreReady = f.taskData(e), len(offers)-len(p.Ready)
 	task.TestsFirst = state.TestsFirst(e)
 	task.Checks = texts(e.Commands(), func(command string) string { return "`" + command + "`" })
-	for _, h := range handoffs(f.Epic, state, func(other *roles.Entry) bool { return slices.Contains(e.Depends, other.ID) }) {
-		for _, hint := range only(h.Hints, func(hint string) bool { return !slices.Contains(e.Hints, hint) }) {
-			task.Details = strings.TrimSpace(fmt.Sprintf("%s\n- Hint from %s: %s", task.Details, h.TaskID, hint))
-		}
-	}
-	for _, hint := range e.Hints {
-		task.Details = strings.TrimSpace(task.Details + "\n- Hint: " + hint)
-	}
+	task.Hints = state.HintsFor(e)
+	p.news(task.Details) // so that a live session's engineer does not get them again
 	p.flex(&task.Details, f.Epic.Rel(epicstate.TrackerFile))
 }
 
@@ -114,7 +112,8 @@ func showRemains(state *roles.State) string {
 	return prose.Join(texts(open, func(e roles.Entry) string { return e.ID + " " + prose.ClipEnd(e.Title, 100) }), "\n", 12)
 }
 
-func showHandoffs(list []*epicstate.Handoff) string {
+// showHandoffs sums up closed tasks, and with notes adds what was decided and hinted.
+func showHandoffs(list []*epicstate.Handoff, notes bool) string {
 	var text strings.Builder
 	for _, h := range list {
 		fmt.Fprintf(&text, "%s %s: %s", h.TaskID, h.Status, h.Summary)
@@ -122,7 +121,9 @@ func showHandoffs(list []*epicstate.Handoff) string {
 			fmt.Fprintf(&text, " (%s)", prose.Paths(paths))
 		}
 		for _, line := range slices.Concat(h.Decisions, h.Hints) {
-			text.WriteString("\n  " + line)
+			if notes {
+				text.WriteString("\n  " + line)
+			}
 		}
 		text.WriteString("\n")
 	}

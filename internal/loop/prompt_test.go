@@ -45,7 +45,7 @@ type staged struct {
 	space *workspace.Workspace
 }
 
-func (s *staged) build() (prompt string, guides []string, err error) {
+func (s *staged) build() (prompt string, told []string, err error) {
 	if s.Record.State.Mode == roles.PlanningMode {
 		prompt, err = s.plannerPrompt()
 		return prompt, nil, err
@@ -81,6 +81,7 @@ func (sc scene) steps(t *testing.T) map[string]*staged {
 	for name, content := range map[string]string{
 		epicstate.TrackerFile:   "Epic: Sign-in\n\n- [ ] T1 · Hash passwords\n  - Docs: docs/spec.md\n- [ ] T2 · Add the page\n  - Surface: web/login.go\n",
 		epicstate.RisksFile:     "| Risk |\n| --- |\n| " + sc.text("Hashing may be slow") + " |\n",
+		epicstate.FramingFile:   "## Non-Scope\n\n" + sc.text("Single sign-on") + "\n\n## Constraints\n\n" + sc.text("No new dependency"),
 		epicstate.SpecFile:      sc.text("People sign in with a password."),
 		epicstate.DecisionsFile: "## Active Decisions\n\n- " + sc.text("Use argon2id"),
 	} {
@@ -261,7 +262,7 @@ func TestEngineerHearsNothingOfTheLoop(t *testing.T) {
 	for _, name := range []string{"engineer", "engineer-headless"} {
 		for _, work := range []roles.Attempt{{}, {TestsFirst: true}, {RedTree: "red"}, {Restore: true}} {
 			work.Task, steps[name].Record.State.Attempts[0] = "T1", &work
-			if word := regexp.MustCompile(`(?i)loop|epic|tracker|techlead|handoff`).FindString(mustBuild(t, steps[name])); word != "" {
+			if word := regexp.MustCompile(`(?i)loop|epic|tracker|techlead|handoff`).FindString(strings.ReplaceAll(mustBuild(t, steps[name]), steps[name].Epic.Rel(epicstate.SpecFile), "")); word != "" {
 				t.Errorf("%s says %q", name, word)
 			}
 		}
@@ -274,6 +275,12 @@ func TestFixedTextOfATask(t *testing.T) {
 	sc := sampleScene()
 	sc.text = func(string) string { return "x" }
 	steps := sc.steps(t)
+	for _, name := range []string{"techlead", "engineer"} { // the session has had the plan
+		step := steps[name]
+		_, told, err := step.build()
+		must(t, err)
+		step.Record.Driver.Told, step.turn.Notes = told, nil
+	}
 	size := len(mustBuild(t, steps["techlead"]) + mustBuild(t, steps["engineer"]))
 	t.Log(size, "bytes")
 	if size > 2500 {
@@ -305,9 +312,26 @@ func TestManyChecksShowTheFailedOnes(t *testing.T) {
 
 func TestGuidesFollowTheFilesSoFar(t *testing.T) {
 	step := sampleScene().steps(t)["engineer-headless"]
-	step.Record.State.Terms.Options.Feature = true
 	engineerWrites(t, step.space, "tests/note_test.py", "pass\n")
-	if _, guides, err := step.build(); err != nil || !slices.Equal(guides, []string{"go", "python"}) {
-		t.Errorf("got %v, %v", guides, err)
+	if got := mustBuild(t, step); !strings.Contains(got, "\nGo: ") || !strings.Contains(got, "\nPython: ") || strings.Contains(got, "\nJava") {
+		t.Error(got)
+	}
+}
+
+func TestALongLogKeepsWhatBearsOnTheTask(t *testing.T) {
+	step := sampleScene().steps(t)["engineer-headless"]
+	step.Record.State.Tasks = append(step.Record.State.Tasks, roles.Entry{ID: "T9", Status: roles.Done})
+	log := "## Active Decisions\n\n- Salt each hash (T1, 2030-01-01)\n- Keep to the standard library\n"
+	for i := range 200 {
+		log += fmt.Sprintf("- Choice %d (T9, 2030-01-02)\n", i)
+	}
+	must(t, step.Epic.Write(epicstate.DecisionsFile, []byte(log+"- T2: use a form\n")))
+	got := mustBuild(t, step)
+	for text, want := range map[string]bool{
+		"Salt each hash": true, "standard library": true, "Choice 199 ": true, "decision-log.md]": true, "Choice 0 ": false, "use a form": false,
+	} {
+		if strings.Contains(got, text) != want {
+			t.Errorf("%q is shown: %v", text, !want)
+		}
 	}
 }

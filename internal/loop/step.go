@@ -126,6 +126,9 @@ func (s *Step) decide(event roles.Event) (*decided, error) {
 	}
 	after := *s.Record
 	after.Seq, after.At, after.State = after.Seq+1, event.At, state
+	if event.Reply != nil && !after.Driver.Headless {
+		after.Driver.Told = withTold(after.Driver.Told, ownWords(&state, decision))
+	}
 	if !s.Record.State.Open && state.Open {
 		after.Started = event.At
 	}

@@ -44,14 +44,14 @@ func (l *Loop) OpenTurn(ctx context.Context, number int) (OpenTurn, error) {
 	if t.Workspace == roles.Scratch {
 		opened.Dir, opened.Env = w.Root, installs.Env(w.Root)
 	}
-	var guides []string
+	var told []string
 	l.mu.Lock() // the tracker is shared with the steps
 	if l.latest.tracker == nil {
 		l.latest.parse, _ = l.latest.renewed(f.Epic)
 	}
 	f.parse = l.latest.parse
 	opened.Task = f.planned(t.Task)
-	opened.Prompt, guides, err = f.prompt(t, w)
+	opened.Prompt, told, err = f.prompt(t, w)
 	if w != nil {
 		l.out.Notices, w.Notices = append(l.out.Notices, w.Notices...), nil
 	}
@@ -61,9 +61,9 @@ func (l *Loop) OpenTurn(ctx context.Context, number int) (OpenTurn, error) {
 	}
 	opened.Prompt = l.withPermissions(&f.Record.State, t, opened)
 	f.keepPrompt(t, opened.Prompt)
-	if len(guides) > 0 && !f.Record.Driver.Headless {
+	if len(told) > 0 {
 		err = l.Step(ctx, func(s *Step) error {
-			s.Record.Driver.Guides = append(s.Record.Driver.Guides, guides...)
+			s.Record.Driver.Told = withTold(s.Record.Driver.Told, told)
 			return s.Save()
 		})
 	}

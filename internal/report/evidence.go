@@ -116,8 +116,12 @@ func (v *View) weighEvidence() {
 		}
 		v.SecondsLeft = &left
 	}
-	if state := &v.Record.State; state.Frozen() && len(state.Drift) > 0 {
-		v.Needs = append(v.Needs, Need{Kind: Drift, Text: few(state.Drift, " ") + " The frozen terms still hold.", Next: "epicloop approve"})
+	var edited []string
+	for _, edit := range v.PendingEdits {
+		edited = append(edited, prose.FirstLine(edit))
+	}
+	if len(edited) > 0 {
+		v.Needs = append(v.Needs, Need{Kind: Drift, Text: few(edited, " ") + " The frozen terms still hold.", Next: "epicloop approve"})
 	}
 }
 

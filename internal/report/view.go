@@ -45,6 +45,11 @@ type View struct {
 	// there are none of either.
 	SecondsLeft *float64 `json:"secondsLeft"`
 
+	// PendingEdits and Additions are how the tracker, as it is now, differs from the
+	// frozen terms. Each is a sentence, with "-" and "+" lines under it.
+	PendingEdits []string `json:"pendingEdits"`
+	Additions    []string `json:"additions"`
+
 	Needs    []Need   `json:"needs"`
 	Waivers  []Waiver `json:"waivers"`
 	Problems []string `json:"problems"` // files that could not be read
@@ -179,9 +184,15 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 	}
 	state := &record.State
 	plan := &roles.Plan{}
+	if state.Frozen() {
+		v.PendingEdits = state.Drift // all that is known if the tracker cannot be read
+	}
 	switch parsed, err := epic.Tracker(); {
 	case err == nil:
-		plan = &parsed.Plan
+		if plan = &parsed.Plan; state.Frozen() {
+			runnable := parsed.Runnable()
+			v.PendingEdits, v.Additions = state.PendingEdits(runnable), state.Additions(runnable)
+		}
 	case !state.Open && state.Mode != roles.PlanningMode:
 		return nil, err
 	case errors.Is(err, fs.ErrNotExist):
@@ -189,6 +200,7 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 	default:
 		v.Problems = append(v.Problems, "the tracker does not parse: "+err.Error())
 	}
+	v.PendingEdits, v.Additions = orEmpty(v.PendingEdits), orEmpty(v.Additions)
 	v.plan, v.Title, v.Settings = plan, plan.Title, plan.Settings
 	if v.Title == "" || strings.EqualFold(v.Title, "tracker") {
 		v.Title = epic.Slug

@@ -26,7 +26,7 @@ func asJSON[T any](t *testing.T, value T) string {
 func TestStatusKeepsItsFields(t *testing.T) {
 	wantText(t, asJSON(t, newFixture(t, "# Tracker\n").view()),
 		`{"slug":"e","mode":"","state":"idle","reason":"","role":"","turn":0,"task":"",`,
-		`"limits":[],"secondsLeft":null,"needs":[],"waivers":[],"problems":[],"phases":[],"tasks":[]}`)
+		`"limits":[],"secondsLeft":null,"pendingEdits":[],"additions":[],"needs":[],"waivers":[],"problems":[],"phases":[],"tasks":[]}`)
 	wantText(t, asJSON(t, newFixture(t, "- [x] One\n").view()),
 		`"tasks":[{"id":"T1","title":"One","status":"done","phase":"","depends":[],"verified":false,`)
 }

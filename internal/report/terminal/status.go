@@ -36,6 +36,8 @@ func (s *Screen) Status(v *report.View, detail Detail) {
 	s.field("Now", now(v))
 	s.field("Driver", driver(v))
 	some(s, "Needs you", v.Needs, most, s.need)
+	some(s, "Edits that await approve", v.PendingEdits, most, s.difference)
+	some(s, "Added during the run", v.Additions, most, s.difference)
 	some(s, "Old expectations changed", v.ChangedExpectations(), most, s.bullet)
 	some(s, "Waivers", v.Waivers, most, func(w report.Waiver) { s.bullet(w.Task + " " + w.String()) })
 	some(s, "Gaps in the proof", v.Doubts(), most, s.bullet)
@@ -132,7 +134,7 @@ func now(v *report.View) string {
 		} else if hand.Phase != roles.Judging {
 			doing = string(hand.Phase)
 		}
-		line := fmt.Sprintf("%s %s\n%s, attempt %d of %d", t.ID, display.Fit(t.Title, 120), doing, max(try, 1), v.Settings.Limits.Attempts)
+		line := fmt.Sprintf("%s %s\n%s, attempt %d of %d", t.ID, display.Fit(t.Title, 120), doing, max(try, 1), v.Record.State.MostTries(t.Attempt))
 		if obstacle := t.Attempt.Obstacle(); obstacle != "" {
 			line += "; " + obstacle
 		}
@@ -166,6 +168,14 @@ func (s *Screen) need(n report.Need) {
 		if detail[1] != "" {
 			s.hang(span{dim, "    " + detail[0]}, detail[1])
 		}
+	}
+}
+
+func (s *Screen) difference(text string) {
+	sentence, lines, _ := strings.Cut(text, "\n")
+	s.hang(span{plain, "  "}, sentence)
+	if lines != "" {
+		s.hang(span{plain, "    "}, lines)
 	}
 }
 
