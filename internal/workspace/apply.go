@@ -42,14 +42,14 @@ func Between(base, tree string) Work { return Work{base: base, tree: tree} }
 // Export returns the task's work in this workspace.
 func (w *Workspace) Export() Work {
 	work := Work{base: w.Base, tree: w.Tree, raw: map[string]version{}}
-	for _, path := range w.changed((*file).isTasks) {
+	for _, path := range w.changedPaths((*file).isTasks) {
 		work.raw[path] = w.files[path].now
 	}
 	return work
 }
 
 // Apply merges work into the tree, as the task's files. If that cannot be done it
-// changes no file, and says why. After a crash it can be called again.
+// says why, and has changed no file unless one could not be written. After a crash it can be called again.
 func (w *Workspace) Apply(work Work) (problem string, err error) {
 	if work.tree == "" {
 		return "", nil

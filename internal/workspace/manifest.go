@@ -222,7 +222,7 @@ func (w *Workspace) Resume(m Memory) error {
 		for _, c := range lists[2] {
 			f := w.file(c.Path)
 			yield(c.Path, f)
-			f.changed(throughGit(c.Old), f.head, m.Owner(c.Path))
+			f.recordChange(throughGit(c.Old), f.head, m.Owner(c.Path))
 		}
 	})
 }

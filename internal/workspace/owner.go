@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -61,9 +62,9 @@ func (f *file) undone(v version) version {
 	return throughGit(f.head)
 }
 
-// changed records that who had the tree when the file went from old to f.now, and
+// recordChange records that who had the tree when the file went from old to f.now, and
 // the head's version from f.head to head. These are all the rules of ownership.
-func (f *file) changed(old version, head git.File, who Actor) {
+func (f *file) recordChange(old version, head git.File, who Actor) {
 	if f.change == nil {
 		f.change = &change{Owner: persons}
 	}
@@ -111,7 +112,7 @@ func (w *Workspace) reassign(edit func(changing func(path string, f *file))) err
 		}
 	}
 	var err error
-	if len(w.changed((*file).isTasks)) == 0 {
+	if len(w.changedPaths((*file).isTasks)) == 0 {
 		w.Base = w.Tree
 	} else if w.Base, err = w.Build(w.Base, moved); err != nil {
 		return err
@@ -119,8 +120,8 @@ func (w *Workspace) reassign(edit func(changing func(path string, f *file))) err
 	return w.save()
 }
 
-// changed lists, in order, the changed files that pass a test.
-func (w *Workspace) changed(test func(*file) bool) []string {
+// changedPaths lists, in order, the changed files that pass a test.
+func (w *Workspace) changedPaths(test func(*file) bool) []string {
 	var paths []string
 	for path, f := range w.files {
 		if f.change != nil && test(f) {
@@ -152,7 +153,7 @@ func (w *Workspace) adopt(s *scan, who Actor, cutOff bool) error {
 		slices.Sort(s.big)
 		w.notice("Too big to copy, so these are only watched, and stay out of the run's commits: %s.", prose.Paths(s.big))
 	}
-	first, moved := !w.Known(), w.movedContents(s)
+	first, moved, unignores := !w.Known(), w.movedContents(s), w.unignores(s)
 	var uncovered, uncopied []string
 	w.At, w.Tree = s.at, s.tree
 	err := w.reassign(func(changing func(string, *file)) {
@@ -176,10 +177,11 @@ func (w *Workspace) adopt(s *scan, who Actor, cutOff bool) error {
 			default:
 				f.output = f.output && who != Person || who == Check && !old.onDisk() && !seen.head.Exists()
 				f.writer = who
-				if cutOff && f.isTasks() {
+				// A file that git has only just begun to list may have been there all along.
+				if cutOff && f.isTasks() || who == Engineer && unignores && !old.onDisk() {
 					f.writer = Anyone
 				}
-				f.changed(old, seen.head, f.writer)
+				f.recordChange(old, seen.head, f.writer)
 			}
 			f.head = seen.head
 		}
@@ -205,6 +207,28 @@ func (w *Workspace) ignore(f *file, old version, who Actor) {
 		f.writer = who
 	}
 	f.change = nil
+}
+
+// unignores reports whether a .gitignore has lost a line, or gained an exception,
+// since the last look.
+func (w *Workspace) unignores(s *scan) bool {
+	lines := func(v version) []string {
+		var text strings.Builder
+		if v.Git.Exists() {
+			_ = w.WriteBlob(&text, v.Git.ID) // one that cannot be read counts as empty
+		}
+		return strings.Fields(text.String())
+	}
+	for name, seen := range s.seen {
+		if f := w.files[name]; path.Base(name) == ".gitignore" && f != nil && f.now.Git != seen.now.Git {
+			before, now := lines(f.now), lines(seen.now)
+			if slices.ContainsFunc(before, func(line string) bool { return !slices.Contains(now, line) }) ||
+				slices.ContainsFunc(now, func(line string) bool { return line[0] == '!' && !slices.Contains(before, line) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // movedContents returns the contents that have left a path since the last look.
@@ -262,7 +286,7 @@ func (w *Workspace) Doubt(except []string) error {
 			// The list has been through JSON, where a byte that is not UTF-8 becomes U+FFFD.
 			if f.now.Git != f.head && !f.isTasks() && !known[string([]rune(path))] {
 				changing(path, f)
-				f.changed(throughGit(f.head), f.head, Anyone)
+				f.recordChange(throughGit(f.head), f.head, Anyone)
 			}
 		}
 	})
@@ -279,9 +303,9 @@ func (w *Workspace) Reassign(leave, take []string) (r Reassigned, err error) {
 		for _, item := range items {
 			item = strings.TrimSuffix(strings.TrimPrefix(item, "./"), "/")
 			named := func(path string) bool { return path == item || strings.HasPrefix(path, item+"/") }
-			found := slices.DeleteFunc(w.changed(func(f *file) bool { return f.change.Owner == from }), func(path string) bool { return !named(path) })
+			found := slices.DeleteFunc(w.changedPaths(func(f *file) bool { return f.change.Owner == from }), func(path string) bool { return !named(path) })
 			// To leave what is the person's, or take what is the task's, asks for nothing.
-			if paths = append(paths, found...); len(found) == 0 && from == takeable && !slices.ContainsFunc(w.changed((*file).isTasks), named) {
+			if paths = append(paths, found...); len(found) == 0 && from == takeable && !slices.ContainsFunc(w.changedPaths((*file).isTasks), named) {
 				r.Refused = append(r.Refused, item)
 			} else if _, known := w.files[item]; len(found) == 0 && !known && !w.isFolder(item, map[string]bool{".": true}) {
 				r.Refused = append(r.Refused, item)

@@ -101,7 +101,7 @@ func (w *Workspace) tryScan(who Actor) (*scan, error) {
 	s.commit, s.committed = head.Commit, len(commits) > 0
 	w.findCandidates(s, listed, commits)
 	w.spareBigThings(s, listed, who)
-	if err := w.stage(s, listed); err != nil {
+	if err := w.buildTree(s, listed); err != nil {
 		return nil, err
 	}
 	return s, w.copyRaw(s)
@@ -281,8 +281,8 @@ func (w *Workspace) spareBigThings(s *scan, listed []git.Listed, who Actor) {
 	}
 }
 
-// stage reads the candidates, and has git make a tree of the result.
-func (w *Workspace) stage(s *scan, listed []git.Listed) error {
+// buildTree reads the candidates, and has git make a tree of the result.
+func (w *Workspace) buildTree(s *scan, listed []git.Listed) error {
 	var set []git.Change
 	var add []string
 	for name, seen := range s.seen {

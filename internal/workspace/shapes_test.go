@@ -233,12 +233,20 @@ func TestIgnoredFileBroughtIntoViewIsKept(t *testing.T) {
 	time.Sleep(20 * time.Millisecond) // the file must be older than the look, by the disk's clock
 	before := f.contents()
 	w := f.work(func() {
-		f.write(files{".gitignore": "", "new": "1"})
+		f.write(files{".gitignore": ""})
 		f.git("add", "--all")
 	})
 	f.shelve(w)
 	if got := f.contents(); !maps.Equal(got, before) {
 		t.Errorf("the work tree is %q, want %q", got, before)
+	}
+
+	// If the engineer edits it too, nothing shows that it was there, and it still stays.
+	f = newFixture(t, files{".gitignore": ".env\n"})
+	f.write(files{".env": "the user's"})
+	f.shelve(f.work(func() { f.write(files{".gitignore": "", ".env": "the user's, and more"}) }))
+	if got := f.contents()["/.env"]; !strings.Contains(got, "the user's") {
+		t.Errorf(".env is %q", got)
 	}
 }
 

@@ -31,7 +31,7 @@ type shelving struct {
 // Save keeps the task's work under the task's next name, as raw files and as a
 // ref, and changes no file. It returns "" if there is no work.
 func (w *Workspace) Save(task string) (string, error) {
-	paths := w.changed(func(f *file) bool { return f.isTasks() && !f.now.same(f.change.Before) })
+	paths := w.changedPaths(func(f *file) bool { return f.isTasks() && !f.now.same(f.change.Before) })
 	if len(paths) == 0 {
 		return "", nil
 	}
@@ -67,7 +67,7 @@ func (w *Workspace) Shelve(task string, attempt int) (Shelved, error) {
 		return Shelved{}, err
 	}
 	result := &w.Shelving.Result
-	for _, path := range w.changed((*file).unjudged) {
+	for _, path := range w.changedPaths((*file).unjudged) {
 		if f := w.files[path]; !f.isTasks() || !f.now.same(f.change.Before) {
 			result.Stayed = append(result.Stayed, path)
 		}
@@ -131,7 +131,7 @@ func (w *Workspace) takeBack(kept string) (moved []string, err error) {
 func (w *Workspace) release(unjudged func(*file) bool) error {
 	w.TaskCommit, w.AgentCommits = w.Commit, nil
 	return w.reassign(func(changing func(string, *file)) {
-		for _, path := range w.changed(func(*file) bool { return true }) {
+		for _, path := range w.changedPaths(func(*file) bool { return true }) {
 			f := w.files[path]
 			if changing(path, f); f.writer == Engineer {
 				f.writer = Anyone

@@ -57,13 +57,12 @@ func (w *Workspace) swapFiles(swaps []swap) (done, stayed []string, err error) {
 	// two names that differ in case are one file.
 	var cleared []swap
 	for _, s := range swaps {
-		gone, err := w.moveAside(s)
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case gone:
+		gone, failure := w.moveAside(s)
+		if err = failure; err != nil {
+			break // those that have gone must still get their replacements
+		} else if gone {
 			cleared = append(cleared, s)
-		default:
+		} else {
 			stayed = append(stayed, s.path)
 		}
 	}
@@ -76,7 +75,7 @@ func (w *Workspace) swapFiles(swaps []swap) (done, stayed []string, err error) {
 		}
 	}
 	slices.Sort(stayed)
-	return done, stayed, nil
+	return done, stayed, err
 }
 
 // removeEmptied removes the folders that swaps leave empty. One that is about to

@@ -25,7 +25,7 @@ func (f *file) unjudged() bool { return f.change.Judged != nil && *f.change.Judg
 // person had changed too is taken whole.
 func (w *Workspace) Work() []git.Change {
 	var work []git.Change
-	for _, path := range w.changed((*file).holdsWork) {
+	for _, path := range w.changedPaths((*file).holdsWork) {
 		work = append(work, git.Change{Path: path, Old: w.files[path].change.Committed, New: w.files[path].now.Git})
 	}
 	return work
@@ -33,14 +33,14 @@ func (w *Workspace) Work() []git.Change {
 
 // Mixed lists the task's files that held uncommitted work of the person's.
 func (w *Workspace) Mixed() []string {
-	return w.changed(func(f *file) bool { return f.holdsWork() && f.change.Before.Git != f.change.Committed && !f.output })
+	return w.changedPaths(func(f *file) bool { return f.holdsWork() && f.change.Before.Git != f.change.Committed && !f.output })
 }
 
 // Others lists the files that have changed since the task began and are not its
 // own: those that the techlead may take, and those that it may not.
 func (w *Workspace) Others() (mayTake, rest []string) {
 	of := func(o owner) []string {
-		return w.changed(func(f *file) bool { return f.change.Owner == o && f.now.Git != f.head })
+		return w.changedPaths(func(f *file) bool { return f.change.Owner == o && f.now.Git != f.head })
 	}
 	return of(takeable), of(persons)
 }
@@ -54,7 +54,7 @@ func (w *Workspace) Committed(path string) bool {
 // Files sums the workspace up for the machine.
 func (w *Workspace) Files() roles.Files {
 	work := w.Work()
-	files := roles.Files{Tree: w.Tree, Base: w.Base, Commit: w.CodeCommit, Unjudged: len(w.changed((*file).unjudged)) > 0}
+	files := roles.Files{Tree: w.Tree, Base: w.Base, Commit: w.CodeCommit, Unjudged: len(w.changedPaths((*file).unjudged)) > 0}
 	if len(work) > 0 {
 		sum := sha256.Sum256(fmt.Append(nil, work))
 		files.Work = hex.EncodeToString(sum[:12])
@@ -101,7 +101,7 @@ func (w *Workspace) HeadWithWork(records string) (string, error) {
 // baseWith returns Base with each changed file in the version that pick gives.
 func (w *Workspace) baseWith(pick func(*file) git.File) (string, error) {
 	var changes []git.Change
-	for _, path := range w.changed(func(f *file) bool { return pick(f) != f.base() }) {
+	for _, path := range w.changedPaths(func(f *file) bool { return pick(f) != f.base() }) {
 		changes = append(changes, git.Change{Path: path, Old: w.files[path].base(), New: pick(w.files[path])})
 	}
 	return w.Build(w.Base, changes)

@@ -141,8 +141,8 @@ func (w *Workspace) Look() error {
 func (w *Workspace) LookAfterCheck() error { return w.look(Check, true) }
 
 // look scans the tree, gives each change its owner, and stores the result.
-// Prompt is true if who has only just let go of the tree.
-func (w *Workspace) look(who Actor, prompt bool) error {
+// JustEnded is true if who has only just let go of the tree.
+func (w *Workspace) look(who Actor, justEnded bool) error {
 	if err := w.keepStranded(); err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (w *Workspace) look(who Actor, prompt bool) error {
 	if err != nil {
 		return err
 	}
-	if who.isAgent() && prompt {
+	if who.isAgent() && justEnded {
 		mended, err := w.putBack(s, who)
 		if err == nil && mended {
 			s, err = w.scan(who)
@@ -159,7 +159,7 @@ func (w *Workspace) look(who Actor, prompt bool) error {
 			return err
 		}
 	}
-	if err := w.adopt(s, who, who.isAgent() && !prompt); err != nil {
+	if err := w.adopt(s, who, who.isAgent() && !justEnded); err != nil {
 		return errors.Join(err, w.load()) // what is in memory is half updated
 	}
 	w.looked = time.Now()
