@@ -180,6 +180,8 @@ func (m *machine) skip(e *Entry) {
 	if a := m.Attempt(e.ID); a != nil {
 		if m.giveUp(a, Skipped, "a person set it aside", false); m.inTurn(a) {
 			m.notice("%s is set aside when the agent's turn ends.", e.ID)
+		} else if !m.event.Act.JobsIdle {
+			m.notice("%s is set aside as soon as the run has shelved its work.", e.ID)
 		}
 		return
 	}

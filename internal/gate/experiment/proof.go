@@ -39,6 +39,14 @@ func (l *lab) prove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The first proof is enough, so a whole suite is run only if nothing smaller gives one.
+	cost := func(t *trial) int {
+		if len(t.expected) == 0 && t.check.Source != roles.TaskCheck {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(trials, func(a, b *trial) int { return cost(a) - cost(b) })
 	for _, t := range trials {
 		if err := t.prove(ctx); err != nil || l.out.Proof == roles.Proved && !l.out.ByCompileError {
 			return err

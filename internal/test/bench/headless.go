@@ -78,7 +78,7 @@ for test in tests/*; do . "./$test" || exit; done
 }
 
 // printRuns prints what the real program makes of one graph of each family, in which
-// the shortest turn takes unit, and of three tests-first tasks with one job.
+// the shortest turn takes unit.
 func printRuns(dir, binary string, seed uint64, unit time.Duration) {
 	scale := func(t float64) time.Duration { return time.Duration(t * float64(unit)) }
 	fmt.Println("| A real run | Target | Measured |\n|---|---|---|")
@@ -96,7 +96,10 @@ func printRuns(dir, binary string, seed uint64, unit time.Duration) {
 		fmt.Printf("| %s | %.2f × | %.2f × the bound of %.0f s (%.2f × on the virtual clock), with %d techlead's turns |\n", f.name, f.target,
 			float64(took)/float64(scale(g.bound())), scale(g.bound()).Seconds(), simulated/g.bound(), strings.Count(calls, "begin techlead"))
 	}
+}
 
+// printSuiteRuns prints how often the suite runs for three tests-first tasks with one job.
+func printSuiteRuns(dir, binary string) {
 	tracker := "---\nverify: sh suite.sh\ntdd: true\n---\n"
 	for n := range 3 {
 		tracker += fmt.Sprintf("\n### Phase %d: A part\n\n- [ ] %s · A part\n  - Verify: `sh tests/%[2]s_test.sh`\n", n+1, taskID(n))
@@ -110,6 +113,7 @@ func printRuns(dir, binary string, seed uint64, unit time.Duration) {
 			overlaps++
 		}
 	}
-	fmt.Printf("| Whole-suite runs for 3 tests-first tasks, one job | 5 | %d |\n", strings.Count(calls, "begin suite"))
-	fmt.Printf("| Suites and turns that overlap there | 0 | %d, in %d turns |\n", overlaps, strings.Count(calls, "begin")-strings.Count(calls, "begin suite"))
+	fmt.Println("| Three tests-first tasks, one job | Target | Measured |\n|---|---|---|")
+	fmt.Printf("| Runs of the whole suite | 5 | %d |\n", strings.Count(calls, "begin suite"))
+	fmt.Printf("| Suites and turns that overlap | 0 | %d, in %d turns |\n", overlaps, strings.Count(calls, "begin")-strings.Count(calls, "begin suite"))
 }

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	parts  = flag.String("parts", "schedule,runs,own", "which `tables` to print")
+	parts  = flag.String("parts", "own,schedule,runs,suite", "which `tables` to print")
 	all    = flag.Bool("all", false, "time every command on every kind of project, which takes 15 minutes")
 	only   = flag.String("only", "", "time, beside the first, only the projects whose `name` holds this text")
 	seed   = flag.Uint64("seed", 10_000, "the first graph's seed")
@@ -75,6 +75,10 @@ func run(dir string) (err error) {
 	}
 	if strings.Contains(*parts, "runs") {
 		printRuns(dir, binary, *seed, *unit)
+		fmt.Println()
+	}
+	if strings.Contains(*parts, "suite") {
+		printSuiteRuns(dir, binary)
 	}
 	return nil
 }

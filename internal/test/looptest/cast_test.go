@@ -34,8 +34,8 @@ type cast struct {
 	mu      sync.Mutex // covers what follows, for agents work side by side
 	rand    *rand.Rand
 	turns   int
-	unruly  int // how many turns pass before everyone behaves
-	skipped map[string]bool
+	unruly  int             // how many turns pass before everyone behaves
+	skipped map[string]bool // false for a task that was skipped, and then retried
 }
 
 func newCast(t *testing.T, seed uint64) *cast {
@@ -87,8 +87,8 @@ func (c *cast) act(act roles.Act) {
 	if err != nil && !loop.IsRefusal(err) {
 		c.Errorf("%s %s: %v", act.Kind, act.Task, err)
 	}
-	if err == nil && act.Kind == roles.SkipAct {
-		c.skipped[act.Task] = true
+	if err == nil && (act.Kind == roles.SkipAct || act.Kind == roles.RetryAct && c.skipped[act.Task]) {
+		c.skipped[act.Task] = act.Kind == roles.SkipAct
 	}
 }
 
@@ -194,7 +194,7 @@ func (c *cast) verify() {
 			c.Errorf("the commit of %s holds %q", task, files)
 		}
 		for _, other := range depends {
-			if !c.skipped[other] {
+			if _, ever := c.skipped[other]; !ever {
 				c.Git("cat-file", "-e", commit+"^:src/"+other+".txt")
 			}
 		}
