@@ -39,8 +39,8 @@ func (m *machine) keepSession(t *Turn) {
 
 // Escalates reports whether a turn is an engineer's last try of several.
 func (s *State) Escalates(t *Turn) bool {
-	most := s.Terms.Settings.Limits.Attempts
-	return t.Role == Engineer && most > 1 && s.Attempt(t.Task).Tries+1 >= most
+	a := s.Attempt(t.Task)
+	return t.Role == Engineer && s.Terms.Settings.Limits.Attempts > 1 && a.Tries+1 >= s.MostTries(a)
 }
 
 // CommandsFor lists the approved checks that a turn's agent may run: the epic's, and
