@@ -24,8 +24,18 @@ type CommitSettings struct {
 // CommitSettings reads them.
 func (r Repo) CommitSettings() (CommitSettings, error) {
 	var settings CommitSettings
-	// With hooks, for otherwise core.hooksPath would be the one that turns them off.
-	out, err := r.run(call{args: []string{"config", "-z", "--type=path", "--get-regexp", `^(core\.hookspath|hook\..*\.event)$`}, hooks: true})
+	read := func(kind, pattern string) (string, error) {
+		// With hooks, for otherwise core.hooksPath would be the one that turns them off.
+		return r.run(call{args: []string{"config", "-z", kind, "--get-regexp", pattern}, hooks: true})
+	}
+	// Most repositories have none of these, and one call shows that.
+	const hooks = `core\.hookspath|hook\..*\.event`
+	out, err := read("--no-type", `^(commit\.gpgsign|`+hooks+`)$`)
+	if out != "" {
+		sign, _ := r.Run("config", "--type=bool", "commit.gpgSign")
+		settings.Sign = sign == "true"
+		out, err = read("--type=path", "^("+hooks+")$")
+	}
 	if err != nil && !saidNo(err) {
 		return settings, err
 	}
@@ -42,8 +52,6 @@ func (r Repo) CommitSettings() (CommitSettings, error) {
 			settings.Hooks = append(settings.Hooks, hook)
 		}
 	}
-	sign, _ := r.Run("config", "--type=bool", "commit.gpgSign")
-	settings.Sign = sign == "true"
 	return settings, nil
 }
 

@@ -92,7 +92,17 @@ func (j *jobRun) announce(command string) {
 }
 
 func (f facts) readDiff(from, to string) (gate.Diff, error) {
-	return gate.ReadDiff(f.Epic.Repo, from, to, f.Epic.BookGlobs())
+	if f.lastDiff == nil {
+		return gate.ReadDiff(f.Epic.Repo, from, to, f.Epic.BookGlobs())
+	}
+	if last := f.lastDiff.Load(); last != nil && last.From == from && last.To == to {
+		return *last, nil
+	}
+	diff, err := gate.ReadDiff(f.Epic.Repo, from, to, f.Epic.BookGlobs())
+	if err == nil {
+		f.lastDiff.Store(&diff)
+	}
+	return diff, err
 }
 
 // scan reads all that the task's commit would add, and all else that has changed in

@@ -14,8 +14,10 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"epicloop/epicstate"
+	"epicloop/internal/gate"
 	"epicloop/internal/workspace"
 	"epicloop/roles"
 )
@@ -49,6 +51,8 @@ type facts struct {
 	Epic   epicstate.Epic
 	Record *epicstate.Record
 	parse
+	// lastDiff, if set, spares the techlead's prompt from reading again what the scan has.
+	lastDiff *atomic.Pointer[gate.Diff]
 }
 
 // An Outcome is what a driver must pass on after some steps.
@@ -72,7 +76,7 @@ func (r Refusal) Error() string { return string(r) }
 
 // New returns a loop on an epic. The caller must Close it.
 func New(epic epicstate.Epic) *Loop {
-	return &Loop{latest: facts{Epic: epic}, spaces: map[string]*workspace.Workspace{}}
+	return &Loop{latest: facts{Epic: epic, lastDiff: new(atomic.Pointer[gate.Diff])}, spaces: map[string]*workspace.Workspace{}}
 }
 
 // Close gives up the right to do work. It may be called again.
