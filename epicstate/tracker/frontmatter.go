@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/adrg/frontmatter"
 	"go.yaml.in/yaml/v3"
 
 	"epicloop/epicstate/internal/markdown"
@@ -47,21 +46,20 @@ func (r *report) findFrontMatter(src string) (f front, ok bool) {
 		return f, true
 	}
 	head := markdown.Plain(src[at:min(len(src), at+maxFrontMatter)])
-	size := 0
-	measure := func(data []byte, _ any) error { size = len(data); return nil }
-	body, err := frontmatter.MustParse(bytes.NewReader(head), nil, frontmatter.NewFormat("---", "---", measure))
-	if err != nil {
-		r.fail(line, fmt.Sprintf("the front matter is not closed within %d KB", maxFrontMatter>>10), `end it with a "---" line`)
-		return f, false
+	f = front{start: at + bytes.IndexByte(head, '\n') + 1, body: at, line: line}
+	for text := range bytes.Lines(head) {
+		if f.end, f.body = f.body, f.body+len(text); f.end == at || string(bytes.TrimSpace(text)) != "---" {
+			continue
+		}
+		if indentOf(src[f.end:]) != "" {
+			r.fail(line+bytes.Count(head[:f.end-at], []byte("\n")), `an indented "---" ends the front matter`,
+				"move it to the left margin or, if it is part of a command, put the command in a script")
+			return f, false
+		}
+		return f, true
 	}
-	f = front{start: at + bytes.IndexByte(head, '\n') + 1, body: at + len(head) - len(body), line: line}
-	f.end = f.start + size
-	if indentOf(src[f.end:]) != "" {
-		r.fail(line+bytes.Count(head[:f.end-at], []byte("\n")), `an indented "---" ends the front matter`,
-			"move it to the left margin or, if it is part of a command, put the command in a script")
-		return f, false
-	}
-	return f, true
+	r.fail(line, fmt.Sprintf("the front matter is not closed within %d KB", maxFrontMatter>>10), `end it with a "---" line`)
+	return front{}, false
 }
 
 // SetSetting sets a top-level key of the front matter to a value written as
