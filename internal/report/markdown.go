@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"epicloop/internal/prose"
 	"epicloop/internal/report/display"
 	"epicloop/internal/report/markup"
 	"epicloop/roles"
@@ -28,7 +29,11 @@ func (p sheet) short(text string) string {
 		return text
 	}
 	// Marks that take no room could make a line of any length.
-	return display.Fit(strings.ToValidUTF8(text[:min(len(text), 4*valueWidth)], ""), valueWidth)
+	short := display.Fit(strings.ToValidUTF8(text[:min(len(text), 4*valueWidth)], ""), valueWidth)
+	if len(short) < len(display.Line(text)) {
+		return markup.CloseSpan(short)
+	}
+	return short
 }
 
 // section writes a heading and the items, unless there are none.
@@ -52,8 +57,18 @@ func list[T any](p sheet, items []T, most int, put func(T)) {
 
 func (p sheet) bullet(text string) { p.Put("- %s\n", p.short(text)) }
 
+// side writes what a test expected before a change, or after it.
+func (p sheet) side(code string) {
+	if code = display.Fit(code, 150); code == "" {
+		p.Put("nothing")
+	} else {
+		p.Put("%s", markup.Code(prose.ClipEnd(code, 4*valueWidth)))
+	}
+}
+
 // Markdown returns the body of the epic's pull request, in under 60,000 bytes.
-// Text from people and models holds no markup, link, mention or issue reference.
+// Text from people and models keeps its code spans, and holds no other markup, link,
+// mention or issue reference.
 func (v *View) Markdown() string {
 	p := sheet{markup.Markdown(), true}
 	p.Put("**%s**: %s.", p.short(v.Title), v.Progress)
@@ -80,7 +95,7 @@ func (v *View) Markdown() string {
 		p.Put("\n## Tasks\n\n| Task | Title | Status | Commit | Attempts |\n| --- | --- | --- | --- | --- |\n")
 	}
 	list(p, v.Tasks, tasksBytes, func(t Task) {
-		p.Put("| %s | %s | %s | %.7s | %s |\n", t.ID, p.short(t.Title), display.Fit(t.Word(), 30), v.Commit(&t), strings.TrimPrefix(fmt.Sprint(t.Attempts), "0"))
+		p.Put("| %s | %s | %s | %.7s | %s |\n", t.ID, markup.Cell(p.short(t.Title)), display.Fit(t.Word(), 30), v.Commit(&t), strings.TrimPrefix(fmt.Sprint(t.Attempts), "0"))
 	})
 	v.putRecord(p)
 	if spent := SpentInFull(v.Used); spent != "" {
@@ -93,7 +108,13 @@ func (v *View) putProof(p sheet) {
 	if proofs := v.Proofs(); proofs != "" {
 		p.Put("\n%s.\n", proofs)
 	}
-	section(p, "Old expectations changed", v.ChangedExpectations(), p.bullet)
+	section(p, "Old expectations changed", v.Changed(), func(c Changed) {
+		p.Put("- **%s** changed %s: ", c.Task, p.short(c.Test))
+		p.side(c.Before)
+		p.Put(" became ")
+		p.side(c.After)
+		p.Put("\n")
+	})
 	section(p, "Waivers", v.Waivers, func(w Waiver) {
 		p.Put("- **%s** %s. Waived: %s\n", w.Task, p.short(w.Finding.String()), p.short(w.Waived))
 	})

@@ -29,6 +29,8 @@ type Driver struct {
 	// Waiting is why no turn is in progress, and Until when the next may be.
 	Waiting string     `json:"waiting"`
 	Until   *time.Time `json:"until"`
+
+	ready bool // it is gone because it ended, and a person has since cleared the way
 }
 
 func known(t time.Time) *time.Time {
@@ -114,6 +116,8 @@ func (v *View) watchDriver() {
 		}
 	}
 	switch {
+	case d.Gone && stored.Headless && v.endedInOrder():
+		d.ready, v.Reason, v.Next = true, "what the last run waited for is settled", "epicloop run --slug "+v.Slug
 	case d.Gone && stored.Headless:
 		v.Reason, v.Next = "the headless run is no longer alive", fmt.Sprintf("epicloop run --slug %s goes on where it stopped", v.Slug)
 	case d.Gone:
@@ -134,9 +138,11 @@ func (v *View) watchDriver() {
 }
 
 // Word is the state as a person should read it, which for a running epic may
-// be "pausing", or "stopped" if its driver is gone.
+// be "pausing", "ready" for the next headless run, or "stopped" if its driver has died.
 func (v *View) Word() string {
 	switch {
+	case v.Driver.ready:
+		return "ready"
 	case v.Driver.Gone:
 		return "stopped"
 	case v.Pausing:

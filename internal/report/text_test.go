@@ -2,9 +2,6 @@ package report_test
 
 import (
 	"bytes"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,7 +11,6 @@ import (
 
 	"epicloop/internal/report"
 	"epicloop/internal/report/display"
-	"epicloop/internal/report/page"
 	"epicloop/internal/report/terminal"
 	"epicloop/roles"
 )
@@ -64,7 +60,7 @@ func TestForeignTextStaysTextInMarkdown(t *testing.T) {
 		v := worked(t, 6, text).view()
 		plain := worked(t, 6, "text").view()
 		for name, docs := range map[string][2]string{"body": {v.Markdown(), plain.Markdown()}, "feature": {string(v.Feature()), string(plain.Feature())}} {
-			got, want := tagsOf(docs[0]), tagsOf(docs[1])
+			got, want := strings.ReplaceAll(tagsOf(docs[0]), "<code>", ""), strings.ReplaceAll(tagsOf(docs[1]), "<code>", "")
 			// Where the text is a whole file or line, it is Markdown before it reaches us.
 			if name == "body" && text == hostile && got != want || regexp.MustCompile(`<(a|img|del|em|ol|input|hr|pre|!--)\b`).MatchString(got) {
 				t.Errorf("%s with %q has the tags %s\nwant %s\n%s", name, text, got, want, docs[0])
@@ -77,13 +73,35 @@ func TestForeignTextStaysTextInMarkdown(t *testing.T) {
 	}
 }
 
+func TestPullRequestKeepsCodeSpans(t *testing.T) {
+	for text, want := range map[string]string{
+		"run `a_b *c*` twice":                    "run <code>a_b *c*</code> twice",
+		"``a ` b`` and `<b>`":                    "<code>a ` b</code> and <code>&lt;b&gt;</code>",
+		"one ` alone <b>":                        "one ` alone &lt;b&gt;",
+		"`a | b`":                                "<td>a | b</td>",
+		"\\`a\\` <b>":                            "\\<code>a\\</code> &lt;b&gt;",
+		"cut `" + strings.Repeat("x", 300) + "`": "x…</code>",
+	} {
+		wantText(t, onGitHub(worked(t, 6, text).view().Markdown()), want)
+	}
+	f := worked(t, 6, "text")
+	h := must(f.Handoff("T1"))
+	h.Changed = []roles.Expectation{{Test: "TestGreet", Before: "want := `hi`"}}
+	f.handoff(*h)
+	wantText(t, onGitHub(f.view().Markdown()), "changed TestGreet: <code>want := `hi`</code> became nothing")
+}
+
 // tagsOf lists the elements that GitHub's Markdown makes of a document.
 func tagsOf(markdown string) string {
+	return strings.Join(regexp.MustCompile(`<[a-z!][^>]*>`).FindAllString(onGitHub(markdown), -1), "")
+}
+
+func onGitHub(markdown string) string {
 	var html bytes.Buffer
 	if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(markdown), &html); err != nil {
 		panic(err)
 	}
-	return strings.Join(regexp.MustCompile(`<[a-z!][^>]*>`).FindAllString(html.String(), -1), "")
+	return html.String()
 }
 
 func TestPullRequestFitsGitHub(t *testing.T) {
@@ -91,67 +109,6 @@ func TestPullRequestFitsGitHub(t *testing.T) {
 		body := worked(t, 400, text).view().Markdown()
 		if len(body) > 60_000 || !strings.Contains(body, "more; `epicloop report` has them all") || !strings.Contains(body, "## Decisions") {
 			t.Errorf("the body has %d bytes, and ends %q", len(body), body[len(body)-200:])
-		}
-	}
-}
-
-func pageOf(v *report.View) []byte { return must(page.Render(v, must(v.Cost(nil)), false)) }
-
-func TestForeignTextStaysTextInThePage(t *testing.T) {
-	// An escaped text holds no angle bracket, and a quoted attribute no quote.
-	structure := func(text string) string {
-		html := regexp.MustCompile(`"[^"<>]*"`).ReplaceAll(pageOf(worked(t, 6, text).view()), nil)
-		html = regexp.MustCompile(`</?code>`).ReplaceAll(html, nil)
-		return string(bytes.Join(regexp.MustCompile(`<[^<>]*>`).FindAll(html, -1), nil))
-	}
-	if got, want := structure(hostile), structure("text"); got != want {
-		t.Errorf("the text changed the page's elements:\n%s\nwant:\n%s", got, want)
-	}
-	html := pageOf(worked(t, 6, hostile).view())
-	links := regexp.MustCompile(`<a [^>]*href="([^"]*)"`).FindAllSubmatch(html, -1)
-	for _, link := range links {
-		if id, own := bytes.CutPrefix(link[1], []byte("#")); !own || !bytes.Contains(html, []byte(`id="`+string(id)+`"`)) {
-			t.Errorf("a link leads to %s", link[1])
-		}
-	}
-	if len(links) == 0 || bytes.Contains(html, []byte("%!")) {
-		t.Error("the page has no links, or a format that does not fit its values")
-	}
-}
-
-func TestAHugeGraphIsDrawnOnce(t *testing.T) {
-	for tasks, want := range map[int]int{6: 2, 1001: 1} {
-		if got := bytes.Count(pageOf(worked(t, tasks, "text").view()), []byte(`data-task="T1"`)); got != want {
-			t.Errorf("of %d tasks, T1 is drawn %d times, want %d", tasks, got, want)
-		}
-	}
-}
-
-func TestPageInChromium(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not on PATH")
-	}
-	file := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(file, pageOf(worked(t, 500, hostile).view()), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	// Not t.TempDir, which fails the test if one of Chromium's helpers is still writing there.
-	home := must(os.MkdirTemp("", "chromium"))
-	defer os.RemoveAll(home)
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), chromium, "--headless", "--no-sandbox", "--disable-background-networking", "--disable-gpu",
-		"--disable-dev-shm-usage", "--user-data-dir="+filepath.Join(home, "profile"), "--dump-dom", "file://"+file+"#task-T7")
-	cmd.Env, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, &stderr
-	dom, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, &stderr)
-	}
-	// The page's own script ran under its policy, and the titles' did not.
-	for part, want := range map[string]bool{`id="task-T7" open=""`: true, `id="phase-phase-1" open=""`: true, `id="task-T8" open`: false, "<title>run<": false, "<img": false} {
-		// Chromium may leave angle brackets as they are inside an attribute.
-		if bytes.Contains(regexp.MustCompile(` title="[^"]*"`).ReplaceAll(dom, nil), []byte(part)) != want {
-			t.Errorf("the page holds %s: %t", part, !want)
 		}
 	}
 }

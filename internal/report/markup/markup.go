@@ -1,14 +1,12 @@
-// Package markup writes HTML and Markdown in which escaping cannot be
-// forgotten: markup can only come from a constant in the source, and every
-// value is escaped.
+// Package markup writes Markdown in which escaping cannot be forgotten: markup
+// can only come from a constant in the source, and every value is escaped.
 package markup
 
 import (
 	"bytes"
-	"embed"
 	"fmt"
-	"html"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,55 +18,36 @@ import (
 // can pass for one is a constant.
 type literal string
 
-// Code is a value that Markdown shows as a code span.
+// Code is a value that is shown as a code span.
 type Code string
 
+// Cell is a value in a table, where a bar would end even a code span.
+type Cell string
+
 // A Doc is a document that is being written.
-type Doc struct {
-	out      bytes.Buffer
-	markdown bool
-}
+type Doc struct{ out bytes.Buffer }
 
-// HTML returns an empty page with room for size bytes. A value may stand in text
-// or in a quoted attribute that is not a URL, a style or a handler.
-func HTML(size int) *Doc { return &Doc{out: *bytes.NewBuffer(make([]byte, 0, size))} }
-
-// Markdown returns an empty document of GitHub's Markdown. A value becomes one
-// line that holds no markup, link, mention or reference to an issue.
-func Markdown() *Doc { return &Doc{markdown: true} }
+// Markdown returns an empty document of GitHub's Markdown. A value becomes one line
+// that holds no link, mention or reference to an issue, and no markup but its code spans.
+func Markdown() *Doc { return &Doc{} }
 
 // Put appends markup, with values as fmt formats them. All but numbers are
 // escaped, and take the verb %s.
 func (d *Doc) Put(format literal, values ...any) {
-	if len(values) == 0 {
-		d.out.WriteString(string(format))
-		return
-	}
-	safe := append(make([]any, 0, 16), values...)
+	safe := slices.Clone(values)
 	for i, value := range values {
 		switch value := value.(type) {
 		case int, int64, float64:
-		case string:
-			if escaped := d.escape(value, false); escaped != value {
-				safe[i] = escaped
-			}
 		case Code:
-			safe[i] = d.escape(string(value), true)
+			safe[i] = codeSpan(display.Line(string(value)))
+		case Cell:
+			safe[i] = sentence(string(value), true)
 		default:
-			safe[i] = d.escape(fmt.Sprint(value), false)
+			safe[i] = sentence(fmt.Sprint(value), false)
 		}
 	}
 	fmt.Fprintf(&d.out, string(format), safe...)
 }
-
-// Embed appends a file that was compiled in, as it is.
-func (d *Doc) Embed(files embed.FS, name literal) {
-	content, _ := files.ReadFile(string(name))
-	d.out.Write(content)
-}
-
-// Append appends another document of the same kind.
-func (d *Doc) Append(other *Doc) { d.out.Write(other.Bytes()) }
 
 // Len is the number of bytes written so far.
 func (d *Doc) Len() int { return d.out.Len() }
@@ -76,14 +55,16 @@ func (d *Doc) Len() int { return d.out.Len() }
 // Bytes returns the document.
 func (d *Doc) Bytes() []byte { return d.out.Bytes() }
 
-func (d *Doc) escape(text string, code bool) string {
-	switch {
-	case !d.markdown:
-		return html.EscapeString(display.Clean(text))
-	case code:
-		return codeSpan(display.Line(text))
+func sentence(text string, inCell bool) string {
+	var out strings.Builder
+	for _, piece := range Split(display.Line(text)) {
+		if piece.Code && (!inCell || !strings.Contains(piece.Text, "|")) {
+			out.WriteString(codeSpan(piece.Text))
+		} else {
+			out.WriteString(inline(piece.Text))
+		}
 	}
-	return inline(display.Line(text))
+	return out.String()
 }
 
 // GitHub finds mentions, references and bare links after it has read the

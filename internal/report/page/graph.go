@@ -2,65 +2,95 @@ package page
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"epicloop/internal/report"
 	"epicloop/internal/report/display"
 )
 
-// A grid is the measures of one drawing of the graph.
-type grid struct {
-	class               string
-	columns             int
-	width, height       int // of a node
-	gapX, gapY, heading int
-	titles              bool
-}
+// mostDrawn is how many tasks an epic may have for its graph to be drawn.
+const mostDrawn = 500
 
-// mostRows is how tall a column grows before the next one is begun.
-const mostRows = 10
+// tallestColumn is how many tasks a column holds before the next one is begun.
+const tallestColumn = 10
 
-// mostDrawnTwice is how many tasks get a second drawing for phones. With more, a phone scrolls sideways.
-const mostDrawnTwice = 1000
+// These are measures in pixels. The gaps between boxes are where the arrows run.
+const (
+	idLetter     = 7.3 // ids are set in a font of fixed width
+	rowGap       = 14
+	leastGutter  = 28
+	headingSpace = 30
+)
 
-// A layout is where each task and each phase's name goes.
-type layout struct {
-	grid
-	at     map[string]point
-	labels []label
-	bottom int
+// A drawing is the graph at one width.
+type drawing struct {
+	Class               string
+	Width, Height       int
+	BoxWidth, BoxHeight int
+	Labels              []label
+	Boxes               []box
+	Arrows              []arrow
+
+	columns int
+	gutter  int // the same all the way down, so that an arrow can pass from band to band
+	at      map[string]point
 }
 
 type point struct{ x, y, band int }
 
 type label struct {
-	y     int
-	phase report.Phase
+	Y     int
+	Name  string
+	Phase report.Phase
 }
 
-func (p *page) graph() {
-	if len(p.Tasks) == 0 {
-		return
+type box struct {
+	*row
+	X, Y int
+	Line string // as much of the title as fits
+}
+
+type arrow struct{ From, To, Path string }
+
+// Drawings returns the graph for a wide screen and for a phone, or nothing if the
+// epic is too large.
+func (p *page) Drawings() []*drawing {
+	if len(p.Tasks) > mostDrawn {
+		return nil
 	}
-	p.Put(`<section id="plan"><h2>Plan</h2><p class="soft">An arrow leads from a task to one that depends on it. Choose a task for its evidence.</p><div class="card graph">`)
-	wide := grid{"wide", 5, 160, 50, 36, 12, 30, true}
-	narrow := grid{"narrow", 2, 146, 50, 26, 10, 30, true}
-	if len(p.Tasks) > 60 {
-		wide = grid{"wide", 12, 60, 24, 20, 6, 28, false}
+	longest := 0
+	for i := range p.Tasks {
+		longest = max(longest, display.Width(p.Tasks[i].ID))
 	}
-	if len(p.Tasks) > 20 {
-		narrow = grid{"narrow", 4, 62, 26, 22, 6, 28, false}
+	layers, forID := p.layers(), int(idLetter*float64(longest+2))+16
+	return []*drawing{
+		p.draw(&drawing{Class: "wide", Width: 958}, layers, forID, len(p.Tasks) <= 60),
+		p.draw(&drawing{Class: "narrow", Width: 344}, layers, forID, len(p.Tasks) <= 20),
 	}
-	layers := p.layers()
-	grids := []grid{wide, narrow}
-	if len(p.Tasks) > mostDrawnTwice {
-		wide.class = "only"
-		grids = []grid{wide}
+}
+
+func (p *page) draw(d *drawing, layers map[string][][]*report.Task, forID int, titled bool) *drawing {
+	if d.BoxWidth, d.BoxHeight = forID, 26; titled {
+		d.BoxWidth, d.BoxHeight = max(forID, min(160, d.Width/2-leastGutter)), 50
 	}
-	for _, g := range grids {
-		p.draw(p.place(g, layers))
+	d.Width = max(d.Width, d.BoxWidth+leastGutter)
+	d.columns = d.Width / (d.BoxWidth + leastGutter)
+	p.place(d, layers)
+	for i := range p.Tasks {
+		r := p.rows[p.Tasks[i].ID]
+		b := box{row: r, X: d.at[r.ID].x, Y: d.at[r.ID].y}
+		if titled {
+			b.Line = display.Fit(r.Title, (d.BoxWidth-16)*10/68)
+		}
+		d.Boxes = append(d.Boxes, b)
+		for _, id := range r.Depends[:min(len(r.Depends), mostItems)] {
+			if from, ok := d.at[id]; ok {
+				d.Arrows = append(d.Arrows, arrow{id, r.ID, d.route(from, d.at[r.ID])})
+			}
+		}
 	}
-	p.Put("</div></section>\n")
+	return d
 }
 
 // layers sorts each phase's tasks by their longest chain of dependencies
@@ -74,8 +104,8 @@ func (p *page) layers() map[string][][]*report.Task {
 		}
 		depths[t] = 0 // ends a cycle, which only a damaged record could hold
 		for _, id := range t.Depends {
-			if before := p.tasks[id]; before != nil && before.PhaseID == t.PhaseID {
-				depths[t] = max(depths[t], depth(before)+1)
+			if before := p.rows[id]; before != nil && before.PhaseID == t.PhaseID {
+				depths[t] = max(depths[t], depth(before.Task)+1)
 			}
 		}
 		return depths[t]
@@ -96,38 +126,39 @@ func (p *page) layers() map[string][][]*report.Task {
 // place sets each phase's layers as columns from left to right, and wraps them
 // into bands as a paragraph's words are, so that the graph is never wider than
 // the page. A phase with no dependencies inside it is set in rows.
-func (p *page) place(g grid, layers map[string][][]*report.Task) layout {
-	l := layout{grid: g, at: make(map[string]point, len(p.Tasks))}
+func (p *page) place(d *drawing, layers map[string][][]*report.Task) {
+	byPhase, used := map[string][][]*report.Task{}, 1
+	for phase, own := range layers {
+		columns := stack(own)
+		if len(own) == 1 {
+			columns = make([][]*report.Task, min(d.columns, len(own[0])))
+			for i, t := range own[0] {
+				columns[i%d.columns] = append(columns[i%d.columns], t)
+			}
+		}
+		byPhase[phase], used = columns, max(used, min(len(columns), d.columns))
+	}
+	// Few columns spread out, which leaves their arrows room.
+	d.gutter, d.at, d.Height = min(d.Width/used-d.BoxWidth, 80), make(map[string]point, len(p.Tasks)), rowGap
 	band := 0
 	for _, phase := range p.Phases {
 		if phase.ID != "" || len(p.Phases) > 1 {
-			l.labels = append(l.labels, label{l.bottom + g.heading - 12, phase})
-			l.bottom += g.heading
+			d.Labels = append(d.Labels, label{d.Height + 6, display.Fit(phase.Name(), d.Width/11), phase})
+			d.Height += headingSpace
 		}
-		var columns [][]*report.Task
-		if own := layers[phase.ID]; len(own) == 1 {
-			columns = make([][]*report.Task, g.columns)
-			for i, t := range own[0] {
-				columns[i%g.columns] = append(columns[i%g.columns], t)
-			}
-		} else {
-			columns = stack(own)
-		}
-		// Few columns spread out, which leaves their arrows room.
-		step := min((g.columns-1)*(g.width+g.gapX)/max(min(len(columns), g.columns)-1, 1), g.width+100)
-		for row := range slices.Chunk(columns, g.columns) {
+		for columns := range slices.Chunk(byPhase[phase.ID], d.columns) {
 			tallest := 0
-			for x, column := range row {
+			for x, column := range columns {
 				for y, t := range column {
-					l.at[t.ID] = point{x * step, l.bottom + y*(g.height+g.gapY), band}
+					d.at[t.ID] = point{leastGutter/2 + x*(d.BoxWidth+d.gutter), d.Height + y*(d.BoxHeight+rowGap), band}
 				}
 				tallest = max(tallest, len(column))
 			}
-			l.bottom += tallest*(g.height+g.gapY) + g.gapY
+			d.Height += tallest*(d.BoxHeight+rowGap) + rowGap/2
 			band++
 		}
 	}
-	return l
+	d.Height -= rowGap
 }
 
 // stack orders each layer by the rows of what it depends on, which keeps most
@@ -143,56 +174,34 @@ func stack(layers [][]*report.Task) (columns [][]*report.Task) {
 		}
 		layer = slices.SortedStableFunc(slices.Values(layer), func(a, b *report.Task) int { return cmp.Compare(pull[a], pull[b]) })
 		for i, t := range layer {
-			rows[t.ID] = i % mostRows
+			rows[t.ID] = i % tallestColumn
 		}
-		columns = slices.AppendSeq(columns, slices.Chunk(layer, mostRows))
+		columns = slices.AppendSeq(columns, slices.Chunk(layer, tallestColumn))
 	}
 	return columns
 }
 
-func (p *page) draw(l layout) {
-	p.Put(`<svg class="%[1]s" viewBox="-4 -4 %[2]d %[3]d" role="group" aria-label="Tasks and their dependencies">`+
-		`<marker id="arrow-%[1]s" viewBox="0 0 6 6" refX="5" refY="3" markerUnits="userSpaceOnUse" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L6 3L0 6z"/></marker>`+
-		`<g class="edges" marker-end="url(#arrow-%[1]s)">`,
-		l.class, l.columns*(l.width+l.gapX)-l.gapX+8, l.bottom-2*l.gapY+8)
-	for i := range p.Tasks {
-		t := &p.Tasks[i]
-		for _, id := range t.Depends {
-			if from, ok := l.at[id]; ok {
-				p.edge(l.grid, id, t.ID, from, l.at[t.ID])
-			}
-		}
+// route returns an arrow's path from the right of one box to the left of another.
+// To the next column it is a curve. Otherwise it keeps to the gutters, and to the gap
+// above or below the box that it leads to, so it never passes behind a third.
+func (d *drawing) route(from, to point) string {
+	x1, y1, x2, y2 := from.x+d.BoxWidth, from.y+d.BoxHeight/2, to.x-1, to.y+d.BoxHeight/2
+	if from.band == to.band && to.x-x1 == d.gutter {
+		bend := d.gutter * 2 / 3
+		return fmt.Sprintf("M%d %dC%d %d %d %d %d %d", x1, y1, x1+bend, y1, x2-bend, y2, x2, y2)
 	}
-	p.Put(`</g>`)
-	for _, label := range l.labels {
-		name := display.Fit(label.phase.Name(), l.columns*(l.width+l.gapX)/11)
-		p.Put(`<text class="phase" y="%d">%s <tspan>%d/%d</tspan></text>`, label.y, name, label.phase.Done, label.phase.Total)
+	// Arrows from neighbouring rows take different tracks.
+	track := from.y / (d.BoxHeight + rowGap) % 3
+	out, across, in := x1+4+3*track, to.y-4-3*track, to.x-12
+	if from.band == to.band {
+		out, in = x1+d.gutter/4+3*track, to.x-max(d.gutter/4, 12)
 	}
-	for i := range p.Tasks {
-		p.node(l.grid, &p.Tasks[i], l.at[p.Tasks[i].ID])
+	side := -d.BoxHeight / 5 // off the middle, where the curves are
+	if from.y > to.y {
+		across, side = to.y+d.BoxHeight+4+3*track, -side
 	}
-	p.Put("</svg>\n")
+	return fmt.Sprintf("M%d %dH%dV%dH%dV%dH%d", x1, y1+side, out, across, in, y2+side, x2)
 }
 
-func (p *page) edge(g grid, fromID, toID string, from, to point) {
-	if from.band == to.band && from.x < to.x {
-		x1, y1, x2, y2 := from.x+g.width, from.y+g.height/2, to.x-1, to.y+g.height/2
-		bend := min((x2-x1)*2/3, 60)
-		p.Put(`<path data-from="%s" data-to="%s" d="M%d %dC%d %d %d %d %d %d"/>`, fromID, toID, x1, y1, x1+bend, y1, x2-bend, y2, x2, y2)
-		return
-	}
-	x1, y1, x2, y2 := from.x+g.width/2, from.y+g.height, to.x+g.width/2, to.y-1
-	p.Put(`<path class="far" data-from="%s" data-to="%s" d="M%d %dC%d %d %d %d %d %d"/>`, fromID, toID, x1, y1, x1, y1+g.heading, x2, y2-g.heading, x2, y2)
-}
-
-// node is an svg of its own, which clips a title that is wider than was reckoned.
-func (p *page) node(g grid, t *report.Task, at point) {
-	class, mark := tone(t)
-	p.Put(`<a href="#task-%[1]s" data-task="%[1]s" class="%s"><title>%[1]s %[3]s (%s)</title><svg x="%d" y="%d" width="%d" height="%d"><rect x="1" y="1" width="%d" height="%d" rx="6"/>`,
-		t.ID, class, display.Fit(t.Title, 120), t.Word(), at.x, at.y, g.width, g.height, g.width-2, g.height-2)
-	if g.titles {
-		p.Put(`<text class="id" x="10" y="20">%s %s</text><text x="10" y="38">%s</text></svg></a>`, mark, t.ID, display.Fit(t.Title, (g.width-16)*10/68))
-	} else {
-		p.Put(`<text class="id" x="6" y="%d">%s %s</text></svg></a>`, g.height/2+4, mark, t.ID)
-	}
-}
+// Inside is the length of a box's side within its border.
+func (*drawing) Inside(side int) int { return side - 2 }

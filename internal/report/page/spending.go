@@ -5,8 +5,24 @@ import (
 	"slices"
 
 	"epicloop/internal/report"
-	"epicloop/internal/report/display"
 )
+
+// spending is the cost in tables, each sorted by the Measure that its bars show.
+type spending struct {
+	Measure string
+	Tables  []table
+}
+
+type table struct {
+	By   string
+	Rows []costRow
+}
+
+type costRow struct {
+	report.CostRow
+	OfTask  bool
+	Percent int // of the table's largest
+}
 
 // measure picks what the bars show: the best figure that every turn has.
 func measure(total report.CostRow) (name string, of func(report.CostRow) float64) {
@@ -19,33 +35,23 @@ func measure(total report.CostRow) (name string, of func(report.CostRow) float64
 	return "time", func(r report.CostRow) float64 { return r.Seconds }
 }
 
-func (p *page) spending() {
-	if len(p.cost.Tasks) == 0 {
-		return
+// Spending returns nil if nothing was spent.
+func (p *page) Spending() *spending {
+	if len(p.Cost.Tasks) == 0 {
+		return nil
 	}
-	name, of := measure(p.cost.Total)
-	p.Put(`<section id="cost"><h2>Cost</h2><p class="soft">The bars show %s.`, name)
-	for _, note := range p.cost.Notes() {
-		p.Put(" %s", note)
-	}
-	p.Put(`</p><div class="card costs">`)
-	for i, rows := range [][]report.CostRow{p.cost.Tasks, p.cost.Roles, p.cost.Models, p.cost.Phases} {
+	name, of := measure(p.Cost.Total)
+	s := &spending{Measure: name}
+	for i, rows := range [][]report.CostRow{p.Cost.Tasks, p.Cost.Roles, p.Cost.Models, p.Cost.Phases} {
 		if i > 0 && len(rows) < 2 {
 			continue
 		}
-		by := []string{"task", "role", "model", "phase"}[i]
 		rows = slices.SortedStableFunc(slices.Values(rows), func(a, b report.CostRow) int { return cmp.Compare(of(b), of(a)) })
-		most := cmp.Or(of(rows[0]), 1)
-		p.Put(`<div class="row head"><span>By %s</span><span></span><span>Time</span><span>Tokens</span><span>Cost</span></div>`, by)
-		folded(p, "cost-"+by, rows, func(r report.CostRow) {
-			if p.Put(`<div class="row"><span>`); i == 0 && p.tasks[r.Name] != nil {
-				p.Put(`<a href="#task-%[1]s">%[1]s</a> %s`, r.Name, r.Title)
-			} else {
-				p.Put("%s", cmp.Or(r.Title, r.Name))
-			}
-			p.Put(`</span><span><i style="width:%.1f%%"></i></span><span>%s</span><span>%s</span><span>%s</span></div>`,
-				100*of(r)/most, display.Seconds(r.Seconds), r.TokenCount(), r.Money())
-		})
+		t := table{By: []string{"task", "role", "model", "phase"}[i]}
+		for _, r := range rows {
+			t.Rows = append(t.Rows, costRow{r, i == 0, int(100 * of(r) / cmp.Or(of(rows[0]), 1))})
+		}
+		s.Tables = append(s.Tables, t)
 	}
-	p.Put("</div></section>\n")
+	return s
 }

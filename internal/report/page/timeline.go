@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"epicloop/epicstate"
+	"epicloop/internal/prose"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -23,19 +25,22 @@ type span struct {
 // idleAfter is the longest gap that the timeline shows at its length.
 const idleAfter = time.Minute
 
+// mostSpans is how many of the latest turns and checks the timeline shows.
+const mostSpans = 600
+
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
 
-// readSpans returns the turns and checks. The events of one decision all bear
+// spansOf returns the turns and checks. The events of one decision all bear
 // the time at which it was made, so they are laid back from there in order.
-func readSpans(epic epicstate.Epic) ([]span, error) {
+func spansOf(events []epicstate.Event) []span {
 	var spans []span
 	var last time.Time
 	first := 0 // of the spans of the decision in hand
-	err := epic.ReadTelemetry(func(e epicstate.Event) {
+	for _, e := range events {
 		s := span{task: e.TaskID}
 		switch {
 		case e.Event == epicstate.TurnEnded:
-			s.lane, s.class, s.seconds, s.about = string(e.Role), "turn-"+string(e.Role), e.Seconds, fmt.Sprintf("%s %s", e.Role, e.Verdict)
+			s.lane, s.class, s.seconds, s.about = string(e.Role), "turn-"+string(e.Role), e.Seconds, strings.TrimSuffix(fmt.Sprintf("%s: %s", e.Role, e.Verdict), ": ")
 			if e.Lane > 0 {
 				s.lane = fmt.Sprintf("lane %d", e.Lane)
 			}
@@ -48,7 +53,7 @@ func readSpans(epic epicstate.Epic) ([]span, error) {
 				s.class = "failed"
 			}
 		default:
-			return
+			continue
 		}
 		if !e.T.Equal(last) {
 			last, first = e.T, len(spans)
@@ -58,8 +63,8 @@ func readSpans(epic epicstate.Epic) ([]span, error) {
 		for i := first; i < len(spans); i++ {
 			spans[i].start = spans[i].start.Add(-seconds(s.seconds))
 		}
-	})
-	return spans, err
+	}
+	return spans
 }
 
 // closeGaps sets the offsets, and returns the timeline's length and the spans
@@ -81,58 +86,60 @@ func closeGaps(spans []span) (length float64, breaks []span) {
 	return max(end.Sub(origin).Seconds(), 0.001), breaks
 }
 
-func (p *page) timeline(spans []span) {
-	if len(spans) == 0 {
-		return
-	}
-	length, breaks := closeGaps(spans)
-	lanes := map[string][]span{}
-	for _, s := range spans {
-		lanes[s.lane] = append(lanes[s.lane], s)
-	}
-	rank := map[string]int{"explorer": -4, "planner": -3, "techlead": -2, "engineer": -1, "checks": 1, "reviewer": 2}
-	names := slices.SortedFunc(maps.Keys(lanes), func(a, b string) int { return cmp.Or(rank[a]-rank[b], len(a)-len(b), cmp.Compare(a, b)) })
-
-	p.Put(`<section id="timeline"><h2>Timeline</h2><p class="soft">From %s. Amber is work sent back, and red a check that failed.`,
-		spans[0].start.In(p.Now.Location()).Format("2 Jan, 15:04"))
-	if len(breaks) > 0 {
-		p.Put(` A dashed line stands for idle time.`)
-	}
-	width := max(len(spans)*7, 520)
-	if width > 900 {
-		p.Put(` It scrolls sideways.`)
-	}
-	p.Put(`</p><div class="card timeline"><div class="names">`)
-	for _, name := range names {
-		p.Put(`<div>%s</div>`, name)
-	}
-	p.Put(`</div><div class="scroll" tabindex="0"><div class="lanes" style="min-width:%dpx">`, width)
-	for _, name := range names {
-		p.Put(`<div class="lane">`)
-		for _, s := range lanes[name] {
-			p.bar(s, length, max(width, 840))
-		}
-		p.Put("</div>\n")
-	}
-	for _, gap := range breaks {
-		p.Put(`<i class="break" style="left:%.3f%%" title="idle for %s"></i>`, 100*gap.offset/length, display.Seconds(gap.seconds))
-	}
-	p.Put(`<div class="ticks">`)
-	ticks := max(width/160, 5)
-	for i := range ticks {
-		p.Put(`<span>%s</span>`, display.Seconds(length*float64(i)/float64(ticks)))
-	}
-	p.Put("</div></div></div></div></section>\n")
+// A timeline is the spans as they are drawn. Places and widths are percentages.
+type timeline struct {
+	From    string
+	Earlier int // the spans that were cut
+	Pixels  int // the least width
+	Lanes   []lane
+	Bars    []bar // in the order of time
+	Breaks  []bar
+	Ticks   []string
 }
 
-func (p *page) bar(s span, length float64, pixels int) {
-	p.Put(`<a tabindex="-1" class="%s" style="left:%.3f%%;width:%.3f%%" title="%s %s, %s, at %s"`,
-		s.class, 100*s.offset/length, 100*s.seconds/length, s.task, s.about, display.Seconds(s.seconds), s.start.In(p.Now.Location()).Format("2 Jan 15:04"))
-	if p.tasks[s.task] != nil {
-		p.Put(` href="#task-%s"`, s.task)
+type lane struct {
+	Name string
+	Bars []bar
+}
+
+type bar struct {
+	Number      int // among all the spans, so it is the same in a later page
+	Class       string
+	Task        ref
+	About       string
+	Left, Width string
+	Labelled    bool // there is room for all of the task's id
+}
+
+func (p *page) timeline(spans []span) *timeline {
+	if len(spans) == 0 {
+		return nil
 	}
-	if s.seconds/length*float64(pixels) < float64(8*len(s.task)+4) {
-		s.task = ""
+	t := &timeline{Earlier: max(len(spans)-mostSpans, 0)}
+	spans = spans[t.Earlier:]
+	length, breaks := closeGaps(spans)
+	percent := func(seconds float64) string { return fmt.Sprintf("%.3f", 100*seconds/length) }
+	when := func(s span) string { return s.start.In(p.Now.Location()).Format("2 Jan 15:04") }
+	t.From, t.Pixels = when(spans[0]), max(len(spans)*7, 800)
+	lanes := map[string][]bar{}
+	for i, s := range spans {
+		b := bar{
+			Number: t.Earlier + i, Class: s.class, Task: p.ref(s.task), Left: percent(s.offset), Width: percent(s.seconds),
+			About:    fmt.Sprintf("%s, %s, at %s", prose.ClipMiddle(display.Line(s.about), 160), display.Seconds(s.seconds), when(s)),
+			Labelled: s.seconds/length*float64(t.Pixels) >= float64(7*display.Width(s.task)+3),
+		}
+		t.Bars, lanes[s.lane] = append(t.Bars, b), append(lanes[s.lane], b)
 	}
-	p.Put(`>%s</a>`, s.task)
+	rank := map[string]int{"explorer": -4, "planner": -3, "techlead": -2, "engineer": -1, "checks": 1, "reviewer": 2}
+	for _, name := range slices.SortedFunc(maps.Keys(lanes), func(a, b string) int { return cmp.Or(rank[a]-rank[b], len(a)-len(b), cmp.Compare(a, b)) }) {
+		t.Lanes = append(t.Lanes, lane{name, lanes[name]})
+	}
+	for _, gap := range breaks {
+		t.Breaks = append(t.Breaks, bar{Left: percent(gap.offset), About: "idle for " + display.Seconds(gap.seconds)})
+	}
+	ticks := t.Pixels / 160
+	for i := range ticks {
+		t.Ticks = append(t.Ticks, display.Seconds(length*float64(i)/float64(ticks)))
+	}
+	return t
 }

@@ -7,29 +7,20 @@ import (
 	"time"
 
 	"epicloop/epicstate"
-	"epicloop/internal/git"
 	"epicloop/roles"
 )
 
 func TestTimelineOverlapsLanesAndLeavesOutIdleTime(t *testing.T) {
-	epic := epicstate.Project{Repo: git.Repo{Root: t.TempDir()}}.Epic("e")
 	at := func(seconds int64) time.Time { return time.Unix(1_800_000_000+seconds, 0) }
 	turn := func(ends int64, role roles.Role, seconds float64, lane int) epicstate.Event {
 		return epicstate.Event{T: at(ends), Event: epicstate.TurnEnded, Role: role, Seconds: seconds, Spend: epicstate.Spend{Lane: lane}}
 	}
-	err := epic.AppendTelemetry([]epicstate.Event{
+	spans := spansOf([]epicstate.Event{
 		turn(20, roles.Engineer, 19, 2),
 		turn(30, roles.Engineer, 30, 1),
 		turn(7230, roles.Engineer, 10, 0), // after a usage limit; its check is part of the same decision
 		{T: at(7230), Event: epicstate.CheckRan, Receipt: &roles.Receipt{Seconds: 5}},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	spans, err := readSpans(epic)
-	if err != nil {
-		t.Fatal(err)
-	}
 	length, breaks := closeGaps(spans)
 	var got []string
 	for _, s := range spans {
