@@ -187,3 +187,15 @@ func TestAnAnsweredRunIsNoCrash(t *testing.T) {
 	f.must(f.AppendTelemetry([]epicstate.Event{{T: noon, Event: epicstate.TurnEnded, Role: roles.Techlead}}))
 	wantText(t, string(pageOf(f.view())), `class="outcome failed"`, "no longer alive")
 }
+
+func TestThePageShowsTheProof(t *testing.T) {
+	f := worked(t, 6, "text")
+	h := must(f.Handoff("T1"))
+	h.Experiments = roles.Experiments{
+		Proof: roles.Proved, ProvedBy: "TestExit", Expectations: 3, Untried: []string{"no scratch tree could be made"},
+		Changed: []roles.Expectation{{Test: "TestUsage", File: "main_test.go", Line: 9, Before: "code < 2", After: "code < 64", Message: "got 64"}},
+	}
+	f.handoff(*h)
+	wantText(t, string(pageOf(f.view())), "proved: TestExit fails without the change", "no scratch tree could be made", "T1</a> changed what an old test expects",
+		"main_test.go:9", `<pre class="removed">code &lt; 2</pre>`, `<pre class="added">code &lt; 64</pre>`, "got 64", "These are the first of 3")
+}

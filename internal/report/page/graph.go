@@ -190,15 +190,15 @@ func (d *drawing) route(from, to point) string {
 		bend := d.gutter * 2 / 3
 		return fmt.Sprintf("M%d %dC%d %d %d %d %d %d", x1, y1, x1+bend, y1, x2-bend, y2, x2, y2)
 	}
-	// Arrows from neighbouring rows take different tracks.
-	track := from.y / (d.BoxHeight + rowGap) % 3
-	out, across, in := x1+4+3*track, to.y-4-3*track, to.x-12
+	// Arrows from neighbouring rows take different tracks, and so do those to neighbouring columns.
+	track, level := from.y/(d.BoxHeight+rowGap)%3, to.x/(d.BoxWidth+d.gutter)%3
+	out, across, in := x1+4+3*track, to.y-4-3*level, to.x-12
 	if from.band == to.band {
 		out, in = x1+d.gutter/4+3*track, to.x-max(d.gutter/4, 12)
 	}
 	side := -d.BoxHeight / 5 // off the middle, where the curves are
 	if from.y > to.y {
-		across, side = to.y+d.BoxHeight+4+3*track, -side
+		across, side = to.y+d.BoxHeight+4+3*level, -side
 	}
 	return fmt.Sprintf("M%d %dH%dV%dH%dV%dH%d", x1, y1+side, out, across, in, y2+side, x2)
 }
