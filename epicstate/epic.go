@@ -101,7 +101,7 @@ func (e Epic) Write(name string, content []byte) error {
 	}
 	folder, err := e.inside(".")
 	if err == nil {
-		err = keepToolsOut(folder, tmp)
+		err = errors.Join(keepToolsOut(folder, tmp), markGenerated(folder, tmp))
 	}
 	if err != nil {
 		return err
@@ -111,6 +111,9 @@ func (e Epic) Write(name string, content []byte) error {
 		old, err := e.readFile(name)
 		if name != TrackerFile {
 			content = e.portable(name, old, content)
+		}
+		if strings.HasSuffix(name, ".json") {
+			content = compact(content)
 		}
 		if strings.HasSuffix(name, ".md") && (err != nil || isUnlinted(old) && name != TrackerFile) {
 			content = unlinted(content)

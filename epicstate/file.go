@@ -82,7 +82,7 @@ func tryReplace(path, tmpDir string, content []byte, sync bool) (err error) {
 	return robustio.Rename(tmp.Name(), path)
 }
 
-// Pretty returns a value as the indented JSON that people read in diffs.
+// Pretty returns a value as the indented JSON that people read.
 func Pretty[T any](value T) ([]byte, error) {
 	var out bytes.Buffer
 	enc := json.NewEncoder(&out)

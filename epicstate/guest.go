@@ -2,6 +2,7 @@ package epicstate
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,6 +29,25 @@ func keepToolsOut(dir, tmpDir string) error {
 		}
 	}
 	return nil
+}
+
+// markGenerated has GitHub fold all in an epic's folder but the plan and its
+// documents, so that a review is about the work.
+func markGenerated(dir, tmpDir string) error {
+	file := filepath.Join(dir, ".gitattributes")
+	if _, err := os.Lstat(file); err == nil {
+		return nil
+	}
+	return replaceFile(file, tmpDir, []byte("* linguist-generated\n/tracker.md -linguist-generated\n/docs/** -linguist-generated\n"), false)
+}
+
+// compact puts JSON on one line, since it is for programs and would swell a diff.
+func compact(content []byte) []byte {
+	var line bytes.Buffer
+	if err := json.Compact(&line, content); err != nil {
+		return content
+	}
+	return append(line.Bytes(), '\n')
 }
 
 // unlintedMark speaks to markdownlint-cli, which reads only the root's settings,

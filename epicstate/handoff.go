@@ -104,6 +104,7 @@ func (e Epic) Validation(phase string) (*Validation, error) {
 	return optional(v, readJSON(e.readFile, ValidationFile(phase), v, &v.Version))
 }
 
+// writePretty gives Write a line for each field, by which it tells a command from a path.
 func writePretty[T any](e Epic, name string, value T) error {
 	content, err := Pretty(value)
 	if err != nil {

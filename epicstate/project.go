@@ -103,7 +103,7 @@ func (p Project) Find(slug, session string) (Epic, error) {
 		if err := CheckSlug(slug); err != nil {
 			return Epic{}, err
 		}
-		if epic := p.Epic(slug); epic.Exists() || epic.findable() {
+		if epic := p.Epic(slug); epic.Exists() || epic.findable() || epic.isAway() {
 			return epic, nil
 		}
 	} else if binding, ok := FindBinding(session, p.Root); ok && (binding.Repo.Common == p.Common || p.Common == "") {

@@ -36,6 +36,9 @@ type Record struct {
 	// in the inbox.
 	Letter string `json:"letter,omitempty"`
 
+	// Used is the total of all the epic's runs.
+	Used roles.Usage `json:"used,omitzero"`
+
 	State roles.State `json:"state,omitzero"`
 }
 
@@ -46,6 +49,8 @@ type Driver struct {
 	Host     roles.Host `json:"host,omitempty"`
 	Model    string     `json:"model,omitempty"` // of a session
 	Fired    time.Time  `json:"fired,omitzero"`  // when a hook last fired for the session
+	// Flags are those, each after a space, that a headless run needs to go on as it was.
+	Flags string `json:"flags,omitempty"`
 
 	// Sandboxed is true if the agent works inside Codex's sandbox, and Sandbox
 	// is the Codex binary that confines checks likewise.

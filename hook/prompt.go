@@ -141,5 +141,5 @@ func (c *call) reminder(record *epicstate.Record) []string {
 	if state.Status != roles.Paused || state.Ending.Cause != roles.HostTrouble || record.Driver.Fired.After(record.At) {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s is paused: %s\nTo go on: %s", c.binding.Slug, state.Ending.Reason, state.Ending.NextStep)}
+	return []string{fmt.Sprintf("%s is paused: %s\nTo go on: %s", c.binding.Slug, state.Ending.Reason, c.binding.Epic().Completer(record)(state.Ending.NextStep))}
 }

@@ -81,12 +81,12 @@ func parseAct(prompt, slug string) (act typedAct, ok bool) {
 	name, rest := cutWord(rest)
 	act.Kind = roles.ActKind(name)
 	rest, ours := cutSlug(rest, slug)
-	if ours && (act.Kind == roles.AnswerAct || act.Kind == roles.RetryAct || act.Kind == roles.SkipAct) {
+	if ours && slices.Contains([]roles.ActKind{roles.AnswerAct, roles.ReopenAct, roles.RetryAct, roles.SkipAct}, act.Kind) {
 		act.Task, rest = cutWord(rest)
 		rest, ours = cutSlug(rest, slug)
 	}
 	switch act.Kind {
-	case roles.AnswerAct, roles.NoteAct:
+	case roles.AnswerAct, roles.ReopenAct, roles.NoteAct:
 		act.Text = unquote(rest)
 		ok = act.Text != ""
 	case roles.RetryAct, roles.SkipAct:

@@ -13,8 +13,7 @@ func (m *machine) act(act *Act) {
 	case PauseAct:
 		m.pause(act)
 	case NoteAct:
-		m.Mail.Notes = plus(m.Mail.Notes, act.Text)
-		m.notice("Noted. The techlead reads it at its next turn.")
+		m.note(act.Text)
 	case ResumeAct:
 		m.resume(act)
 	case UnbindAct:
@@ -155,8 +154,10 @@ func (m *machine) actOnTask(act *Act) {
 	switch {
 	case e == nil:
 		m.refuse("the epic has no task %q\nhint: \"epicloop status\" lists them", act.Task)
+	case act.Kind == ReopenAct:
+		m.sendBackDone(e, act.Text)
 	case e.Status == Done:
-		m.refuse("%s is done\nhint: to have it done again, untick it in the tracker", e.ID)
+		m.refuse("%s is done\nhint: to have it changed: epicloop reopen %[1]s TEXT", e.ID)
 	case act.Kind == SkipAct:
 		m.skip(e)
 	case e.Removed:

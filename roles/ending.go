@@ -3,6 +3,7 @@ package roles
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"epicloop/internal/prose"
 )
@@ -42,6 +43,13 @@ type Ending struct {
 	Cause    Cause  `json:"cause,omitempty"`
 	Reason   string `json:"reason,omitempty"`
 	NextStep string `json:"wayOn,omitempty"`
+}
+
+// NeedsRunAfter reports whether the way on is a person's act, which does not set a
+// headless run going by itself.
+func (s *State) NeedsRunAfter() bool {
+	next := s.Ending.NextStep
+	return s.Open && strings.Contains(next, "epicloop ") && !strings.Contains(next, "epicloop run")
 }
 
 // Stopping is an ending that waits for the turns and jobs in progress. Until

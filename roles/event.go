@@ -154,6 +154,7 @@ const (
 	NoteAct    ActKind = "note"
 	AnswerAct  ActKind = "answer"
 	RetryAct   ActKind = "retry"
+	ReopenAct  ActKind = "reopen"
 	SkipAct    ActKind = "skip"
 	ApproveAct ActKind = "approve"
 	UnbindAct  ActKind = "unbind"
@@ -163,7 +164,7 @@ const (
 type Act struct {
 	Kind    ActKind `json:"kind"`
 	Task    string  `json:"task,omitempty"`
-	Text    string  `json:"text,omitempty"` // a note or an answer
+	Text    string  `json:"text,omitempty"` // a note, an answer or feedback
 	Now     bool    `json:"now,omitempty"`  // pause when the turn ends
 	Options Options `json:"options,omitzero"`
 	// Agent is true if the act came from an agent's shell, not from a person.

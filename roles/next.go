@@ -7,6 +7,7 @@ import "fmt"
 func Next(s State, e Event) (State, Decision) {
 	m := machine{State: s.clone(), event: e}
 	m.readPlan()
+	m.keepAnswers(s.Tasks)
 	m.record()
 	if m.out.Refusal != "" {
 		return s, Decision{Refusal: m.out.Refusal}

@@ -69,6 +69,7 @@ func commands() []command {
 		resumeCommand(),
 		noteCommand(),
 		answerCommand(),
+		reopenCommand(),
 		retryCommand(),
 		skipCommand(),
 		approveCommand(), restoreCommand(),

@@ -34,7 +34,10 @@ func costCommand() command {
 					_, err := fmt.Fprintf(c.out, "Nothing spent on %s is on record.\n", view.Slug)
 					return err
 				}
-				return show(c, *asJSON, cost, func(s *terminal.Screen) { s.Cost(cost, *all) })
+				return show(c, *asJSON, cost, func(s *terminal.Screen) {
+					s.Complete = view.Complete
+					s.Cost(cost, *all)
+				})
 			}
 		},
 	}

@@ -18,16 +18,24 @@ func initCommand() command {
 		setup: func(flags *pflag.FlagSet) action {
 			slug := flags.String("slug", "", "the epic's `name`: lower-case letters, digits and hyphens")
 			title := flags.String("title", "", "the epic's `title`")
+			private := flags.Bool("private", false, "keep the epic's folder out of git")
 			return func(c *console, _ []string) error {
 				epic, err := newEpic(*slug)
 				if err != nil {
 					return err
 				}
-				verify, err := loop.Create(epic, *title, nil)
+				files := map[string][]byte{}
+				if *private {
+					files[".gitignore"] = []byte("*\n") // it ignores itself too
+				}
+				verify, err := loop.Create(epic, *title, files)
 				if err != nil {
 					return err
 				}
 				fmt.Fprintf(c.out, "Created %s\n", epic.Rel())
+				if *private {
+					fmt.Fprintln(c.out, "It is private: git ignores it, so no clone can resume or verify it.")
+				}
 				if verify == "" {
 					fmt.Fprintln(c.out, "No test command was found. Set verify: at the top of the tracker.")
 				} else {

@@ -26,7 +26,7 @@ func logCommand() command {
 				var task *report.Task
 				if len(args) == 1 {
 					if task = view.Find(args[0]); task == nil {
-						return fmt.Errorf("epic %s has no task %q\nhint: \"epicloop status --all\" lists them", view.Slug, args[0])
+						return fmt.Errorf("epic %s has no task %q\nhint: %q lists them", view.Slug, args[0], view.Complete("epicloop status --all"))
 					}
 				}
 				story, err := view.Story(task)

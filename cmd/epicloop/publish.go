@@ -42,15 +42,15 @@ func publishCommand() command {
 				if *asJSON {
 					err = errors.Join(err, printJSON(c, result))
 				}
-				return publishError(err)
+				return publishError(err, view.Complete("epicloop publish"))
 			}
 		},
 	}
 }
 
-func publishError(err error) error {
+func publishError(err error, command string) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s\nhint: the work is safe in your repository, and \"epicloop publish\" can be repeated", display.Clean(secret.Redact(err.Error())))
+	return fmt.Errorf("%s\nhint: the work is safe in your repository, and %q can be repeated", display.Clean(secret.Redact(err.Error())), command)
 }

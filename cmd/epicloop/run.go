@@ -20,6 +20,7 @@ type runFlags struct {
 	launch.Options
 	host, mode string
 	jobs       int
+	slugs      []string
 	roles      []string
 	skips      map[string]*bool // by reviewer
 }
@@ -31,15 +32,16 @@ func runCommand() command {
 		about: `On the default branch it works on feature/<slug>. Running it again resumes where it stopped.
 Ctrl+C once finishes the tasks in hand; twice ends the agents now.
 
-It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is paused or waiting.`,
+It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is paused or waiting.
+Several epics run in turn, each on its own branch from the same base; the worst ending gives the code.`,
 		example: "epicloop run --slug login --host claude\nepicloop run --slug login --host codex --role techlead=claude --jobs 4\n" +
-			"epicloop run --slug login --host claude --spec login.md\nepicloop run --issue 42 --host claude --dry-run",
+			"epicloop run --slug login --host claude --spec login.md\nepicloop run --slug login --slug search --host claude\nepicloop run --issue 42 --host claude --dry-run",
 		setup: func(flags *pflag.FlagSet) action {
 			f := &runFlags{}
 			request := f.declare(flags)
 			return func(c *console, _ []string) error {
 				f.Request = *request
-				f.Jobs = f.jobs
+				f.Jobs, f.Given, f.Flags = f.jobs, flagsAgain(flags), flagsToGoOn(flags)
 				if err := f.check(); err != nil {
 					return err
 				}
@@ -50,7 +52,7 @@ It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is 
 }
 
 func (f *runFlags) declare(flags *pflag.FlagSet) *epicstate.Request {
-	flags.StringVar(&f.Slug, "slug", "", "the epic's `name`; optional when there is one epic")
+	flags.StringArrayVar(&f.slugs, "slug", nil, "the epic's `name`; optional when there is one epic; repeat it to run several")
 	flags.StringVar(&f.host, "host", "", "the `host`, "+host.Listed(" or ")+"; optional when only one is installed, or the epic has run before")
 	flags.StringVar(&f.mode, "mode", string(roles.ImplementationMode), "the `mode`: implementation or review")
 	flags.IntVar(&f.jobs, "jobs", 1, "how many engineers work at once")
@@ -103,6 +105,11 @@ func (f *runFlags) check() error {
 			return usageError(err.Error())
 		}
 	}
+	for _, slug := range f.slugs {
+		if !slices.Contains(f.Slugs, slug) {
+			f.Slug, f.Slugs = slug, append(f.Slugs, slug)
+		}
+	}
 	sources := slices.DeleteFunc([]string{f.Spec, f.Plan, f.Issue}, func(source string) bool { return source == "" })
 	switch name := f.Agents.Default.Host; {
 	case name != "" && !host.Known(name):
@@ -115,6 +122,8 @@ func (f *runFlags) check() error {
 		return usagef("--jobs, --timeout and --idle-timeout must be above zero")
 	case len(sources) > 1:
 		return usagef("--spec, --plan and --issue each name where the epic comes from\nhint: give one of them")
+	case len(f.Slugs) > 1 && (len(sources) > 0 || f.Result != ""):
+		return usagef("--spec, --plan, --issue and --result go with one epic\nhint: give --slug once")
 	case len(sources) > 0 && options.Mode == roles.ReviewMode:
 		return usagef("--mode review is for an epic that has been built\nhint: leave out --spec, --plan and --issue")
 	case f.AutoMerge && !f.Publish:

@@ -27,9 +27,9 @@ func runWithAgent(t *testing.T, folder string) {
 		env.Setenv("RESULT", ".epic-loop/epics/e/.runtime/result.json")
 		return setup(env)
 	}
-	// "run CODE FLAG..." runs the epic e, and wants that exit code.
+	// "run CODE FLAG..." runs the epic e, or those that the flags name, and wants that exit code.
 	params.Cmds["run"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		const line = `want=$1; shift; epicloop run --slug e --host claude "$@"; test $? = "$want"`
+		const line = `want=$1; shift; case "$*" in *--slug*) ;; *) set -- --slug e "$@" ;; esac; epicloop run --host claude "$@"; test $? = "$want"`
 		ts.Check(ts.Exec("sh", append([]string{"-c", line, "sh"}, args...)...))
 	}
 	testscript.Run(t, params)

@@ -79,8 +79,12 @@ func scriptCommits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-func scriptClean(ts *testscript.TestScript, _ bool, _ []string) {
-	ts.Check(ts.Exec("git", "status", "--porcelain"))
+func scriptClean(ts *testscript.TestScript, _ bool, args []string) {
+	paths := []string{":/"}
+	if slices.Contains(args, "work") {
+		paths = append(paths, ":/!"+ts.Getenv("E"))
+	}
+	ts.Check(ts.Exec("git", append([]string{"status", "--porcelain", "--"}, paths...)...))
 	if ts.ReadFile("stdout") != "" {
 		ts.Fatalf("the tree is not clean")
 	}

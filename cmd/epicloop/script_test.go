@@ -33,7 +33,7 @@ func TestScripts(t *testing.T) {
 //	repo PLAN [SETTING...]  enter a new repository with the epic "e", whose folder is $E
 //	is STATE [STATUS...]    compare with status --json
 //	commits [TASK...]       the tasks that have commits, oldest first
-//	clean                   git has nothing to commit
+//	clean [work]            git has nothing to commit, or nothing but the epic's records
 //	sh LINE                 run a shell line
 //	agent ARG...            run epicloop in the agent's shell
 //

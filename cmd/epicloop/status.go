@@ -36,6 +36,7 @@ func statusCommand() command {
 					_, err := fmt.Fprintln(c.out, terminal.Short(view))
 					return err
 				}
+				view.FindChange()
 				detail := terminal.Normal
 				if *all {
 					detail = terminal.All

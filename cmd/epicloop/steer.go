@@ -53,12 +53,16 @@ func steer(c *console, slug string, act roles.Act) error {
 	}
 	printNotices(c, out.Notices)
 	// Nothing outside a session can start its next turn.
-	switch d := record.Driver; {
-	case act.Kind == roles.ApproveAct && record.State.Status == roles.Paused:
-		fmt.Fprintf(c.out, "The run is still paused. To go on: %s\n", record.State.Ending.NextStep)
+	switch d, state, complete := record.Driver, &record.State, epic.Completer(record); {
+	case !state.Open && (act.Kind == roles.ReopenAct || act.Kind == roles.AnswerAct || act.Kind == roles.RetryAct):
+		fmt.Fprintln(c.out, complete(fmt.Sprintf("To go on: epicloop run --slug %s, or type into a session: epicloop start %[1]s", epic.Slug)))
+	case state.Status == roles.Paused && !out.Ended && act.Task != "" && d.Headless:
+		fmt.Fprintln(c.out, complete("The run is paused. To go on: epicloop run --slug "+epic.Slug))
+	case act.Kind == roles.ApproveAct && state.Status == roles.Paused:
+		fmt.Fprintf(c.out, "The run is still paused. To go on: %s\n", complete(state.Ending.NextStep))
 	case !record.State.Live() || record.State.SentTurn() != nil || act.Kind == roles.NoteAct || act.Kind == roles.PauseAct:
 	case d.Headless && !epic.Held(epicstate.RunnerLock):
-		fmt.Fprintf(c.out, "To go on: epicloop run --slug %s\n", epic.Slug)
+		fmt.Fprintln(c.out, complete("To go on: epicloop run --slug "+epic.Slug))
 	case !d.Headless && !act.Agent:
 		fmt.Fprintln(c.out, `To go on, type "continue" in the session.`)
 	}
@@ -95,6 +99,14 @@ func answerCommand() command {
 		name: "answer", args: "TASK TEXT", minArgs: 2, maxArgs: anyNumber, summary: "Answer a held task's question and reopen it",
 		about:   "The work that was shelved when the task was held is applied again when it starts.\n\n" + personsAct,
 		example: `epicloop answer T3 "use PostgreSQL"`,
+	}, nil)
+}
+
+func reopenCommand() command {
+	return steering(command{
+		name: "reopen", args: "TASK TEXT", minArgs: 2, maxArgs: anyNumber, summary: "Send a done task back with your feedback",
+		about:   "Its commit stays. The change goes through the gate, and becomes a new commit.\n\n" + personsAct,
+		example: `epicloop reopen T3 "exit with 64, not 2"`,
 	}, nil)
 }
 

@@ -28,6 +28,9 @@ It exits 1 if a check fails or is not run, or if a done task has no receipt.`,
 			dryRun := flags.Bool("dry-run", false, "list the commands, and run none")
 			return func(c *console, _ []string) error {
 				view, err := findView(*slug)
+				if err == nil && view.Away != "" {
+					err = fmt.Errorf("the work of %s is on the branch %s\nhint: run \"git switch %[2]s\" first", view.Slug, view.Away)
+				}
 				if err == nil && options.Each {
 					err = view.Epic.RequireGit()
 				}

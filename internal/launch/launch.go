@@ -22,13 +22,17 @@ import (
 // Options are the flags of run.
 type Options struct {
 	runner.Options
-	Slug   string // may be empty if there is one epic, or it comes from an issue
-	Result string // the result file, if not the usual one
+	Slug   string   // may be empty if there is one epic, or it comes from an issue
+	Slugs  []string // in place of Slug, if there are several to run in turn
+	Result string   // the result file, if not the usual one
 
 	// At most one of Spec, Plan and Issue says what the epic is made of.
 	Spec         string
 	Plan, Format string
 	Issue, Label string
+
+	// Given spells out all the flags, each after a space.
+	Given string
 
 	Worktree, Stash, DryRun         bool
 	Publish, SkipPublish, AutoMerge bool
@@ -46,6 +50,11 @@ type Launch struct {
 	runner    atomic.Pointer[runner.Runner] // set while it runs
 	publisher *publish.Publisher            // nil if nothing is to be pushed
 	published *report.Publish
+
+	ownBranch bool                   // the epic does not run on the branch that is checked out
+	doubtful  bool                   // this launch has imported a plan, with warnings
+	current   atomic.Pointer[Launch] // of a series: the epic that has its turn
+	pausing   atomic.Bool
 }
 
 // New prepares a launch in the project around the working directory.
@@ -60,6 +69,9 @@ func New(options Options, screen *runner.Screen) *Launch {
 // Run returns how the epic stands at the end. A dry run is a Success, and a run
 // that lost its epic to another driver is Paused.
 func (l *Launch) Run(ctx context.Context) (roles.RunStatus, error) {
+	if len(l.Slugs) > 1 {
+		return l.runSeries(ctx)
+	}
 	if err := l.checkResult(); err != nil {
 		return "", err
 	}
@@ -106,7 +118,7 @@ func (l *Launch) drive(ctx context.Context, epic epicstate.Epic) (*epicstate.Rec
 func (l *Launch) repeats(epic epicstate.Epic, record *epicstate.Record) bool {
 	options := l.Request.Options
 	otherChecks := options.Verify != nil && !slices.Equal(options.Verify, record.State.Terms.Options.Verify)
-	if record.State.Status != roles.Success || epic.Unfinished(record) != nil || !options.Feature || otherChecks {
+	if record.State.Status != roles.Success || epic.Unfinished(record) != nil || !options.Feature && !l.ownBranch || otherChecks {
 		return false
 	}
 	changes, err := epic.Run("status", "--porcelain", "--untracked-files=no")
@@ -116,6 +128,10 @@ func (l *Launch) repeats(epic epicstate.Epic, record *epicstate.Record) bool {
 // Pause asks for a pause after the current task, and may be called while Run
 // goes on. It reports false if no turns are under way.
 func (l *Launch) Pause() bool {
+	if one := l.current.Load(); one != nil {
+		l.pausing.Store(true)
+		return one.Pause()
+	}
 	r := l.runner.Load()
 	if r != nil {
 		r.Pause()
@@ -147,7 +163,7 @@ func (l *Launch) finishPublishing(ctx context.Context, epic, home epicstate.Epic
 	result, err := l.publisher.Finish(ctx, view)
 	l.published = &result
 	if err != nil {
-		l.screen.Println(secret.Redact(err.Error()) + "\nThe work is safe in your repository. To try again: epicloop publish")
+		l.screen.Println(secret.Redact(err.Error()) + view.Complete("\nThe work is safe in your repository. To try again: epicloop publish"))
 	} else if l.NewWorktree && record.State.Status == roles.Success && home.Root != epic.Root {
 		if err := removeWorktree(epic, home); err != nil {
 			l.screen.Println(err.Error())

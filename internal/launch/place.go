@@ -23,14 +23,18 @@ type place struct {
 	// source is the existing branch, local or remote, that branch is taken from.
 	// If it is empty, the run starts from what is checked out.
 	source string
-	stay   bool // branch is checked out there already
-	stash  bool
-	keep   []string // files that the run reads, and so does not stash
+	// base is the branch that a new one starts from, and stacked is true if that is another epic's.
+	base    string
+	stacked bool
+	stay    bool // branch is checked out there already
+	stash   bool
+	keep    []string // files that the run reads, and so does not stash
 }
 
 // locate decides where an epic runs, and changes nothing. An open run stays where
-// it is. Otherwise the default branch is left for feature/<slug>.
-func locate(epic epicstate.Epic, worktree, stash bool) (place, error) {
+// it is. Otherwise the default branch, or another epic's, is left for feature/<slug>,
+// and with ownBranch any is.
+func locate(epic epicstate.Epic, worktree, stash, ownBranch bool) (place, error) {
 	if err := epic.RequireGit(); err != nil {
 		return place{}, err
 	}
@@ -46,6 +50,9 @@ func locate(epic epicstate.Epic, worktree, stash bool) (place, error) {
 		return place{}, err
 	}
 	p := place{from: epic, branch: epic.FeatureBranch(), stash: stash && !record.State.Open && !worktree}
+	if other, ok := strings.CutPrefix(head.Branch, "feature/"); ok && other != epic.Slug && record.Checkout.Head.Branch != head.Branch {
+		p.stacked = slices.Contains(epic.Slugs(), other)
+	}
 	switch {
 	case record.State.Open:
 		p.branch = record.Checkout.Head.Branch
@@ -56,7 +63,7 @@ func locate(epic epicstate.Epic, worktree, stash bool) (place, error) {
 		return p, nil
 	case worktree && head.Branch == p.branch && epic.Dir == epic.Common:
 		return p, fmt.Errorf("%s is checked out here, so it cannot have a worktree of its own\nhint: leave out --worktree, or switch to another branch", p.branch)
-	case head.Branch == p.branch || !worktree && !epic.IsDefault(head.Branch):
+	case head.Branch == p.branch || !worktree && !ownBranch && !p.stacked && !epic.IsDefault(head.Branch):
 		p.branch, p.stay = head.Branch, true
 		return p, nil
 	}
@@ -72,6 +79,9 @@ func locate(epic epicstate.Epic, worktree, stash bool) (place, error) {
 		if id := epic.Resolve(branch); id != "" && !epic.Contains("HEAD", id) && (p.source == "" || epic.Contains(id, p.source)) {
 			p.source = branch
 		}
+	}
+	if p.source == "" {
+		p.base = head.Branch
 	}
 	return p, nil
 }
@@ -136,6 +146,9 @@ func (p place) String() string {
 	case !p.stay:
 		text += " (new)"
 	}
+	if p.stacked && p.base != "" {
+		text += ", on top of " + p.base + ", which is another epic's"
+	}
 	if p.worktree != "" {
 		text += ", in the worktree " + p.worktree
 	}
@@ -159,6 +172,9 @@ func (p place) enter(tell func(string)) (epicstate.Epic, error) {
 	}
 	if p.stay {
 		return epic, nil
+	}
+	if p.base != "" {
+		_ = epic.SetBase(p.branch, p.base) // without it, the default branch is taken for the base
 	}
 	start := []string{}
 	if p.source != "" {

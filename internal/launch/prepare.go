@@ -21,7 +21,7 @@ func (l *Launch) prepare(ctx context.Context, project epicstate.Project) (epic e
 	if err != nil {
 		return epic, err
 	}
-	place, err := locate(project.Epic(l.Slug), l.Worktree, l.Stash)
+	place, err := locate(project.Epic(l.Slug), l.Worktree, l.Stash, l.ownBranch)
 	if err != nil {
 		return epic, err
 	}
@@ -51,7 +51,14 @@ func (l *Launch) prepare(ctx context.Context, project epicstate.Project) (epic e
 			return epic, err
 		}
 	}
-	return epic, src.write(epic, files)
+	if err := src.write(epic, files); err != nil || !l.doubtful {
+		return epic, err
+	}
+	file := epic.Rel(epicstate.TrackerFile)
+	if epic.Root != project.Root {
+		file = epic.Path(epicstate.TrackerFile)
+	}
+	return epic, earlyError{fmt.Errorf("the plan was imported with warnings, so no agent was started\nhint: look %s over and mend it, then: epicloop run%s", file, l.Given), "plan_warnings"}
 }
 
 func (l *Launch) enter(p place) (epicstate.Epic, error) {
@@ -107,7 +114,7 @@ func (l *Launch) vet(ctx context.Context, epic epicstate.Epic, trackerSrc []byte
 func (l *Launch) warn(f loop.Forecast) {
 	asked, frozen := l.Request.Options, f.State.Terms.Options
 	if asked.NoTDD && !frozen.NoTDD || slices.ContainsFunc(asked.Skip, func(name string) bool { return !slices.Contains(frozen.Skip, name) }) {
-		l.screen.Println("Warning: --no-tdd and the --skip flags count only when a run opens, and this one is open. To close it: epicloop unbind")
+		l.screen.Println("Warning: --no-tdd and the --skip flags count only when a run opens, and this one is open. To close it: epicloop unbind --slug " + l.Slug)
 	}
 	limits := f.State.Terms.Settings.Limits
 	for _, name := range l.Agents.Hosts(&f.Plan) {

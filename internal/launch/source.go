@@ -104,6 +104,7 @@ func (l *Launch) filesFor(epic epicstate.Epic, src source) (files map[string][]b
 				l.screen.Println("Warning: " + warning)
 			}
 			l.screen.Println(summary.String())
+			l.doubtful = l.Plan != "" && len(imp.Warnings) > 0
 		}
 		return files, err
 	}

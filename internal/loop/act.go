@@ -24,10 +24,15 @@ func Act(ctx context.Context, epic epicstate.Epic, act roles.Act) (Outcome, *epi
 	if err != nil {
 		return Outcome{}, nil, err
 	}
+	if act.Kind == roles.ReopenAct {
+		if branch := epic.Away(record); branch != "" {
+			return Outcome{}, nil, Refusal(fmt.Sprintf("the work of %s is on the branch %s\nhint: run \"git switch %[2]s\" first", epic.Slug, branch))
+		}
+	}
 	// Ask first: in a sandbox the lock would fail before the machine could refuse.
 	if act.Agent && record.State.Open {
 		if _, decision := roles.Next(record.State, roles.Event{Act: &act}); decision.Refusal != "" {
-			return Outcome{}, nil, Refusal(decision.Refusal)
+			return Outcome{}, nil, Refusal(epic.Completer(record)(decision.Refusal))
 		}
 	}
 	l := New(epic)

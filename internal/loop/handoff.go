@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -23,10 +22,8 @@ func (d *decided) handoff(closed roles.Closure) epicstate.Handoff {
 	if closed.Status == roles.Done {
 		// The time of the accept is the same however often the commit is tried.
 		at, h.Verified, h.TestsAdded = a.Accepted.At, roles.Verified(a.Checks), a.TestsAdded
-		if h.Experiments = a.Experiments; !h.Verified {
-			h.Proof = roles.Unverified
-		}
-		h.Proof, h.Seconds = cmp.Or(h.Proof, roles.OnlyChecked), math.Round(h.Seconds*10)/10
+		h.Experiments = a.Experiments
+		h.Proof, h.Seconds = proofOf(&a), math.Round(h.Seconds*10)/10
 	}
 	h.CompletedAt, h.Used.Seconds = at.Truncate(time.Second), math.Round(h.Used.Seconds*10)/10
 	return h

@@ -86,14 +86,6 @@ func (j *jobRun) changedSinceCheck() bool {
 	return now.Work != j.attempt.Accepted.Work || now.Work != j.attempt.Files.Work || now.Commit != j.attempt.Files.Commit
 }
 
-func (j *jobRun) message() string {
-	message := prose.ClipMiddle(j.attempt.Accepted.Summary, 500) + "\n\n"
-	if mixed := j.space.Mixed(); len(mixed) > 0 {
-		message += "Also holds changes that were uncommitted before the task: " + prose.Paths(mixed) + ".\n\n"
-	}
-	return message + fmt.Sprintf("Epic: %s\nTask: %s\n", j.Epic.Slug, j.Task)
-}
-
 // commit asks the machine what would follow from the commit, makes it with those
 // records in it, and only then stores that decision.
 func (j *jobRun) commit(s *Step, message string, sign bool) error {

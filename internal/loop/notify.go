@@ -68,7 +68,7 @@ func (l *Loop) notifications() []Notification {
 			if !l.out.Ended {
 				continue // the same step set the run going again
 			}
-			n.State, n.Cause, n.Next = e.State, e.Type, l.latest.Record.State.Ending.NextStep
+			n.State, n.Cause, n.Next = e.State, e.Type, l.latest.complete(l.latest.Record.State.Ending.NextStep)
 			message = string(e.State) + ": %s"
 		case epicstate.QuestionAsked:
 			n.Task, n.Next = e.TaskID, fmt.Sprintf("epicloop answer --slug %s %s TEXT", n.Slug, e.TaskID)

@@ -59,7 +59,7 @@ func (d *decided) draft() error {
 	}
 	if phase := d.Decision.PhaseEnded; phase != "" {
 		d.summary = d.sumUp(phase)
-		d.notices = append(d.notices, "Phase ended. "+d.summary.String())
+		d.notices = append(d.notices, "Phase ended. "+d.complete(d.summary.String()))
 		entries = append(entries, d.plainEntry("Phase ended", d.summary.String()))
 	}
 	if state := &d.Record.State; d.Decision.Ended {
@@ -68,7 +68,7 @@ func (d *decided) draft() error {
 	if err := d.Epic.AppendLog(entries...); err != nil {
 		return err
 	}
-	for _, write := range []func() error{d.writeFiling, d.writeReview, d.writeValidations, d.writeKnownFailures, d.writeStateFile} {
+	for _, write := range []func() error{d.writeFiling, d.writeReview, d.writeValidations, d.writeKnownFailures, d.writeUsed, d.writeStateFile} {
 		if err := write(); err != nil {
 			return err
 		}
@@ -76,8 +76,9 @@ func (d *decided) draft() error {
 	return nil
 }
 
-// writeRecords writes a stored decision's records to the epic's folder, commits
-// them if a task or the run has ended, and tells the user.
+// writeRecords writes a stored decision's records to the epic's folder, and tells
+// the user. They go into the next task's commit, and get one of their own only when
+// the run closes, so that a branch does not show how often its run has stopped.
 func (s *Step) writeRecords(d *decided) error {
 	err := d.Epic.Flush()
 	if errors.Is(err, epicstate.ErrEdited) {
@@ -91,7 +92,7 @@ func (s *Step) writeRecords(d *decided) error {
 		return err
 	}
 	out, decision, state := &s.loop.out, d.Decision, &s.Record.State
-	out.Notices = slices.Concat(out.Notices, d.notices, decision.Notices)
+	out.Notices = slices.Concat(out.Notices, d.notices, texts(decision.Notices, s.complete))
 	if decision.Opened {
 		s.Epic.KeepApprovedTracker()
 		out.Notices = append(out.Notices, state.DescribeTerms()...)
@@ -103,8 +104,11 @@ func (s *Step) writeRecords(d *decided) error {
 		return nil
 	}
 	before := s.Record.Checkout
-	if message := d.recordsMessage(); message != "" {
-		d.committed = s.commitRecords(message)
+	if decision.Ended && !state.Open && !d.committed && !d.away {
+		// The records are safe on disk, so a failure to commit them is only told.
+		if err := s.commitRecords(); err != nil {
+			s.notice("The epic's files could not be committed: %v", err)
+		}
 	}
 	if state.Open && !d.away {
 		s.keepRecords(d.committed)
@@ -124,33 +128,12 @@ func (s *Step) writeRecords(d *decided) error {
 	return nil
 }
 
-// recordsMessage returns the message of a commit for the records alone, or "" if
-// they can wait for the next.
-func (d *decided) recordsMessage() string {
-	what := ""
-	if d.Decision.Ended {
-		what = "the epic as " + string(d.Record.State.Status)
-	}
-	for _, closed := range d.Decision.Closed {
-		if closed.Status != roles.Done {
-			what = fmt.Sprintf("%s as %s", closed.Attempt.Task, closed.Status)
-		}
-	}
-	if what == "" || d.committed || d.away {
-		return ""
-	}
-	return fmt.Sprintf("chore(%s): record %s\n\nEpic: %[1]s\n", d.Epic.Slug, what)
-}
-
-// commitRecords reports whether it has. The records are safe on disk, so a
-// failure to commit them is only told.
-func (s *Step) commitRecords(message string) bool {
-	if err := workspace.CommitRecords(s.Epic.Repo, s.Epic.Rel(), message); err != nil {
-		s.notice("The epic's files could not be committed: %v", err)
-		return false
+func (s *Step) commitRecords() error {
+	if err := workspace.CommitRecords(s.Epic.Repo, s.Epic.Rel(), s.recordsMessage()); err != nil {
+		return err
 	}
 	s.Record.Checkout.Head.Commit = s.Epic.Resolve("HEAD")
-	return true
+	return nil
 }
 
 // closingNotice tells the user how an attempt has ended, unless its commit has yet to say.

@@ -3,6 +3,7 @@ package loop
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -127,5 +128,5 @@ func (d *decided) writeReview() error {
 	section("Follow-up tasks", texts(round.FollowUps, func(id string) string { return id + " " + d.Record.State.Entry(id).Title }))
 	name := fmt.Sprintf("reviews/%s-round-%d.md", d.Event.At.Format("20060102-150405"), round.Number)
 	d.notices = append(d.notices, "The review's report is in "+d.Epic.Rel(name))
-	return d.Epic.Write(name, []byte(out.String()))
+	return errors.Join(d.Epic.Write(name, []byte(out.String())), d.Epic.AddWarnings(round.Opinions))
 }

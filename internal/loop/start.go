@@ -198,7 +198,7 @@ func Preview(epic epicstate.Epic, driver epicstate.Driver, request epicstate.Req
 	}
 	state, decision := roles.Next(s.Record.State, event)
 	if decision.Refusal != "" {
-		return Forecast{}, Refusal(decision.Refusal)
+		return Forecast{}, Refusal(s.complete(decision.Refusal))
 	}
 	f := Forecast{Outcome: Outcome{Notices: decision.Notices}, State: state}
 	if s.tracker != nil {

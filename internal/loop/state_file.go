@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"epicloop/epicstate"
 	"epicloop/epicstate/books"
@@ -26,7 +27,7 @@ func (d *decided) writeStateFile() error {
 		}
 	}
 	page := books.Standing{
-		Title: d.title(), Slug: d.Epic.Slug, State: string(state.Status), Reason: state.Ending.Reason, Next: state.Ending.NextStep,
+		Title: d.title(), Slug: d.Epic.Slug, State: string(state.Status), Reason: state.Ending.Reason, Next: d.Epic.Completer(nil)(state.Ending.NextStep),
 		Lines: []string{fmt.Sprintf("%d of %d tasks are done.", done, len(state.Tasks))},
 	}
 	if len(state.Attempts) > 0 {
@@ -92,8 +93,15 @@ func (l *Loop) endingNotice() string {
 	if len(l.caveats) > most {
 		lines = append(lines, fmt.Sprintf("- and %d more in %s", len(l.caveats)-most, l.latest.Epic.Rel(epicstate.StateFile)))
 	}
+	// Other pauses come in the middle of the work, when there is nothing to look over.
+	if state.Status != roles.Paused || state.Ending.Cause == roles.AtBoundary {
+		if view, err := report.Load(l.latest.Epic, l.latest.Record, time.Now()); err == nil {
+			view.FindChange()
+			lines = append(lines, view.Change.Lines()...)
+		}
+	}
 	if state.Ending.NextStep != "" {
-		lines = append(lines, "To go on: "+state.Ending.NextStep)
+		lines = append(lines, "To go on: "+l.latest.complete(state.Ending.NextStep))
 	}
 	return strings.Join(lines, "\n")
 }

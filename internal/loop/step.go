@@ -122,10 +122,11 @@ func (s *Step) decide(event roles.Event) (*decided, error) {
 	}
 	state, decision := roles.Next(s.Record.State, event)
 	if decision.Refusal != "" {
-		return nil, Refusal(decision.Refusal)
+		return nil, Refusal(s.complete(decision.Refusal))
 	}
 	after := *s.Record
 	after.Seq, after.At, after.State = after.Seq+1, event.At, state
+	after.Used = s.usedAfter(event, &state, decision)
 	if event.Reply != nil && !after.Driver.Headless {
 		after.Driver.Told = withTold(after.Driver.Told, ownWords(&state, decision))
 	}
@@ -185,7 +186,7 @@ func (s *Step) store(d *decided) (err error) {
 	}
 	s.Record, s.parse, s.spend = d.Record, d.parse, epicstate.Spend{}
 	out := &s.loop.out
-	out.Events, out.Unmet = append(out.Events, events...), cmp.Or(d.Decision.Unmet, out.Unmet)
+	out.Events, out.Unmet = append(out.Events, events...), cmp.Or(s.complete(d.Decision.Unmet), out.Unmet)
 	out.Again, out.send = out.Again || d.Decision.Again, out.send || d.Decision.Send
 	return s.writeRecords(d)
 }
@@ -235,6 +236,9 @@ func (s *Step) remember(w *workspace.Workspace) {
 		c.Uncommitted, c.Touched, c.TurnOf = !w.Clean(), nil, ""
 	}
 }
+
+// complete makes the commands in the program's own words work as they are printed.
+func (f facts) complete(text string) string { return f.Epic.Completer(f.Record)(text) }
 
 func (s *Step) notice(format string, args ...any) {
 	s.loop.out.Notices = append(s.loop.out.Notices, fmt.Sprintf(format, args...))

@@ -91,6 +91,12 @@ func (p *Publisher) Finish(ctx context.Context, v *report.View) (report.Publish,
 		return err
 	}
 	clear(p.refused)
+	// A clone must know which tasks have failed or wait for an answer. A pause tells it nothing.
+	if v.Record.State.Open && v.Progress.Open+v.Progress.Done < v.Progress.Total {
+		if err := loop.HandOn(ctx, v.Epic); err != nil {
+			p.Tell("The epic's files could not be committed: " + secret.Redact(err.Error()))
+		}
+	}
 	branch, commit, err := p.push(ctx, v)
 	if err != nil {
 		return result, fail(&result.PushError, err)

@@ -12,7 +12,7 @@ const mostCaveats = 10
 
 // Caveats lists, on one clean line each, what a person should know before
 // trusting the work: changed expectations, waivers, unverified tasks, checks that were not run,
-// advisories and questions. Past ten of a kind, the rest are counted.
+// advisories, reviewers' warnings and questions. Past ten of a kind, the rest are counted.
 func (v *View) Caveats() []string {
 	var waivers, questions []string
 	for _, w := range v.Waivers {
@@ -24,11 +24,11 @@ func (v *View) Caveats() []string {
 		}
 	}
 	var lines []string
-	for k, kind := range [][]string{v.ChangedExpectations(), waivers, v.Doubts(), questions} {
-		width := []int{500, 400, 400, 2000}[k] // a question must be whole to be answered
+	for k, kind := range [][]string{v.ChangedExpectations(), waivers, v.Doubts(), v.Warnings, questions} {
+		width := []int{500, 400, 400, 400, 2000}[k] // a question must be whole to be answered
 		for i, line := range kind {
 			if i == mostCaveats {
-				lines = append(lines, fmt.Sprintf("And %d more of that kind: epicloop report", len(kind)-i))
+				lines = append(lines, v.Complete(fmt.Sprintf("And %d more of that kind: epicloop report", len(kind)-i)))
 				break
 			}
 			lines = append(lines, display.Fit(line, width))

@@ -137,7 +137,8 @@ func (s *split) add(name, title string, row CostRow) {
 }
 
 // Cost adds up the telemetry. Money is what a host reported for a turn, or
-// else the turn's tokens at the user's prices, or else unknown.
+// else the turn's tokens at the user's prices, or else unknown. What the epic's
+// total holds beyond that, such as earlier attempts in a clone, is one more row.
 func (v *View) Cost(prices config.Prices) (*Cost, error) {
 	c := &Cost{Slug: v.Slug, Total: CostRow{Name: "total"}}
 	var byTask, byRole, byModel, byPhase split
@@ -145,7 +146,17 @@ func (v *View) Cost(prices config.Prices) (*Cost, error) {
 	for _, phase := range v.Phases {
 		phaseTitles[phase.ID] = phase.Title
 	}
+	rest := v.Epic.Used(v.Record) // what no row has accounted for yet
 	add := func(task, role, model string, row CostRow) {
+		if rest.Turns -= row.Turns; row.Tokens != nil {
+			rest.Tokens -= *row.Tokens
+		}
+		if row.USD != nil && !row.Estimated {
+			rest.USD -= *row.USD
+		} else if row.UnpricedTurns == 0 {
+			rest.Unpriced -= row.Turns
+		}
+		rest.Unpriced -= row.UnpricedTurns
 		t := cmp.Or(v.task(task), &Task{})
 		c.Total.add(row)
 		byTask.add(cmp.Or(task, noTask), t.Title, row)
@@ -177,6 +188,10 @@ func (v *View) Cost(prices config.Prices) (*Cost, error) {
 			add(t.ID, notKnown, notKnown, row)
 			c.FromHandoffs++
 		}
+	}
+	if rest.Turns > 0 {
+		row := CostRow{Turns: rest.Turns, Tokens: unlessZero(max(rest.Tokens, 0)), USD: unlessZero(max(tidy(rest.USD), 0)), UnpricedTurns: max(rest.Unpriced, 0)}
+		add(notKnown, notKnown, notKnown, row)
 	}
 	c.Tasks, c.Roles, c.Models, c.Phases = orEmpty(byTask.rows), orEmpty(byRole.rows), orEmpty(byModel.rows), orEmpty(byPhase.rows)
 	c.Unpriced = orEmpty(slices.Sorted(maps.Keys(unpriced)))

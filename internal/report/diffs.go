@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -68,7 +69,7 @@ func (v *View) Diffs(tasks []*Task, kept []workspace.Kept) map[string][]*Diff {
 	}
 	commits, shelved := map[string][]*Diff{}, map[string][]*Diff{}
 	// A branch with no commit yet is an error to git, and no commits to us.
-	log, _ := v.Epic.TaskCommits(v.Slug, "HEAD")
+	log, _ := v.Epic.TaskCommits(v.Slug, cmp.Or(v.Away, "HEAD"))
 	for _, c := range slices.Backward(log) {
 		commits[c.Task] = append(commits[c.Task], &Diff{Commit: c.Commit, Subject: c.Subject, Command: fmt.Sprintf("git show %.12s", c.Commit), change: c.Commit})
 	}

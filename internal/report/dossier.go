@@ -18,6 +18,7 @@ type Dossier struct {
 
 // Dossier gathers the report's data.
 func (v *View) Dossier(cost *Cost) Dossier {
+	v.FindChange()
 	d := Dossier{
 		Status: v, Result: v.Result(), Cost: cost, Handoffs: []*epicstate.Handoff{}, Commits: map[string]string{},
 		Decisions: orEmpty(v.Decisions()), Risks: orEmpty(v.Risks()),

@@ -10,15 +10,18 @@ import (
 )
 
 // ProofLine says what shows that a done task works.
-func (t *Task) ProofLine() string {
-	switch e := t.Evidence().Experiments; {
-	case t.Proof == roles.Proved && e.ByCompileError:
+func (t *Task) ProofLine() string { return ProofLine(t.Proof, t.Evidence().Experiments) }
+
+// ProofLine puts a grade of proof into words, with the experiments behind it.
+func ProofLine(proof roles.Proof, e roles.Experiments) string {
+	switch {
+	case proof == roles.Proved && e.ByCompileError:
 		return "proved, by a compile error alone: " + e.ProvedBy + " does not build without the change"
-	case t.Proof == roles.Proved:
+	case proof == roles.Proved:
 		return "proved: " + e.ProvedBy + " fails without the change"
-	case t.Proof == roles.OnlyChecked:
+	case proof == roles.OnlyChecked:
 		return "checked: the checks pass, but nothing was seen to fail without the change"
-	case t.Proof == roles.Unverified:
+	case proof == roles.Unverified:
 		return "unverified: no passing check is on record"
 	}
 	return ""

@@ -45,7 +45,9 @@ func (v *View) takeStatus() {
 	v.Mode, v.State, v.Turn = state.Mode, cmp.Or(state.Status, roles.Idle), state.LastTurn
 	v.Cause, v.Reason, v.Next = state.Ending.Cause, state.Ending.Reason, state.Ending.NextStep
 	v.Branch = record.Checkout.Head.Branch
-	if !record.Started.IsZero() || state.Spent.Used != (roles.Usage{}) {
+	if total := v.Epic.Used(record); total.Turns > 0 {
+		v.Used = total
+	} else if state.Spent.Used != (roles.Usage{}) {
 		v.Used = state.Spent.Used
 	}
 	v.Driver.Host, v.Driver.LastEvent = record.Driver.Host, known(record.At)
@@ -77,6 +79,8 @@ func (v *View) takeStatus() {
 		v.Next = "epicloop report shows the evidence; epicloop verify proves it again"
 	case v.State == roles.Idle:
 		v.Next = v.wayToStart()
+	case record.Driver.Headless && state.NeedsRunAfter():
+		v.Next += ". After that: epicloop run --slug " + v.Slug
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/git"
+	"epicloop/internal/shell"
 	"epicloop/roles"
 )
 
@@ -38,7 +39,7 @@ type View struct {
 	Driver  Driver      `json:"driver"`
 
 	Progress Progress `json:"progress"`
-	// Used is that of the latest run, or the sum of the handoffs if no run is recorded.
+	// Used is the total of all the epic's runs.
 	Used   roles.Usage   `json:"used"`
 	Limits []roles.Gauge `json:"limits"`
 	// SecondsLeft is the open tasks at the mean pace of the done ones; nil if
@@ -50,21 +51,29 @@ type View struct {
 	PendingEdits []string `json:"pendingEdits"`
 	Additions    []string `json:"additions"`
 
-	Needs    []Need   `json:"needs"`
-	Waivers  []Waiver `json:"waivers"`
-	Problems []string `json:"problems"` // files that could not be read
-	Phases   []Phase  `json:"phases"`
-	Tasks    []Task   `json:"tasks"`
+	Needs    []Need    `json:"needs"`
+	Waivers  []Waiver  `json:"waivers"`
+	Warnings []string  `json:"warnings"` // the reviewers', of every round
+	Shelved  []Shelved `json:"shelved"`
+	Change   Change    `json:"change"`   // see FindChange
+	Problems []string  `json:"problems"` // files that could not be read
+	Phases   []Phase   `json:"phases"`
+	Tasks    []Task    `json:"tasks"`
 
 	Epic   epicstate.Epic    `json:"-"`
 	Record *epicstate.Record `json:"-"`
 	Now    time.Time         `json:"-"`
 	// Settings are the frozen ones during a run, and otherwise the tracker's.
 	Settings roles.Settings `json:"-"`
+	// Away is the branch that has the work, if it is not the one checked out.
+	Away string `json:"-"`
+	// Complete makes the commands in a text work as they are printed.
+	Complete func(string) string `json:"-"`
 
-	plan    *roles.Plan
-	index   map[string]int            // into Tasks
-	commits map[string]git.TaskCommit // nil until they are asked for
+	warnings []roles.Opinion // as they are stored
+	plan     *roles.Plan
+	index    map[string]int            // into Tasks
+	commits  map[string]git.TaskCommit // nil until they are asked for
 }
 
 // InHand is a task that is being worked on.
@@ -162,6 +171,7 @@ func Locate(epic epicstate.Epic, record *epicstate.Record) epicstate.Epic {
 }
 
 // Open is Load with the record that is stored, in the worktree where the run is.
+// If its work is on another branch, the records are read from there.
 func Open(epic epicstate.Epic, now time.Time) (*View, error) {
 	record, err := epic.Load()
 	if err != nil {
@@ -171,7 +181,19 @@ func Open(epic epicstate.Epic, now time.Time) (*View, error) {
 	if state := &record.State; !state.Open && state.Status == roles.Success && epic.Unfinished(record) != nil {
 		state.Open, state.Status, state.Ending = true, roles.Running, roles.Ending{}
 	}
-	return Load(Locate(epic, record), record, now)
+	epic = Locate(epic, record)
+	away := epic.Away(record)
+	if away == "" {
+		return Load(epic, record, now)
+	}
+	v, err := Load(epic.OnBranch(away), record, now)
+	if err != nil {
+		return nil, err
+	}
+	if v.Away = away; v.Cause != roles.GitTrouble {
+		v.Next = "git switch " + shell.Quote(away) + ", then: " + v.Next
+	}
+	return v, nil
 }
 
 // Load reads the tracker, the handoffs and the validations; telemetry and git
@@ -181,6 +203,7 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 	v := &View{
 		Slug: epic.Slug, Epic: epic, Record: record, Now: now,
 		InHand: []InHand{}, Limits: []roles.Gauge{}, Needs: []Need{}, Waivers: []Waiver{}, Problems: []string{}, Phases: []Phase{},
+		Warnings: []string{}, Shelved: []Shelved{}, Change: Change{Conflicts: []string{}}, Complete: epic.Completer(record),
 	}
 	state := &record.State
 	plan := &roles.Plan{}
@@ -221,6 +244,12 @@ func Load(epic epicstate.Epic, record *epicstate.Record, now time.Time) (*View, 
 	v.groupPhases(plan)
 	v.weighEvidence()
 	v.takeStatus()
+	v.takeWarnings()
+	v.findShelved()
+	v.Next = v.Complete(v.Next)
+	for i := range v.Needs {
+		v.Needs[i].Next = v.Complete(v.Needs[i].Next)
+	}
 	return v, nil
 }
 

@@ -26,7 +26,7 @@ func asJSON[T any](t *testing.T, value T) string {
 func TestStatusKeepsItsFields(t *testing.T) {
 	wantText(t, asJSON(t, newFixture(t, "# Tracker\n").view()),
 		`{"slug":"e","mode":"","state":"idle","reason":"","role":"","turn":0,"task":"",`,
-		`"limits":[],"secondsLeft":null,"pendingEdits":[],"additions":[],"needs":[],"waivers":[],"problems":[],"phases":[],"tasks":[]}`)
+		`"limits":[],"secondsLeft":null,"pendingEdits":[],"additions":[],"needs":[],"waivers":[],"warnings":[],"shelved":[],"change":{"branch":"",`, `"conflicts":[],`, `"problems":[],"phases":[],"tasks":[]}`)
 	wantText(t, asJSON(t, newFixture(t, "- [x] One\n").view()),
 		`"tasks":[{"id":"T1","title":"One","status":"done","phase":"","depends":[],"verified":false,`)
 }
@@ -120,7 +120,7 @@ T3 waits for a person: Which colour?`
 	if got := strings.Join(f.view().Caveats(), "\n"); got != want {
 		t.Errorf("got:\n%s", got)
 	}
-	if many := worked(t, 100, "x").view().Caveats(); len(many) != 12 || many[10] != "And 40 more of that kind: epicloop report" {
+	if many := worked(t, 100, "x").view().Caveats(); len(many) != 13 || many[11] != "code review, low, x: x" || many[10] != "And 40 more of that kind: epicloop report" {
 		t.Errorf("got %q", many)
 	}
 }

@@ -61,15 +61,6 @@ func (v *View) Risks() []string {
 	return books.Risks(content)
 }
 
-// Opinions returns the verdict on the plan and those of the last review round.
-func (v *View) Opinions() []roles.Opinion {
-	state := &v.Record.State
-	if state.Spec.Validation.Reviewer == "" {
-		return state.Review.Round.Opinions
-	}
-	return append([]roles.Opinion{state.Spec.Validation}, state.Review.Round.Opinions...)
-}
-
 // Changes returns the paths that the done tasks changed, each once, in order.
 // A path keeps "created" until it is deleted, and then drops out.
 func (v *View) Changes() []roles.FileChange {
@@ -114,7 +105,7 @@ func (v *View) Commit(t *Task) string {
 		v.commits = map[string]git.TaskCommit{}
 		if v.Epic.Common != "" {
 			// A branch with no commit yet is an error to git, and no commits to us.
-			commits, _ := v.Epic.TaskCommits(v.Slug, "HEAD")
+			commits, _ := v.Epic.TaskCommits(v.Slug, cmp.Or(v.Away, "HEAD"))
 			for i := len(commits) - 1; i >= 0; i-- {
 				v.commits[commits[i].Task] = commits[i]
 			}

@@ -29,6 +29,8 @@ type Options struct {
 
 	// Root is the person's own work tree, whose settings say how agents are confined.
 	Root string
+	// Flags spells these options out for the command that goes on with the run.
+	Flags string
 	// NewWorktree is true if the run has a worktree of its own to set up.
 	NewWorktree bool
 	// AfterSteps is told what the latest steps came to. Calls never overlap.
@@ -118,12 +120,12 @@ func (r *Runner) report(out loop.Outcome) {
 // tellEnding adds what the steps' own words leave out: an ending that another
 // process made, and that no person's act sets a headless run going by itself.
 func (r *Runner) tellEnding() {
-	state := &r.loop.Record().State
+	state, complete := &r.loop.Record().State, r.epic.Completer(r.loop.Record())
 	if !r.ended {
-		r.screen.Println(fmt.Sprintf("%s: %s: %s.\nTo go on: %s", r.epic.Slug, state.Status, state.Ending.Reason, state.Ending.NextStep))
+		r.screen.Println(fmt.Sprintf("%s: %s: %s.\nTo go on: %s", r.epic.Slug, state.Status, state.Ending.Reason, complete(state.Ending.NextStep)))
 	}
-	if next := state.Ending.NextStep; state.Open && strings.Contains(next, "epicloop ") && !strings.Contains(next, "epicloop run") {
-		r.screen.Println("After that: epicloop run --slug " + r.epic.Slug + " (with the flags that you gave this time)")
+	if state.NeedsRunAfter() {
+		r.screen.Println(complete("After that: epicloop run --slug " + r.epic.Slug))
 	}
 }
 

@@ -40,7 +40,7 @@ func (r *Runner) start(ctx context.Context) (unlock func(), err error) {
 		if record.State.Frozen() {
 			plan.Settings = record.State.Terms.Settings
 		}
-		driver := epicstate.Driver{ID: r.id, Headless: true, Host: r.Agents.Default.Host, Unasked: r.SkipPermissions}
+		driver := epicstate.Driver{ID: r.id, Headless: true, Host: r.Agents.Default.Host, Unasked: r.SkipPermissions, Flags: r.Flags}
 		if err = r.confine(&driver, plan); err == nil {
 			err = r.loop.Start(ctx, r.epic, driver, r.Request)
 		}

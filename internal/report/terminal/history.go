@@ -104,7 +104,7 @@ func (s *Screen) Cost(c *report.Cost, all bool) {
 			row(plain, r.Name+" "+r.Title, r)
 		}
 		if rest > 0 {
-			s.row(span{dim, fmt.Sprintf("and %d that took less time: epicloop cost --all", rest)})
+			s.row(span{dim, s.complete(fmt.Sprintf("and %d that took less time: epicloop cost --all", rest))})
 		}
 	}
 	s.gap()

@@ -16,6 +16,9 @@ import (
 
 // A Screen gathers lines of a bounded width.
 type Screen struct {
+	// Complete, if set, makes the commands that the screen suggests work as printed.
+	Complete func(string) string
+
 	Width  int
 	Height int // 0 unless the output is a terminal that can be redrawn
 	Colour bool
@@ -90,6 +93,13 @@ func (s *Screen) row(spans ...span) {
 	s.lines = append(s.lines, strings.TrimRight(line.String(), " "))
 }
 
+func (s *Screen) complete(text string) string {
+	if s.Complete == nil {
+		return text
+	}
+	return s.Complete(text)
+}
+
 // gap adds a blank line, unless there is one or the screen is empty.
 func (s *Screen) gap() {
 	if n := len(s.lines); n > 0 && s.lines[n-1] != "" {
@@ -130,10 +140,27 @@ func wrap(line string, width int) []string {
 				lines = append(lines, last)
 			}
 		}
-		lines = append(lines, display.Wrap(piece, width)...)
+		lines = append(lines, wrapAfterCommand(piece, width)...)
 		lines, last = lines[:len(lines)-1], lines[len(lines)-1]
 	}
 	return append(lines, last)
+}
+
+// wrapAfterCommand never breaks the flags of a run at the start of a text, which can
+// be longer than a line.
+func wrapAfterCommand(text string, width int) []string {
+	if !strings.HasPrefix(text, "epicloop run --") || display.Width(text) <= width {
+		return display.Wrap(text, width)
+	}
+	for _, words := range []string{", or ", " goes on "} {
+		if at := strings.LastIndex(text, words); at >= 0 && display.Width(text[:at]) >= width {
+			at += strings.Index(words, " ")
+			return append([]string{text[:at]}, display.Wrap(text[at+1:], width)...)
+		} else if at >= 0 {
+			return display.Wrap(text, width)
+		}
+	}
+	return []string{text}
 }
 
 // field adds a labelled text, unless the text is empty.
@@ -162,7 +189,7 @@ func some[T any](s *Screen, heading string, items []T, most int, add func(T)) {
 	}
 	for i, item := range items {
 		if i == most {
-			s.row(span{dim, fmt.Sprintf("  and %d more: epicloop status --all", len(items)-i)})
+			s.row(span{dim, s.complete(fmt.Sprintf("  and %d more: epicloop status --all", len(items)-i))})
 			return
 		}
 		add(item)

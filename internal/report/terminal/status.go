@@ -27,7 +27,9 @@ const (
 func (s *Screen) Status(v *report.View, detail Detail) {
 	most := []int{3, 10, math.MaxInt}[detail]
 	s.Standing(v)
+	s.Complete = v.Complete
 	s.field("Next", v.Next)
+	s.change(v.Change)
 	some(s, "Cannot be read", v.Problems, most, s.bullet)
 	s.gap()
 	s.phases(v, most, detail == All || detail == Normal && len(v.Tasks) <= 20)
@@ -41,6 +43,8 @@ func (s *Screen) Status(v *report.View, detail Detail) {
 	some(s, "Old expectations changed", v.ChangedExpectations(), most, s.bullet)
 	some(s, "Waivers", v.Waivers, most, func(w report.Waiver) { s.bullet(w.Task + " " + w.String()) })
 	some(s, "Gaps in the proof", v.Doubts(), most, s.bullet)
+	some(s, "Reviewers' warnings", v.Warnings, most, func(warning string) { s.bullet(display.Fit(warning, 600)) })
+	some(s, "Shelved work", v.Shelved, most, func(work report.Shelved) { s.row(span{plain, "  " + work.Task + ": " + work.Restore}) })
 	s.gap()
 	s.field("Used", report.SpentInFull(v.Used))
 	s.field("Limits", limits(v.Limits))
@@ -50,6 +54,16 @@ func (s *Screen) Status(v *report.View, detail Detail) {
 	if s.lines[len(s.lines)-1] == "" {
 		s.lines = s.lines[:len(s.lines)-1]
 	}
+}
+
+// change leaves each command on one line, however long, so that it can be copied.
+func (s *Screen) change(c report.Change) {
+	for _, line := range [][2]string{{"See", c.See}, {"Merge", c.Merge}, {"Publish", c.Publish}} {
+		if line[1] != "" {
+			s.row(span{bold, display.Pad(line[0], 8)}, span{plain, line[1]})
+		}
+	}
+	s.field("Base", c.Standing())
 }
 
 // Standing adds the state and its reason.
@@ -87,7 +101,7 @@ func (s *Screen) phases(v *report.View, most int, withTasks bool) {
 		bar("Total", v.Progress)
 	}
 	if hidden > 0 {
-		s.row(span{dim, roles.Count(hidden, "phase") + " not shown: epicloop status --all"})
+		s.row(span{dim, roles.Count(hidden, "phase") + s.complete(" not shown: epicloop status --all")})
 	}
 }
 
@@ -164,7 +178,7 @@ func (s *Screen) need(n report.Need) {
 	}
 	s.hang(lead, display.Fit(n.Text, 600))
 	s.quote(display.Fit(n.Line, 2*s.Width-12))
-	for _, detail := range [][2]string{{"log:  ", n.Log}, {"work: ", n.Saved}, {"next: ", n.Next}} {
+	for _, detail := range [][2]string{{"log:  ", n.Log}, {"next: ", n.Next}} {
 		if detail[1] != "" {
 			s.hang(span{dim, "    " + detail[0]}, detail[1])
 		}

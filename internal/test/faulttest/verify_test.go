@@ -122,8 +122,8 @@ func (p *project) verifyUsersWork() {
 	const want = "A  user/added.txt\nMM user/both.txt\n M user/edited.txt\nD  user/removed.txt\nM  user/staged.txt\n?? user/untracked.txt\n"
 	args := []string{"status", "--porcelain", "--untracked-files=all", "--", "."}
 	for _, t := range p.tasks {
-		if t.fate == failed { // verifyTask has seen to these
-			args = append(args, ":!"+t.made(), ":!"+t.edited(), ":!"+t.deleted())
+		if t.fate == failed { // verifyTask has seen to its files, and an open run's records wait for a commit
+			args = append(args, ":!"+p.epic.Rel(), ":!"+t.made(), ":!"+t.edited(), ":!"+t.deleted())
 		}
 	}
 	if got := p.Git(args...); got != want {
