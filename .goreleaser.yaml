@@ -8,6 +8,8 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    # Inlining in our own packages would add over 700 KB, and put Windows past the limit of 12 MB.
+    gcflags: ["epicloop/...=-l"]
     # -funcalign=16 takes 90 KB of padding out of the x86-64 binaries.
     ldflags: ["-s -w -funcalign=16 -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"

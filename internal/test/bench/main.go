@@ -58,7 +58,7 @@ func run(dir string) (err error) {
 	}()
 	binary := filepath.Join(dir, "epicloop")
 	if *parts != "schedule" {
-		build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w -funcalign=16", "-o", binary, "epicloop/cmd/epicloop")
+		build := exec.Command("go", "build", "-trimpath", "-gcflags=epicloop/...=-l", "-ldflags=-s -w -funcalign=16", "-o", binary, "epicloop/cmd/epicloop")
 		build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
 		if out, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("build epicloop: %w\n%s", err, out)
