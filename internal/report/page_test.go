@@ -197,5 +197,5 @@ func TestThePageShowsTheProof(t *testing.T) {
 	}
 	f.handoff(*h)
 	wantText(t, string(pageOf(f.view())), "proved: TestExit fails without the change", "no scratch tree could be made", "T1</a> changed what an old test expects",
-		"main_test.go:9", `<pre class="removed">code &lt; 2</pre>`, `<pre class="added">code &lt; 64</pre>`, "got 64", "These are the first of 3")
+		"main_test.go:9", `<pre class="removed">code &lt; 2</pre>`, `<pre class="added">code &lt; 64</pre>`, "got 64", "These are the first of 3", "<p>code review, low, text: text")
 }

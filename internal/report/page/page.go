@@ -54,6 +54,7 @@ func Render(v *report.View, cost *report.Cost, live bool) ([]byte, error) {
 	if err := v.Epic.ReadTelemetry(func(e epicstate.Event) { events = append(events, e) }); err != nil {
 		return nil, err
 	}
+	v.FindChange()
 	p := &page{View: v, Cost: cost, Live: live, Kept: v.Kept()}
 	markdown := newMarkdown()
 	templates, err := template.New("page").Funcs(template.FuncMap{
