@@ -9,13 +9,10 @@ import (
 )
 
 // TestRunScripts runs the stories of the headless runner.
-func TestRunScripts(t *testing.T) { runWithAgent(t, "run") }
+func TestRunScripts(t *testing.T) { testscript.Run(t, agentParams(t, "run")) }
 
-// TestGateScripts runs the stories in which the gate watches a real test runner.
-func TestGateScripts(t *testing.T) { runWithAgent(t, "gate") }
-
-// runWithAgent runs a folder of stories with a stand-in for Claude Code first on the PATH.
-func runWithAgent(t *testing.T, folder string) {
+// agentParams sets up a folder of stories with a stand-in for Claude Code first on the PATH.
+func agentParams(t *testing.T, folder string) testscript.Params {
 	stories, err := filepath.Abs(filepath.Join("..", "..", "testdata", "script"))
 	if err != nil {
 		t.Fatal(err)
@@ -32,5 +29,5 @@ func runWithAgent(t *testing.T, folder string) {
 		const line = `want=$1; shift; case "$*" in *--slug*) ;; *) set -- --slug e "$@" ;; esac; epicloop run --host claude "$@"; test $? = "$want"`
 		ts.Check(ts.Exec("sh", append([]string{"-c", line, "sh"}, args...)...))
 	}
-	testscript.Run(t, params)
+	return params
 }

@@ -4,7 +4,9 @@ package experiment_test
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,58 +21,76 @@ import (
 )
 
 var (
-	replayed = flag.String("replay", "", "the git repository whose last commits are replayed")
-	command  = flag.String("check", "go test -count=1 ./...", "its check")
-	commits  = flag.String("commits", "50", "how many")
+	replayed = flag.String("replay", "", "the git repository whose commits are replayed")
+	command  = flag.String("check", "go test ./...", "its check")
+	commits  = flag.String("commits", "-50 HEAD", "which, as git rev-list takes them")
+	folder   = flag.String("folder", "", "where to work; build caches serve a second replay only if it is the same")
 )
 
-// TestMeasureReplay takes each of a project's commits for a task, and prints what
-// blocks it and what its experiments cost. A person must judge the findings.
+// A replay is what the gate made of one commit.
+type replay struct {
+	Commit string
+	// Red says why the commit could not be a task: its check fails here.
+	Red      string          `json:",omitempty"`
+	Blocking []roles.Finding `json:",omitempty"`
+	roles.Experiments
+	// The whole suite has Tests and takes SuiteSeconds. The experiments ran TestsTried.
+	Tests, TestsTried int
+	SuiteSeconds      float64
+}
+
+// TestMeasureReplay takes each of a project's commits for a task, and prints a line of
+// JSON with what blocks it and what its experiments cost. A reader must judge the findings.
 func TestMeasureReplay(t *testing.T) {
 	if *replayed == "" {
 		t.Skip("name a repository with -replay")
 	}
-	folder := t.TempDir()
-	must(git.Repo{Root: folder}.Run("clone", "--quiet", "--shared", *replayed, "project"))
-	repo := must(git.Open(filepath.Join(folder, "project")))
-	scratch := must(repo.AddWorktree(filepath.Join(folder, "scratch"), "HEAD"))
+	if *folder == "" {
+		*folder = t.TempDir()
+	}
+	clone := func(name string) git.Repo {
+		if gate.ModTime(filepath.Join(*folder, name)) == 0 {
+			must(git.Repo{Root: *folder}.Run("clone", "--quiet", "--shared", *replayed, name))
+		}
+		return must(git.Open(filepath.Join(*folder, name)))
+	}
+	repo := clone("project")
+	scratch := git.Repo{Root: filepath.Join(*folder, "scratch")}
+	if gate.ModTime(scratch.Root) == 0 {
+		scratch = must(repo.AddWorktree(scratch.Root, "HEAD"))
+	}
 	check := roles.Check{Command: *command, Source: roles.EpicCheck}
 	observe := func(ctx context.Context, in git.Repo, tree string, only results.Selection) (experiment.Observation, error) {
 		must(in.Run("read-tree", "--reset", "-u", tree))
 		return runnertest.Checker(t, in.Root).Observe(ctx, check, only)
 	}
-	history := strings.Fields(must(repo.Run("rev-list", "--first-parent", "--reverse", "--max-count="+*commits, "HEAD")))
-	before := must(observe(t.Context(), repo, history[0], nil))
-	var tasks, blocked, runs int
-	var seconds, tests float64
-	proofs := map[experiment.Proof]int{}
-	for i, commit := range history[1:] {
-		after := must(observe(t.Context(), repo, commit, nil))
-		task := experiment.Task{Repo: repo, Before: history[i], After: commit, Checks: []experiment.Check{{Before: before, After: after}}}
-		before = after
-		read := func(file string) []byte { return gate.ReadFile(repo.Root, file, 1<<20) }
-		if err := experiment.FailedBefore(task.Checks[0].Before.Run, after, read); after.Receipt.Result != roles.Passed && err != nil {
-			t.Logf("%.8s is red: %v", commit, err)
-			continue
+	count := func(seen experiment.Observation) int { return len(slices.Collect(seen.Run.Tests())) }
+	read := func(file string) []byte { return gate.ReadFile(repo.Root, file, 1<<20) }
+
+	history := must(repo.Run(append([]string{"rev-list", "--first-parent", "--reverse", "--parents"}, strings.Fields(*commits)...)...))
+	var last string
+	var before, after experiment.Observation
+	for line := range strings.Lines(history) {
+		commit, parent := strings.Fields(line)[0], strings.Fields(line)[1]
+		if before = after; parent != last {
+			before = must(observe(t.Context(), repo, parent, nil))
 		}
-		ran := 0
-		task.Scan = must(gate.ReadDiff(repo, task.Before, commit, nil)).Scan(repo.Root, []roles.Check{check}).Findings
-		task.Scratch = func(ctx context.Context, tree string, _ roles.Check, only results.Selection) (experiment.Observation, error) {
-			seen, err := observe(ctx, scratch, tree, only)
-			ran += len(slices.Collect(seen.Run.Tests()))
-			return seen, err
+		last, after = commit, must(observe(t.Context(), repo, commit, nil))
+		r := replay{Commit: commit[:8], Tests: count(after), SuiteSeconds: after.Receipt.Seconds}
+		if err := experiment.FailedBefore(before.Run, after, read); after.Receipt.Result != roles.Passed && err != nil {
+			r.Red = err.Error()
+		} else {
+			out := must(experiment.Try(t.Context(), experiment.Task{
+				Repo: repo, Before: parent, After: commit, Checks: []experiment.Check{{Before: before, After: after}},
+				Scan: must(gate.ReadDiff(repo, parent, commit, nil)).Scan(repo.Root, []roles.Check{check}).Findings,
+				Scratch: func(ctx context.Context, tree string, _ roles.Check, only results.Selection) (experiment.Observation, error) {
+					seen, err := observe(ctx, scratch, tree, only)
+					r.TestsTried += count(seen)
+					return seen, err
+				},
+			}))
+			r.Experiments, r.Blocking = out.Experiments, slices.DeleteFunc(out.Findings, func(f roles.Finding) bool { return !f.Blocking })
 		}
-		out := must(experiment.Try(t.Context(), task))
-		findings := slices.DeleteFunc(out.Findings, func(f roles.Finding) bool { return !f.Blocking })
-		t.Logf("%.8s %s (by a compile error: %t), %d runs, %d tests %q", commit, out.Proof, out.ByCompileError, out.Runs, ran, out.Untried)
-		if len(findings) > 0 {
-			blocked++
-			t.Logf("    %+v\n    %+v", findings, out.Changed)
-		}
-		tasks, runs, seconds = tasks+1, runs+out.Runs, seconds+out.Seconds/after.Receipt.Seconds
-		tests += float64(ran) / float64(len(slices.Collect(after.Run.Tests())))
-		proofs[out.Proof]++
+		fmt.Printf("%s\n", must(json.Marshal(r)))
 	}
-	n := float64(tasks)
-	t.Logf("%d tasks, %d blocked, %v; for each, %.2f runs, which came to %.2f suites by time and %.2f by tests", tasks, blocked, proofs, float64(runs)/n, seconds/n, tests/n)
 }

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 // starts from the same tree.
 type world struct {
 	*testing.T
-	language
+	runnertest.Project
 	repo, scratch git.Repo
 	base          string
 	before        []experiment.Observation
@@ -47,15 +47,15 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newWorld(t *testing.T, l language, own ...string) *world {
+func newWorld(t *testing.T, l runnertest.Project, own ...string) *world {
 	t.Parallel()
-	folder := runnertest.Folder(t, l.program)
-	w := &world{T: t, language: l, seen: map[string]experiment.Observation{}, checks: []roles.Check{{Command: l.command, Source: roles.EpicCheck}}}
+	folder := runnertest.Folder(t, l.Runner)
+	w := &world{T: t, Project: l, seen: map[string]experiment.Observation{}, checks: []roles.Check{{Command: l.Command, Source: roles.EpicCheck}}}
 	for _, command := range own {
 		w.checks = append(w.checks, roles.Check{Command: command, Source: roles.TaskCheck})
 	}
 	root := filepath.Join(folder, "project")
-	runnertest.Write(t, root, l.files+"-- testdata/greet.golden --\nHello\n-- README.md --\n# Calc\n-- .gitignore --\nnode_modules\n.*_cache\ntarget\n*.lock\nout\n")
+	runnertest.Write(t, root, l.Files)
 	must(git.Repo{Root: root}.Run("init", "--quiet"))
 	w.repo = must(git.Open(root))
 	must(w.repo.Run("add", "--all"))
@@ -79,9 +79,7 @@ func (w *world) story(name string, tell func()) {
 }
 
 func (w *world) checker(root string) gate.Checker {
-	checker := runnertest.Checker(w.T, root)
-	checker.Reports = []string{"out/*.xml"}
-	return checker
+	return runnertest.Checker(w.T, root)
 }
 
 func (w *world) observe() (seen []experiment.Observation) {
