@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +29,9 @@ func TestLiveSecondOpinion(t *testing.T) {
 				return nil
 			},
 		), plan(plainCheck, 1))
+		// Claude Code keeps a token of its environment from hooks, so sign in as "claude /login" does.
+		p.Env = slices.DeleteFunc(p.Env, func(v string) bool { return strings.HasPrefix(v, "CLAUDE_CODE_OAUTH_TOKEN=") })
+		p.Write(filepath.Join(p.Home, ".claude", ".credentials.json"), `{"claudeAiOauth": {"accessToken": "made-up-token", "scopes": ["user:inference"]}}`)
 		p.Write("test_notes.py", "def test_notes():\n    assert len('note') == 4\n")
 		p.Commit("Test the notes")
 		p.Headless(host, bindPrompt)
