@@ -78,13 +78,9 @@ func (w *world) story(name string, tell func()) {
 	})
 }
 
-func (w *world) checker(root string) gate.Checker {
-	return runnertest.Checker(w.T, root)
-}
-
 func (w *world) observe() (seen []experiment.Observation) {
 	for _, check := range w.checks {
-		seen = append(seen, must(w.checker(w.repo.Root).Observe(w.Context(), check, nil)))
+		seen = append(seen, must(runnertest.Checker(w.T, w.repo.Root).Observe(w.Context(), check, nil)))
 	}
 	return seen
 }
@@ -119,7 +115,7 @@ func (w *world) runInScratch(ctx context.Context, tree string, check roles.Check
 			return seen, err
 		}
 		w.inScratch = tree
-		checker := w.checker(w.scratch.Root)
+		checker := runnertest.Checker(w.T, w.scratch.Root)
 		checker.Env = append(checker.Env, w.scratchEnv...)
 		seen = must(checker.Observe(ctx, check, only))
 	}
