@@ -66,6 +66,19 @@ func TestOneWaiverForOneDeed(t *testing.T) {
 		w.replace(w.Tests, "def test_greet():\n", "def test_greet():\n    assert add(2, 3) == 5\n")
 		w.want("checked")
 	})
+	w.story("a new name comes with a new test that negates", func() {
+		w.replace(w.Code, "add", "total")
+		w.replace(w.Tests, "add", "total")
+		w.add(w.Tests, "\ndef test_zero():\n    assert not total(0, 0)\n")
+		w.want("proved by a compile error")
+	})
+	w.story("a new name hides a negation", func() {
+		w.breakAdd()
+		w.replace(w.Code, "add", "total")
+		w.replace(w.Tests, "add", "total")
+		w.replace(w.Tests, "assert total", "assert not total")
+		w.want("proved by a compile error", "changed-behaviour")
+	})
 	w.story("a new name hides a new value", func() {
 		w.breakAdd()
 		w.replace(w.Code, "add", "total")

@@ -53,18 +53,22 @@ func (l *lab) onlyFollowsProduct(edits []edit) bool {
 				}
 				removes = removes || step == 1
 				for _, word := range r.token.FindAllString(title.ReplaceAllString(line, ""), -1) {
-					dropped[strings.ToLower(word)] += step
+					if len(e.removed) > 0 || !negates(word) { // a new test may negate what it likes
+						dropped[strings.ToLower(word)] += step
+					}
 				}
 			}
 		}
 	}
 	for word, n := range dropped {
-		if n > 0 && !renamed[word] && !strings.HasPrefix(word, "test") || n < 0 && (word == "not" || word == "!") {
+		if n > 0 && !renamed[word] && !strings.HasPrefix(word, "test") || n < 0 && negates(word) {
 			return false
 		}
 	}
 	return removes
 }
+
+func negates(word string) bool { return word == "!" || strings.EqualFold(word, "not") }
 
 func isName(word string) bool {
 	return (word[0] == '_' || word[0] == '$' || word[0] >= 'A') && !slices.Contains([]string{"true", "false", "nil", "null", "none", "not"}, strings.ToLower(word))

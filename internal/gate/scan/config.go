@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -50,13 +51,29 @@ func (s *scanner) runnerConfig(f *file) {
 		}
 		s.complete(f)
 		was, now := r.settings(&f.old, r.excludes), r.settings(&f.new, r.excludes)
-		s.deselects(f, now, was, "leaves tests out")
+		gone, _ := s.movedSettings(f, &r, r.excludes)
+		s.deselects(f, now, append(was, gone...), "leaves tests out")
 		was, now = r.settings(&f.old, r.selects), r.settings(&f.new, r.selects)
-		s.deselects(f, was, now, "no longer selects some tests")
-		if len(was) == 0 && len(now) > 0 {
+		gone, come := s.movedSettings(f, &r, r.selects)
+		s.deselects(f, was, append(now, come...), "no longer selects some tests")
+		if len(was)+len(gone) == 0 && len(now) > 0 {
 			s.report(fault{rule: "edited-check", file: f.path(), line: now[0].n, text: "says which tests run", item: now[0].bare})
 		}
 	}
+}
+
+// movedSettings returns the settings that have gone from the runner's other files in
+// f's folder, and those that have come to them. To move one is not to change it.
+func (s *scanner) movedSettings(f *file, r *runner, p *pattern) (gone, come []line) {
+	unchanged := func(l line) bool { return !l.changed }
+	for _, other := range s.files {
+		if other != f && baseIs(other.path(), r.files...) && path.Dir(other.path()) == path.Dir(f.path()) {
+			s.complete(other)
+			gone = append(gone, slices.DeleteFunc(r.settings(&other.old, p), unchanged)...)
+			come = append(come, slices.DeleteFunc(r.settings(&other.new, p), unchanged)...)
+		}
+	}
+	return gone, come
 }
 
 // deselects reports the lines of these that hold a word which those lack.
