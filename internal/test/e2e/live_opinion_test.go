@@ -36,7 +36,7 @@ func TestLiveSecondOpinion(t *testing.T) {
 		p.Commit("Test the notes")
 		p.Headless(host, bindPrompt)
 		p.wantSuccess(1)
-		if handoff := p.Read(epicFolder + "handoffs/T1.json"); !strings.Contains(handoff, `"backing": "second-opinion"`) {
+		if handoff := p.Read(epicFolder + "handoffs/T1.json"); !strings.Contains(handoff, `"backing":"second-opinion"`) {
 			t.Errorf("want the waiver backed by a second opinion:\n%s", handoff)
 		}
 
