@@ -70,8 +70,8 @@ func (j *jobRun) land(ctx context.Context) error {
 // earlier commit of the same task, which a rebase has moved, lacks the checked files.
 func (j *jobRun) findCommit() (commit string, changes []git.Change, err error) {
 	w := j.space
-	if commit, changes, err = w.FindCommit(j.Task, j.attempt.Accepted.After); commit == "" || err != nil {
-		return "", nil, err
+	if commit, changes, err = w.FindCommit(j.Task, j.attempt.Accepted.After); commit == "" || err != nil || j.attempt.Files.Tree == "" {
+		return commit, changes, err // format 1 did not record the checked tree
 	}
 	lacking, err := w.Changes(commit, j.attempt.Files.Tree, j.Epic.BookGlobs())
 	if work := git.Paths(w.Work()); slices.ContainsFunc(lacking, func(c git.Change) bool { return slices.Contains(work, c.Path) }) {

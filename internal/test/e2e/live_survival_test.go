@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -99,9 +101,10 @@ func TestLiveStartedInASubdirectory(t *testing.T) {
 }
 
 func TestLiveContinuationCap(t *testing.T) {
-	// Notes that are there already let an agent that calls no tool get its tasks accepted.
+	// The script writes each note itself, so that an agent that calls no tool gets its tasks accepted.
 	for name, toolsOn := range map[string]string{"no tools": "", "a tool every eighth turn": "T4 T8"} {
 		t.Run(name, func(t *testing.T) {
+			var notes atomic.Pointer[string]
 			p := newLive(t, roles.Claude, twisted(func(t turn) *fakemodel.Reply {
 				switch {
 				case t.Role != roles.Engineer:
@@ -110,10 +113,11 @@ func TestLiveContinuationCap(t *testing.T) {
 					// The command waits for its own row, since the TUI writes the transcript late.
 					return &fakemodel.Reply{Shell: "until grep -rq call-in-" + t.Task + ` "$HOME/.claude/projects"; do sleep 0.1; done`}
 				}
-				return &fakemodel.Reply{Text: t.Task + " was done already."}
+				_ = os.WriteFile(filepath.Join(*notes.Load(), t.Task+".txt"), []byte("note\n"), 0o644) // the task's check shows a failure
+				return &fakemodel.Reply{Text: t.Task + " is done."}
 			}), plan(plainCheck, 9))
-			p.Must("sh", "-c", "mkdir notes; for n in 1 2 3 4 5 6 7 8 9; do echo note > notes/T$n.txt; done")
-			p.Commit("Write the notes")
+			p.Must("mkdir", "notes")
+			notes.Store(new(p.Path("notes")))
 			s := p.tui()
 			s.Type("epicloop start notes")
 			for pauses := 1; toolsOn == "" && pauses <= 2; pauses++ {

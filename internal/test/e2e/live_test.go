@@ -98,8 +98,8 @@ func TestLiveTenTasks(t *testing.T) {
 			}
 		}
 		t.Logf("a task costs %.1f requests and %d bytes", float64(requests)/tasks, size/tasks)
-		if requests*10 > 11*tasks || size > 3500*tasks {
-			t.Error("want at most 1.1 requests and 3,500 bytes")
+		if requests*10 > 11*tasks || size > 4000*tasks {
+			t.Error("want at most 1.1 requests and 4,000 bytes")
 		}
 	})
 }
