@@ -159,7 +159,7 @@ func (m *machine) advanceAttempt(a *Attempt) {
 	if a.Phase == Landing && m.acceptIsOutdated(a) {
 		m.judgeAnew(a)
 	}
-	if a.Phase == Landing && m.termsChanged(a) {
+	if (a.Phase == Judging || a.Phase == Landing) && m.termsChanged(a) {
 		a.Phase = Checking
 	}
 	if own := m.runnable(checkList{}.add(TaskCheck, m.entry(a.Task).Commands()...).checks); a.Phase == Building && !a.Prechecked && !a.Restore && len(own) > 0 && m.TurnOn(a.Task) == nil {
