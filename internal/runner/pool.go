@@ -121,11 +121,16 @@ func (r *Runner) drive(ctx context.Context) (err error) {
 	proceed := func() error { return r.loop.Feed(ctx, roles.Event{Driven: true}) }
 	for reported, asked := 0, false; ctx.Err() == nil; {
 		record, out := r.loop.Record(), r.tell()
-		p.follow(ctx, r.wanted(&record.State))
+		// Reporting may push a finished task. With one job that comes before the next
+		// turn, so that a machine which is lost in that turn takes no done task with it.
+		if r.Jobs > 1 {
+			p.follow(ctx, r.wanted(&record.State))
+		}
 		if record.Seq != reported || len(out.Events) > 0 {
 			reported = record.Seq
 			r.report(out)
 		}
+		p.follow(ctx, r.wanted(&record.State))
 		if len(p.running) == 0 {
 			if !record.State.Live() {
 				return nil
