@@ -31,12 +31,6 @@ func (c *call) begin(ctx context.Context, work bool) (record *epicstate.Record, 
 		}
 	}
 	c.loop = loop.New(epic)
-	if work {
-		if err := c.loop.Drive(ctx); err != nil {
-			return nil, err
-		}
-		record = c.loop.Record()
-	}
 	if request != nil {
 		request.Options.Unsandboxed = false // the agent wrote this file, and that takes a person
 		if !work {
@@ -50,6 +44,12 @@ func (c *call) begin(ctx context.Context, work bool) (record *epicstate.Record, 
 		if err := c.binding.Save(); err != nil {
 			return nil, err
 		}
+	}
+	if work { // only now, since a headless run keeps that right until it has been taken over
+		if err := c.loop.Drive(ctx); err != nil {
+			return nil, err
+		}
+		record = c.loop.Record()
 	}
 	c.driver = record.Driver
 	c.driver.Host, c.driver.Fired, c.driver.Transcript = c.host.Name, time.Now().UTC(), c.Transcript

@@ -102,8 +102,12 @@ func (l *Loop) Epic() epicstate.Epic { return l.facts().Epic }
 // Record returns the record as the latest step left it, or nil before the first.
 func (l *Loop) Record() *epicstate.Record { return l.facts().Record }
 
-// Drive waits for the right to do work, and loads the record.
+// Drive waits for the right to do work, and loads the record, unless the process
+// has that right already.
 func (l *Loop) Drive(ctx context.Context) error {
+	if l.unlockJobs != nil {
+		return nil
+	}
 	epic := l.Epic()
 	if err := epic.RequireGit(); err != nil {
 		return err

@@ -29,6 +29,9 @@ func (l *Loop) Start(ctx context.Context, here epicstate.Epic, driver epicstate.
 		return nil
 	}
 	// A bind in a sandbox could only list what was uncommitted at the time.
+	if err := l.Drive(ctx); err != nil {
+		return err
+	}
 	w, err := l.main()
 	if err != nil {
 		return err
