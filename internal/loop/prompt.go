@@ -21,8 +21,8 @@ func (f facts) plannerPrompt() (string, error) {
 }
 
 // keepPrompt stores a copy of a prompt, for people to read.
-func (f facts) keepPrompt(t *roles.Turn, text string) {
-	if path, err := f.Epic.Runtime("prompts", fmt.Sprintf("%04d-%s.md", t.Number, t.Role)); err == nil {
+func (f facts) keepPrompt(turn int, role roles.Role, text string) {
+	if path, err := f.Epic.Runtime("prompts", fmt.Sprintf("%04d-%s.md", turn, role)); err == nil {
 		_ = os.WriteFile(path, []byte(text), 0o644)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -84,8 +83,8 @@ func (j *jobRun) opinionPrompt(findings []roles.Finding) (string, error) {
 	}
 	p.fillDiff(firstIn(diff, findings), "", "the task's diff")
 	text, err := p.render("second-opinion")
-	if path, pathErr := f.Epic.Runtime("prompts", fmt.Sprintf("%04d-second-opinion.md", state.LastTurn)); err == nil && pathErr == nil {
-		_ = os.WriteFile(path, []byte(text), 0o644) // for people to read
+	if err == nil {
+		f.keepPrompt(state.LastTurn, "second-opinion", text)
 	}
 	return text, err
 }

@@ -60,7 +60,7 @@ func (l *Loop) OpenTurn(ctx context.Context, number int) (OpenTurn, error) {
 		return OpenTurn{}, l.Halt(ctx, roles.Halt{Cause: roles.HostTrouble, Reason: "the prompt could not be made: " + err.Error(), Remedy: "put that right"})
 	}
 	opened.Prompt = l.withPermissions(&f.Record.State, t, opened)
-	f.keepPrompt(t, opened.Prompt)
+	f.keepPrompt(t.Number, t.Role, opened.Prompt)
 	if len(told) > 0 {
 		err = l.Step(ctx, func(s *Step) error {
 			s.Record.Driver.Told = withTold(s.Record.Driver.Told, told)

@@ -12,7 +12,7 @@ func (w *Workspace) ShelvingSteps(path string) map[string]func() error {
 	begin := func() error { return w.beginShelving("T1", 1) }
 	takeBack := func() error {
 		err := begin()
-		_, backErr := w.takeBack(w.Shelving.Result.Name)
+		backErr := w.takeBack(w.Shelving.Result.Name)
 		return errors.Join(err, backErr)
 	}
 	save := func() error {

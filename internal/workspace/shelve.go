@@ -12,9 +12,7 @@ type Shelved struct {
 	// Name is what the work is kept under, or "" if the task had changed nothing.
 	Name string       `json:"name,omitempty"`
 	Work []git.Change `json:"work,omitempty"`
-	// Moved are the files that were taken back. Stayed are those that agents'
-	// turns have changed, and that are still in the work tree.
-	Moved  []string `json:"moved,omitempty"`
+	// Stayed are the files that agents' turns have changed, and that are still in the work tree.
 	Stayed []string `json:"stayed,omitempty"`
 	// Commits were made in those turns, and stay on the branch. The newest is first.
 	Commits []string `json:"commits,omitempty"`
@@ -59,8 +57,7 @@ func (w *Workspace) Shelve(task string, attempt int) (Shelved, error) {
 	if w.Shelving.Done {
 		return w.Shelving.Result, nil
 	}
-	moved, err := w.takeBack(w.Shelving.Result.Name)
-	if err != nil {
+	if err := w.takeBack(w.Shelving.Result.Name); err != nil {
 		return Shelved{}, err
 	}
 	if err := w.look(Person, true); err != nil {
@@ -72,7 +69,7 @@ func (w *Workspace) Shelve(task string, attempt int) (Shelved, error) {
 			result.Stayed = append(result.Stayed, path)
 		}
 	}
-	result.Moved, w.Shelving.Done = moved, true
+	w.Shelving.Done = true
 	return *result, w.release(func(f *file) bool { return f.unjudged() })
 }
 
@@ -90,10 +87,10 @@ func (w *Workspace) beginShelving(task string, attempt int) error {
 }
 
 // takeBack undoes the files of a kept list, unless they have changed since.
-func (w *Workspace) takeBack(kept string) (moved []string, err error) {
+func (w *Workspace) takeBack(kept string) error {
 	list, err := w.store.loadKept(kept)
 	if list == nil {
-		return nil, err
+		return err
 	}
 	var swaps []swap
 	var unstage []git.Change
@@ -118,12 +115,13 @@ func (w *Workspace) takeBack(kept string) (moved []string, err error) {
 		}
 	}
 	if _, err := w.keep(staged); err != nil {
-		return nil, err
+		return err
 	}
-	if moved, _, err = w.swapFiles(swaps); err != nil {
-		return nil, err
+	moved, _, err := w.swapFiles(swaps)
+	if err != nil {
+		return err
 	}
-	return moved, w.Stage(slices.DeleteFunc(unstage, func(c git.Change) bool { return !slices.Contains(moved, c.Path) }))
+	return w.Stage(slices.DeleteFunc(unstage, func(c git.Change) bool { return !slices.Contains(moved, c.Path) }))
 }
 
 // release ends a task: every file is the person's again. Those that pass a test
