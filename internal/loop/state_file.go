@@ -71,7 +71,7 @@ func (d *decided) weakenedOutsideTasks() []string {
 	found := only(diff.Scan(d.Epic.Root, d.guardedChecks(state.DoneChecks(isDone))).Findings, func(f roles.Finding) bool {
 		return f.Blocking && slices.Contains(weakening, f.Rule)
 	})
-	return texts(found[:min(len(found), 5)], func(f roles.Finding) string {
+	return texts(found, func(f roles.Finding) string {
 		return "The checks ran with an uncommitted change that no task made: " + prose.ClipEnd(f.String(), 300)
 	})
 }

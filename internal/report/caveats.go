@@ -2,17 +2,19 @@ package report
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
 
-// mostCaveats bounds each kind of caveat in a message.
-const mostCaveats = 10
+// idsInALine is as many tasks as a caveat can name without being clipped.
+const idsInALine = 20
 
 // Caveats lists, on one clean line each, what a person should know before
 // trusting the work: changed expectations, waivers, unverified tasks, checks that were not run,
-// advisories, reviewers' warnings and questions. Past ten of a kind, the rest are counted.
+// advisories, reviewers' warnings and questions. It leaves none out.
 func (v *View) Caveats() []string {
 	var waivers, questions []string
 	for _, w := range v.Waivers {
@@ -26,11 +28,7 @@ func (v *View) Caveats() []string {
 	var lines []string
 	for k, kind := range [][]string{v.ChangedExpectations(), waivers, v.Doubts(), v.Warnings, questions} {
 		width := []int{500, 400, 400, 400, 2000}[k] // a question must be whole to be answered
-		for i, line := range kind {
-			if i == mostCaveats {
-				lines = append(lines, v.Complete(fmt.Sprintf("And %d more of that kind: epicloop report", len(kind)-i)))
-				break
-			}
+		for _, line := range kind {
 			lines = append(lines, display.Fit(line, width))
 		}
 	}
@@ -59,8 +57,8 @@ func (v *View) Doubts() []string {
 			}
 		}
 	}
-	if len(unverified) > 0 {
-		doubts = append(doubts, "Done with no passing check on record: "+few(unverified, ", "))
+	for ids := range slices.Chunk(unverified, idsInALine) {
+		doubts = append(doubts, "Done with no passing check on record: "+strings.Join(ids, ", "))
 	}
 	for _, c := range v.Checks() {
 		if len(c.NotRun) > 0 || c.Final == roles.NotRun {

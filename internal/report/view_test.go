@@ -120,7 +120,7 @@ T3 waits for a person: Which colour?`
 	if got := strings.Join(f.view().Caveats(), "\n"); got != want {
 		t.Errorf("got:\n%s", got)
 	}
-	if many := worked(t, 100, "x").view().Caveats(); len(many) != 13 || many[11] != "code review, low, x: x" || many[10] != "And 40 more of that kind: epicloop report" {
+	if many := worked(t, 100, "x").view().Caveats(); len(many) != 52 || many[50] != "code review, low, x: x" {
 		t.Errorf("got %q", many)
 	}
 }
