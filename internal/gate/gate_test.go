@@ -113,7 +113,8 @@ func TestLogIsBoundedAndRedacted(t *testing.T) {
 	write(t, c.Dir, "token", secret+"\n")
 	r := last(t, c, "cat token; yes 0123456789 | head -c 17000000; echo; cat token; echo the end; exit 1")
 	log := string(ReadFile(c.Dir, r.Log, 1<<30))
-	if len(log) > logBytes+128<<10 || !strings.HasPrefix(log, "[redacted]\n") || !strings.HasSuffix(log, "the end\n") {
+	start, end, _ := strings.Cut(log, "the end follows]\n")
+	if len(start)>>10 != 16<<10 || (len(end)+512)>>10 != 64 || !strings.HasPrefix(log, "[redacted]\n") || !strings.HasSuffix(log, "the end\n") {
 		t.Errorf("the log has %d bytes, and starts %.40q", len(log), log)
 	}
 	if len(r.Tail) > tailBytes || !strings.HasSuffix(r.Tail, "[redacted]\nthe end") || strings.Contains(log, secret) {

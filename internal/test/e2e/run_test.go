@@ -278,6 +278,21 @@ func TestRunChecksInCodexSandbox(t *testing.T) {
 	p.run(0)
 }
 
+// A commit hook could run the engineer's code, and would do so outside the sandbox.
+func TestRunOnCodexRunsNoCommitHookUntilApproved(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, roles.Codex, &agent{}, plan(plainCheck+"\nstop: T1", 2))
+	p.Write(".git/hooks/pre-commit", "#!/bin/sh\ntouch .git/hooked\n")
+	if p.run(5); p.Exists(".git/hooked") || !strings.Contains(p.Must("git", "log"), "Task: T1") {
+		t.Fatal("want T1 committed, and no hook run")
+	}
+	p.Must("epicloop", "approve", "--unsandboxed")
+	p.Must("epicloop", "resume")
+	if p.run(0); !p.Exists(".git/hooked") {
+		t.Error("the hook did not run after the approval")
+	}
+}
+
 func TestRunOnTerminal(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, host roles.Host) {
 		p := newProject(t, host, twisted(whenever(at(roles.Engineer, "T2"), fakemodel.Reply{Hang: true})), plan(plainCheck, 3))
