@@ -104,7 +104,7 @@ func (c *call) checkDriver(record *epicstate.Record) error {
 }
 
 // readPermissions finds out how much the session's agent may do. If the host has
-// a sandbox and does not say, checks are confined whenever that can be done.
+// a sandbox and does not say, it counts as on.
 func (c *call) readPermissions(d *epicstate.Driver) {
 	d.Unasked = c.Permission == "bypassPermissions"
 	confinement, err := c.host.Confinement(host.Session{ID: c.Session, Transcript: c.Transcript, Dir: c.Dir})
@@ -118,7 +118,7 @@ func (c *call) readPermissions(d *epicstate.Driver) {
 		d.Sandboxed, d.Profile, d.Unasked = confinement.On, confinement.Profile, d.Unasked && !confinement.On
 		return
 	}
-	d.Sandboxed, d.Unasked = d.Sandboxed || d.Sandbox != "", false
+	d.Sandboxed, d.Unasked = true, false
 }
 
 // interrupt pauses the run when the user presses Esc. The halt is posted first,

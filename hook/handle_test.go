@@ -50,16 +50,19 @@ func emptyHome(t *testing.T) string {
 
 // A session is bound to an epic, with the techlead's first turn pending.
 type session struct {
-	t    *testing.T
-	host roles.Host
-	epic epicstate.Epic
+	t          *testing.T
+	host       roles.Host
+	epic       epicstate.Epic
+	transcript string
 }
 
 func newSession(t *testing.T, host roles.Host) session {
 	home, dir := emptyHome(t), t.TempDir()
+	transcript := filepath.Join(home, "s1.jsonl")
 	err := errors.Join(
 		epicstate.WriteFile(filepath.Join(home, ".gitconfig"), []byte("[user]\nname = Test\nemail = test@example.invalid\n")),
 		epicstate.WriteFile(filepath.Join(dir, ".epic-loop/epics/e/tracker.md"), []byte("---\nverify: none\n---\n- [ ] T1 · One\n- [ ] T2 · Two\n")),
+		os.WriteFile(transcript, []byte(`{"type":"turn_context","payload":{"sandbox_policy":{"type":"danger-full-access"}}}`+"\n"), 0o644),
 		exec.Command("git", "-C", dir, "init").Run(),
 		exec.Command("git", "-C", dir, "commit", "--allow-empty", "-m", "Begin").Run(),
 	)
@@ -68,7 +71,7 @@ func newSession(t *testing.T, host roles.Host) session {
 	if err := errors.Join(err, findErr, bindErr); err != nil {
 		t.Fatal(err)
 	}
-	s := session{t, host, project.Epic("e")}
+	s := session{t, host, project.Epic("e"), transcript}
 	if r := s.send(Event{Name: "Stop", Message: "Bound."}, "first"); !strings.Contains(r, "techlead") {
 		t.Fatalf("the first Stop got %s", r)
 	}
@@ -78,7 +81,7 @@ func newSession(t *testing.T, host roles.Host) session {
 // send delivers an event of this session, under the id of a user's prompt.
 func (s session) send(event Event, prompt string) string {
 	s.t.Helper()
-	event.Session, event.Dir, event.PromptID, event.TurnID = "s1", s.epic.Root, prompt, ""
+	event.Session, event.Dir, event.PromptID, event.TurnID, event.Transcript = "s1", s.epic.Root, prompt, "", s.transcript
 	content, _ := json.Marshal(event)
 	var out bytes.Buffer
 	if code := Handle(s.host, nil, bytes.NewReader(content), &out, &out); code != 0 {

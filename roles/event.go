@@ -15,6 +15,8 @@ type Event struct {
 	Unasked bool `json:"unasked,omitempty"`
 	// Confined is true if the agent is in a sandbox that no check can be run in.
 	Confined bool `json:"confined,omitempty"`
+	// NoSandbox is true if checks must run in a sandbox whose program was not found.
+	NoSandbox bool `json:"noSandbox,omitempty"`
 	// Head is the latest commit that was seen on the run's branch.
 	Head string `json:"head,omitempty"`
 	// NoPrompt, if set, is why the host can take no further prompt.

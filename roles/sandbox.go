@@ -6,14 +6,22 @@ func (s *State) AwaitsUnsandboxed() bool { return s.Confined && !s.Terms.Options
 
 // heedSandbox has a run wait for a person once an agent is seen in a sandbox that no
 // check can be run in. That is never forgotten, since an agent may reach the
-// settings that turn its sandbox off.
+// settings that turn its sandbox off. A missing program is, for it may yet be found.
 func (m *machine) heedSandbox() {
 	m.Confined = m.Confined || m.Open && m.event.Confined
-	if m.Live() && m.AwaitsUnsandboxed() {
+	switch {
+	case !m.Live():
+	case m.AwaitsUnsandboxed():
 		m.end(Waiting, Ending{
 			Cause:    SandboxOn,
 			Reason:   "the agent's sandbox is on, and checks, setup commands and git hooks cannot be run inside it",
 			NextStep: "to let them run the agent's code with your rights: epicloop approve --unsandboxed",
+		})
+	case m.event.NoSandbox && m.event.Driven && !m.Terms.Options.Unsandboxed:
+		m.end(Waiting, Ending{
+			Cause:    SandboxOn,
+			Reason:   "the session may be sandboxed, and codex was not found to run the checks likewise",
+			NextStep: "put codex on the session's PATH and type continue there. Or, to let checks run the agent's code with your rights: epicloop approve --unsandboxed",
 		})
 	}
 }

@@ -52,7 +52,7 @@ func Checker(epic epicstate.Epic, record *epicstate.Record, dir, name string) (g
 	if Sandboxed(record) {
 		checker.Profile = record.Driver.Profile
 		if checker.Sandbox = record.Driver.Sandbox; checker.Sandbox == "" {
-			return checker, fmt.Errorf("the session is sandboxed, and codex was not found to run the checks likewise\n" +
+			return checker, fmt.Errorf("the session may be sandboxed, and codex was not found to run the checks likewise\n" +
 				"hint: put codex on the PATH, or run checks outside the sandbox: epicloop approve --unsandboxed")
 		}
 	}

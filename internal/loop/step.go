@@ -107,7 +107,7 @@ func (s *Step) decide(event roles.Event) (*decided, error) {
 		return nil, s.stuck
 	}
 	event.At, event.Unasked, event.Head, event.NoPrompt = time.Now().UTC(), unasked(s.Record), s.Record.Checkout.Head.Commit, s.loop.NoPrompt
-	event.Confined = s.Record.Driver.Confined
+	event.Confined, event.NoSandbox = s.Record.Driver.Confined, s.Record.Driver.Sandboxed && s.Record.Driver.Sandbox == ""
 	// On another branch the epic's folder is not the run's, to read or to write.
 	away := s.checkBranch()
 	switch {
