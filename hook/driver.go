@@ -107,10 +107,10 @@ func (c *call) checkDriver(record *epicstate.Record) error {
 // a sandbox and does not say, it counts as on.
 func (c *call) readPermissions(d *epicstate.Driver) {
 	d.Unasked = c.Permission == "bypassPermissions"
-	confinement, err := c.host.Confinement(host.Session{ID: c.Session, Transcript: c.Transcript, Dir: c.Dir})
+	confinement, err := c.host.Confinement(host.Session{ID: c.Session, Transcript: c.Transcript, Dir: c.Dir, Read: d.SandboxRead})
 	sandbox := c.host.Sandbox
 	if sandbox == nil {
-		d.Sandboxed, d.Confined = false, d.Confined || confinement.On
+		d.Sandboxed, d.Confined, d.SandboxRead = false, d.Confined || confinement.On, confinement.Read
 		return
 	}
 	d.Sandbox = sandbox.Find()

@@ -176,7 +176,7 @@ func nameOfStatus(status int) string {
 
 func (c *claudeOutput) Result() Result {
 	r := c.so
-	r.Confined = sandboxInTranscript(findTranscript(r.Session))
+	r.Confined, _ = sandboxInTranscript(findTranscript(r.Session), 0)
 	if r.Outcome == "" {
 		for _, used := range c.messages {
 			r.Usage = r.Usage.Plus(used)

@@ -17,7 +17,8 @@ func claudeConfinement(s Session) (Confinement, error) {
 	if s.ID != "" {
 		s.Dir = cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), s.Dir) // a hook's directory follows the agent's "cd"
 	}
-	return Confinement{On: sandboxInSettings(s.Dir) || sandboxInTranscript(s.Transcript)}, nil
+	on, read := sandboxInTranscript(s.Transcript, s.Read)
+	return Confinement{On: on || sandboxInSettings(s.Dir), Read: read}, nil
 }
 
 // sandboxInSettings reads sandbox.enabled for a session that started in dir. The
@@ -78,26 +79,28 @@ func mainCheckout(dir string) string {
 	return dir
 }
 
-// sandboxInTranscript looks among a session's first rows for the description of
-// the sandbox that goes with its first prompt.
-func sandboxInTranscript(path string) bool {
-	const firstRows = 100
+// sandboxInTranscript looks from an offset on for the description of the sandbox,
+// which goes with the first prompt after it is turned on. It returns where the next
+// search can begin.
+func sandboxInTranscript(path string, from int64) (on bool, read int64) {
 	type row struct {
 		Attachment struct{ Type, Content string } `json:"attachment"`
 	}
 	f, err := open(path)
 	if err != nil {
-		return false
+		return false, 0
 	}
 	defer f.Close()
-	seen := 0
-	for text := range f.after(0) {
+	if f.resume(from) != from {
+		from = 0 // the file was cut or rewritten
+	}
+	for text := range f.after(from) {
 		if r, ok := decode[row](text, `"sandbox_instructions"`); ok && r.Attachment.Type == "sandbox_instructions" && r.Attachment.Content != "" {
-			return true
-		}
-		if seen++; seen == firstRows {
-			break
+			return true, f.end
 		}
 	}
-	return false
+	if f.err != nil {
+		return false, from
+	}
+	return false, f.end
 }

@@ -64,6 +64,9 @@ type Session struct {
 	Transcript string
 	Dir        string
 	Program    string // the path of the binary that runs it, if that is known
+	// Read is how much of the transcript an earlier Confinement has answered for. A
+	// sandbox that only that part shows is not reported again.
+	Read int64
 }
 
 // Named returns a host's entry. For any other name it returns an entry that

@@ -11,6 +11,8 @@ type Confinement struct {
 	On bool
 	// Profile names the rules in force, for Confine and Turn.Profile.
 	Profile string
+	// Read is for the session's next Session.Read.
+	Read int64
 }
 
 // A Sandbox is a host's way to confine a command that is not its agent's.

@@ -163,6 +163,25 @@ func TestSandbox(t *testing.T) {
 	}
 }
 
+func TestSandboxIsSoughtOnlyInNewRows(t *testing.T) {
+	const on = `{"attachment":{"type":"sandbox_instructions","content":"## Sandbox"}}` + "\n"
+	const off = `{"attachment":{"type":"sandbox_instructions","content":""}}` + "\n"
+	path, read := "", int64(0)
+	for i, step := range []struct {
+		rows string
+		want bool
+	}{{prompt(3 * chunkSize), false}, {on[:20], false}, {on[20:], true}, {off, false}} {
+		var got bool
+		path = extend(t, path, step.rows)
+		if got, read = sandboxInTranscript(path, read); got != step.want {
+			t.Errorf("step %d: got %t", i, got)
+		}
+	}
+	if got, _ := sandboxInTranscript(extend(t, "", on), read); !got {
+		t.Error("a transcript that was cut is not read from its start")
+	}
+}
+
 func TestLastFailure(t *testing.T) {
 	claude := func(name, more string) string {
 		return `{"type":"assistant","isApiErrorMessage":true,"error":"` + name + `"` + more + `,"message":{"content":[{"text":"why"}]}}` + "\n"

@@ -126,6 +126,17 @@ func TestLiveBindInClaudesSandbox(t *testing.T) {
 	}
 }
 
+func TestLiveSandboxTurnedOnAtAResume(t *testing.T) {
+	p := newLive(t, roles.Claude, &agent{}, plan(escapingCheck, 1))
+	p.LendSandboxTools()
+	p.Headless(roles.Claude, "Hello")
+	transcript := p.Transcript(roles.Claude, p.session())
+	p.Write(transcript, p.Read(transcript)+strings.Repeat(`{"type":"filler"}`+"\n", 200))
+	p.Headless(roles.Claude, "epicloop start notes", "--resume", p.session(), "--settings", `{"sandbox":{"enabled":true}}`)
+	p.wantState("waiting", "sandbox")
+	p.wantEscaped(false)
+}
+
 // A profile that only the session's command line chooses is in no file.
 func TestLiveChecksKeepTheSessionsProfile(t *testing.T) {
 	p := newLive(t, roles.Codex, &agent{}, plan("verify: test -f README.md && ! cat private.txt", 1))
