@@ -94,7 +94,7 @@ func (s *State) PendingEdits(plan *Plan) (edits []string) {
 			edits = append(edits, e.differences(task)...)
 		}
 	}
-	return append(edits, s.settingsDifference(plan)...)
+	return slices.Concat(edits, s.orderEdits(plan), s.settingsDifference(plan))
 }
 
 // Additions lists, as differences, the tasks and terms that a plan has gained since

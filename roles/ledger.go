@@ -179,10 +179,10 @@ func (m *machine) copyPlan(plan *Plan) {
 
 // reconcile takes from an edited tracker what cannot weaken the terms.
 func (m *machine) reconcile(plan *Plan) {
-	known := m.index()
+	known, depends := m.index(), m.dependencies(plan)
 	tasks := make([]Entry, 0, len(plan.Tasks))
 	var added, claimed, dropped, kept, retitled []string
-	for _, task := range plan.Tasks {
+	for _, task := range m.ordered(plan) {
 		e, ok := known[task.ID]
 		delete(known, task.ID)
 		if !ok {
@@ -194,12 +194,12 @@ func (m *machine) reconcile(plan *Plan) {
 		if !e.replacedBy(task) {
 			moreAcceptance, moreVerify = without(task.Acceptance, e.Acceptance), without(task.Verify, e.Verify)
 		}
-		if e.Title != task.Title || !slices.Equal(e.Depends, task.Depends) ||
+		if e.Title != task.Title || !slices.Equal(e.Depends, depends[e.ID]) ||
 			!slices.Equal(e.MoreAcceptance, moreAcceptance) || !slices.Equal(e.MoreVerify, moreVerify) {
 			retitled = append(retitled, e.ID)
 		}
 		stays := m.keepBack(e, written(task))
-		e.Title, e.Depends, e.Wave, e.Hold = task.Title, task.Depends, task.Wave, task.Hold
+		e.Title, e.Depends, e.Wave, e.Hold = task.Title, depends[e.ID], task.Wave, task.Hold
 		e.MoreAcceptance, e.MoreVerify = moreAcceptance, moreVerify
 		switch wasDropped := e.Dropped(); {
 		case stays:
@@ -212,27 +212,15 @@ func (m *machine) reconcile(plan *Plan) {
 		}
 		tasks = append(tasks, *e)
 	}
-	// A removed task keeps its place, for a boundary may be drawn there.
-	removedAfter, last := map[string][]Entry{}, ""
-	for _, e := range m.Tasks {
-		if known[e.ID] == nil {
-			last = e.ID
-			continue
-		}
-		if !e.Status.Closed() {
-			m.keepBack(&e, Deferred) // for when it is put back
+	for i := range m.Tasks {
+		e := &m.Tasks[i]
+		if e.Removed = known[e.ID] != nil; e.Removed && !e.Status.Closed() {
+			m.keepBack(e, Deferred) // for when it is put back
 			e.Status = Deferred
 			dropped = append(dropped, e.ID)
 		}
-		e.Removed = true
-		removedAfter[last] = append(removedAfter[last], e)
 	}
-	if m.Tasks = tasks; len(removedAfter) > 0 {
-		m.Tasks = slices.Grow(removedAfter[""], len(tasks)+len(known))
-		for _, e := range tasks {
-			m.Tasks = append(append(m.Tasks, e), removedAfter[e.ID]...)
-		}
-	}
+	m.arrange(tasks)
 	m.spreadFailure()
 
 	if len(added) > 0 {

@@ -193,9 +193,13 @@ func (m *machine) approve(options Options) {
 		return
 	}
 	byID, changes := m.index(), slices.Concat(m.PendingEdits(plan), m.Additions(plan))
-	for _, task := range plan.Tasks {
+	tasks := make([]Entry, len(plan.Tasks))
+	for i, task := range plan.Tasks {
 		m.adopt(byID[task.ID], task)
+		tasks[i] = *byID[task.ID]
 	}
+	m.arrange(tasks)
+	m.spreadFailure()
 	if was := m.Terms.Written; !slices.Equal(plan.Settings.Verify, was.Verify) || plan.Settings.NoVerify != was.NoVerify {
 		m.Terms.Options.Verify = nil
 	}
