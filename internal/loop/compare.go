@@ -165,7 +165,7 @@ func (c *comparison) try(ctx context.Context, receipts []roles.Receipt, scan []r
 	if err != nil {
 		return experiment.Outcome{}, err
 	}
-	task := experiment.Task{Repo: c.Epic.Repo, Before: base, After: c.space.Tree, Skip: c.Epic.BookGlobs(), Scan: scan, Scratch: c.lab.Observe}
+	task := experiment.Task{Repo: c.Epic.Repo, Before: base, After: c.space.Tree, Skip: c.Epic.BookGlobs(), Changes: c.space.GateChanges(), Scan: scan, Scratch: c.lab.Observe}
 	for _, r := range receipts {
 		task.Checks = append(task.Checks, experiment.Check{Before: c.observed(c.before[r.Command]), After: c.observed(r)})
 	}

@@ -53,6 +53,9 @@ func (p *Proof) atCommit(ctx context.Context, lab *loop.Lab, t *Task, mayRun map
 	if t.parent == "" || task.Before == "" {
 		return nil // a first commit, or a shallow clone, has nothing to compare with
 	}
+	if task.Changes, err = p.epic.Changes(task.Before, task.After, task.Skip); err != nil {
+		return err
+	}
 	for _, r := range t.Checks {
 		if r.Source == roles.CoverageCheck {
 			continue

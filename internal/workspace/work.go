@@ -77,13 +77,22 @@ func (w *Workspace) WorkBase() (string, error) {
 
 // GateBase returns the tree whose diff to Tree is all that has changed in agents'
 // turns, whoever's files those are.
-func (w *Workspace) GateBase() (string, error) {
-	return w.baseWith(func(f *file) git.File {
-		if f.change.Judged != nil {
-			return *f.change.Judged
-		}
-		return f.base()
-	})
+func (w *Workspace) GateBase() (string, error) { return w.baseWith((*file).gateBase) }
+
+// GateChanges lists that diff's files, and asks git nothing.
+func (w *Workspace) GateChanges() []git.Change {
+	var changes []git.Change
+	for _, path := range w.changedPaths(func(f *file) bool { return f.gateBase() != f.now.Git }) {
+		changes = append(changes, git.Change{Path: path, Old: w.files[path].gateBase(), New: w.files[path].now.Git})
+	}
+	return changes
+}
+
+func (f *file) gateBase() git.File {
+	if f.change.Judged != nil {
+		return *f.change.Judged
+	}
+	return f.base()
 }
 
 // HeadWithWork returns the tree that the task's commit would have, and the head's

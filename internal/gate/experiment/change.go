@@ -29,10 +29,10 @@ type edit struct {
 	removed, added   []string
 }
 
-func readChange(repo git.Repo, before, after string, skip []string) (*change, error) {
-	changes, err := repo.Changes(before, after, skip)
+func readChange(task Task) *change {
+	repo := task.Repo
 	c := &change{repo: repo, blobs: map[string]string{}}
-	for _, file := range changes {
+	for _, file := range task.Changes {
 		tests, product := isTest(file.Path), !isTest(file.Path)
 		if hasInlineTests(file.Path) {
 			oldCode, oldTests := splitRust(c.content(file.Old))
@@ -47,10 +47,10 @@ func readChange(repo git.Repo, before, after string, skip []string) (*change, er
 		}
 	}
 	c.edits = sync.OnceValue(func() []edit {
-		patch, _, _ := repo.Patch(before, after, skip, patchBytes) // git has just read both trees
+		patch, _, _ := repo.Patch(task.Before, task.After, task.Skip, patchBytes) // git has just read both trees
 		return parseEdits(string(patch))
 	})
-	return c, err
+	return c
 }
 
 // isTest reports whether a path holds tests, their helpers or their data.

@@ -31,6 +31,8 @@ type Task struct {
 	Repo          git.Repo
 	Before, After string   // git trees
 	Skip          []string // globs of the paths that are not the task's, such as the epic's own
+	// Changes are the other paths in which the two trees differ.
+	Changes []git.Change
 	// Checks must all be green after the task: passed, or excused by FailedBefore.
 	Checks  []Check
 	Scan    []roles.Finding // what the text scan found
@@ -60,11 +62,7 @@ func Try(ctx context.Context, task Task) (Outcome, error) {
 	task.Checks = slices.DeleteFunc(slices.Clone(task.Checks), func(c Check) bool {
 		return c.After.Receipt.Source == roles.CoverageCheck || c.After.Receipt.Result == roles.NotRun
 	})
-	change, err := readChange(task.Repo, task.Before, task.After, task.Skip)
-	if err != nil {
-		return Outcome{}, fmt.Errorf("read the task's change: %w", err)
-	}
-	l := &lab{Task: task, change: change}
+	l := &lab{Task: task, change: readChange(task)}
 	contradicted, err := l.tryOldTests(ctx)
 	if err == nil {
 		err = l.prove(ctx)

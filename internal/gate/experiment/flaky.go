@@ -45,10 +45,11 @@ func Broken(before, now results.Run) []results.Test {
 // Edited returns whether a test reads otherwise in one tree than in another. A
 // test that cannot be found in its file counts as edited if the file is.
 func Edited(repo git.Repo, before, after string) (func(results.Test) bool, error) {
-	c, err := readChange(repo, before, after, nil)
+	changes, err := repo.Changes(before, after, nil)
 	if err != nil {
 		return nil, err
 	}
+	c := readChange(Task{Repo: repo, Before: before, After: after, Changes: changes})
 	return func(test results.Test) bool {
 		file, ok := c.fileOf(test)
 		if !ok {

@@ -81,7 +81,7 @@ func TestMeasureReplay(t *testing.T) {
 			r.Red = err.Error()
 		} else {
 			out := must(experiment.Try(t.Context(), experiment.Task{
-				Repo: repo, Before: parent, After: commit, Checks: []experiment.Check{{Before: before, After: after}},
+				Repo: repo, Before: parent, After: commit, Changes: must(repo.Changes(parent, commit, nil)), Checks: []experiment.Check{{Before: before, After: after}},
 				Scan: must(gate.ReadDiff(repo, parent, commit, nil)).Scan(repo.Root, []roles.Check{check}).Findings,
 				Scratch: func(ctx context.Context, tree string, _ roles.Check, only results.Selection) (experiment.Observation, error) {
 					seen, err := observe(ctx, scratch, tree, only)

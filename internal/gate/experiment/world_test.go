@@ -130,6 +130,7 @@ func (w *world) runInScratch(ctx context.Context, tree string, check roles.Check
 func (w *world) task() experiment.Task {
 	w.Helper()
 	task := experiment.Task{Repo: w.repo, Before: w.base, After: w.snapshot(), Scratch: w.runInScratch}
+	task.Changes = must(w.repo.Changes(task.Before, task.After, nil))
 	for i, after := range w.observe() {
 		if after.Receipt.Result != roles.Passed {
 			if err := experiment.FailedBefore(w.before[i].Run, after, w.read); err != nil {
