@@ -3,6 +3,8 @@ package git
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -54,28 +56,30 @@ func (r Repo) MakeCommit(c Commit) (id string, err error) {
 	return id, err
 }
 
-// ReadyToCommit returns the head's commit and tree, which are empty on a branch
-// with no commit. It fails if a commit would land in the middle of the user's
-// merge, or if the user's index could not follow one.
-func (r Repo) ReadyToCommit() (commit, tree string, err error) {
-	// Git is asked, since with reftable these are not files.
-	names := []string{"HEAD", "HEAD^{tree}", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"}
-	out, err := r.run(call{args: []string{"cat-file", "--batch-check=%(objectname)"}, stdin: strings.Join(names, "\n") + "\n"})
-	if err != nil {
-		return "", "", err
-	}
-	ids := strings.Split(out, "\n")
-	for i, id := range ids {
-		if strings.HasSuffix(id, " missing") {
-			ids[i] = ""
-		} else if i >= 2 {
-			return "", "", &Error{Command: "commit", Code: 128, Words: names[i] + " exists: finish or abort what is in progress"}
+// ReadyToCommit returns the head's commit, which is empty on a branch with none. It
+// fails if a commit would land in the middle of the user's merge, or if the user's
+// index could not follow one.
+func (r Repo) ReadyToCommit() (commit string, err error) {
+	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"} {
+		if r.hasRootRef(name) {
+			return "", &Error{Command: "commit", Code: 128, Words: name + " exists: finish or abort what is in progress"}
 		}
 	}
-	if !r.awaitIndex() {
+	head, err := r.Head()
+	if err == nil && !r.awaitIndex() {
 		_, err = r.run(call{args: []string{"update-index", "--force-write-index"}, lasting: true}) // for git's own words
 	}
-	return ids[0], ids[1], err
+	return head.Commit, err
+}
+
+// hasRootRef reports whether a ref such as MERGE_HEAD exists. Where HEAD is a file
+// that names a branch, that is a file beside it; with reftable it is not.
+func (r Repo) hasRootRef(name string) bool {
+	if r.branchInFile() == "" {
+		return r.Resolve(name) != ""
+	}
+	_, err := os.Lstat(filepath.Join(r.Dir, name))
+	return err == nil
 }
 
 // CommitsSince lists, newest first, the commits that lead from one commit to

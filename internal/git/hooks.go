@@ -24,17 +24,12 @@ type CommitSettings struct {
 // CommitSettings reads them.
 func (r Repo) CommitSettings() (CommitSettings, error) {
 	var settings CommitSettings
-	read := func(kind, pattern string) (string, error) {
-		// With hooks, for otherwise core.hooksPath would be the one that turns them off.
-		return r.run(call{args: []string{"config", "-z", kind, "--get-regexp", pattern}, hooks: true})
-	}
-	// Most repositories have none of these, and one call shows that.
-	const hooks = `core\.hookspath|hook\..*\.event`
-	out, err := read("--no-type", `^(commit\.gpgsign|`+hooks+`)$`)
-	if out != "" {
+	var out string
+	found, err := r.readSettings()
+	if len(found) > 0 { // only git can say what their values mean
 		sign, _ := r.Run("config", "--type=bool", "commit.gpgSign")
 		settings.Sign = sign == "true"
-		out, err = read("--type=path", "^("+hooks+")$")
+		out, err = r.Run("config", "-z", "--type=path", "--get-regexp", "^("+hookSettings+")$")
 	}
 	if err != nil && !saidNo(err) {
 		return settings, err

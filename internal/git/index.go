@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -139,23 +140,21 @@ func setCall(changes []Change) call {
 
 // Add stages files of the work tree as "git add" would. One that has vanished is
 // taken out of the index.
-func (x *Index) Add(paths []string) error { return x.addFrom("", paths) }
-
-func (x *Index) addFrom(dir string, paths []string) error {
+func (x *Index) Add(paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	c := call{args: []string{"update-index", "-z", "--add", "--remove", "--replace", "--stdin"}, stdin: strings.Join(paths, "\x00")}
-	if dir != "" {
-		c.dir, c.env = dir, []string{"GIT_DIR=" + x.repo.Dir, "GIT_WORK_TREE=" + dir}
-	}
-	_, err := x.run(c)
+	_, err := x.run(call{args: []string{"update-index", "-z", "--add", "--remove", "--replace", "--stdin"}, stdin: strings.Join(paths, "\x00")})
 	return err
 }
 
-// AddContents stages files, by their paths, that the work tree does not hold yet.
-func (x *Index) AddContents(contents map[string][]byte) error {
-	dir, paths := filepath.Join(x.dir, "files"), make([]string, 0, len(contents))
+// SetWithContents is Set, after staging a few files, by their paths, that the work
+// tree does not hold yet.
+func (x *Index) SetWithContents(changes []Change, contents map[string][]byte) error {
+	if len(contents) == 0 {
+		return x.Set(changes)
+	}
+	dir, adds := filepath.Join(x.dir, "files"), []string{"--add", "--replace"}
 	for path, content := range contents {
 		file, mode := filepath.Join(dir, filepath.FromSlash(path)), fs.FileMode(0o644)
 		if info, err := os.Stat(filepath.Join(x.repo.Root, filepath.FromSlash(path))); err == nil {
@@ -164,14 +163,25 @@ func (x *Index) AddContents(contents map[string][]byte) error {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content, mode)); err != nil {
 			return err
 		}
-		paths = append(paths, path)
+		adds = append(adds, "./"+path)
 	}
-	return x.addFrom(dir, paths)
+	c := setCall(changes)
+	c.args = slices.Insert(c.args, 1, adds...) // update-index acts on its arguments in order
+	c.dir, c.env = dir, []string{"GIT_DIR=" + x.repo.Dir, "GIT_WORK_TREE=" + dir}
+	_, err := x.run(c)
+	return err
 }
 
-// AddFolder stages a folder as the work tree holds it, but for what git ignores.
-func (x *Index) AddFolder(folder string) error {
-	_, err := x.run(call{args: []string{"add", "--all", "--sparse", "--", ":(literal)" + folder}})
+// AddFolder stages a folder as the work tree holds it, but for some paths and what
+// git ignores.
+func (x *Index) AddFolder(folder string, except ...string) error {
+	args := []string{"add", "--all", "--sparse", "--", ":(literal)" + folder}
+	for _, path := range except {
+		if strings.HasPrefix(path, folder+"/") { // with any other exclusion, git would add nothing
+			args = append(args, ":(exclude,literal)"+path)
+		}
+	}
+	_, err := x.run(call{args: args})
 	if saidNo(err) { // git's word that the whole folder is ignored
 		return nil
 	}

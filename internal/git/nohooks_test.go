@@ -18,7 +18,7 @@ func TestConfiguredHooksAreOff(t *testing.T) {
 			program = func() string { return path }
 			t.Cleanup(func() { program = usual })
 			f := newFixture(t, files{"a": "one\n"})
-			hookNames.Clear()
+			lastSettings.Clear()
 			log := filepath.Join(t.TempDir(), "ran")
 			configure := func(name string) {
 				f.git("config", "hook."+name+".command", "echo ran >>'"+log+"'; true")

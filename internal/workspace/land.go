@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +73,7 @@ var ErrHeadMoved = errors.New("the head has moved")
 // Land commits the task's files exactly as the last look found them, with the
 // epic's records. No hook runs, and what the user has staged is left out.
 func (w *Workspace) Land(message string, sign bool, records Records) (commit string, err error) {
-	parent, _, err := w.ReadyToCommit()
+	parent, err := w.ReadyToCommit()
 	if err != nil {
 		return "", err
 	}
@@ -112,7 +113,8 @@ func (w *Workspace) commitTree(parent string, changes []git.Change, records Reco
 		return "", err
 	}
 	defer index.Close()
-	if err := errors.Join(index.AddFolder(records.Folder), index.AddContents(records.New), index.Set(changes)); err != nil {
+	replaced := slices.Collect(maps.Keys(records.New))
+	if err := errors.Join(index.AddFolder(records.Folder, replaced...), index.SetWithContents(changes, records.New)); err != nil {
 		return "", err
 	}
 	return index.Write()
@@ -148,7 +150,7 @@ func (w *Workspace) Landed() error { return w.release(func(*file) bool { return 
 // CommitRecords commits the epic's folder alone, if it has changed. It runs no
 // hook: one would judge a tree that may hold unfinished work.
 func CommitRecords(repo git.Repo, folder, message string) error {
-	parent, parentTree, err := repo.ReadyToCommit()
+	parent, err := repo.ReadyToCommit()
 	if err != nil {
 		return err
 	}
@@ -157,7 +159,7 @@ func CommitRecords(repo git.Repo, folder, message string) error {
 	if err != nil {
 		return err
 	}
-	if tree == parentTree {
+	if parent != "" && tree == repo.Resolve(parent+"^{tree}") {
 		return repo.SyncIndex([]string{folder}) // a crash may have come between the commit and this
 	}
 	settings, err := repo.CommitSettings()

@@ -183,6 +183,11 @@ func TestWorkIsShelvedAndCommitted(t *testing.T) {
 				f.write(c.after)
 			})
 			after, changes := f.contents(), w.Work()
+			base, err := w.GateBase()
+			f.must(err)
+			if diff, err := f.Changes(base, w.Tree, nil); err != nil || !slices.Equal(diff, w.GateChanges()) {
+				t.Errorf("the gate is given %v, but git finds %v, %v", w.GateChanges(), diff, err)
+			}
 			expect := func(want files) {
 				t.Helper()
 				if got := f.contents(); !maps.Equal(got, want) {
@@ -210,6 +215,16 @@ func TestWorkIsShelvedAndCommitted(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCommitHoldsRecordsThatAreNotOnDiskYet(t *testing.T) {
+	f := newFixture(t, files{"x": "1", "books/log": "old", "books/gone": "old"})
+	w := f.work(func() { f.write(files{"x": "2", "books/log": "on disk", "books/note": "on disk"}) })
+	f.remove("books/gone")
+	records := workspace.Records{Folder: "books", New: map[string][]byte{"books/log": []byte("new"), "books/more/é 1": []byte("new"), "-linked": []byte("new")}}
+	_, err := w.Land("Do it\n", false, records)
+	f.must(err)
+	f.expect("HEAD:-linked:new\nHEAD:books/log:new\nHEAD:books/more/é 1:new\nHEAD:books/note:on disk\nHEAD:x:2", "grep", ".", "HEAD")
 }
 
 func TestCommitLeavesWhatTheUserStaged(t *testing.T) {
