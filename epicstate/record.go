@@ -81,6 +81,8 @@ type Checkout struct {
 	// Seen is the tree at the last look, and Base the same without the task's work.
 	Seen string `json:"seen,omitempty"`
 	Base string `json:"base,omitempty"`
+	// Earlier holds the versions of files that the run may yet need, and that those two lack.
+	Earlier string `json:"earlier,omitempty"`
 	// SeenAt is the time of that look, in nanoseconds.
 	SeenAt int64 `json:"seenAt,omitempty"`
 	// Uncommitted is true if Seen holds anything that the head does not.

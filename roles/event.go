@@ -64,6 +64,14 @@ type Tracker struct {
 	HighestID int `json:"highestId,omitempty"`
 	// Broken holds the tracker's faults, if it does not parse.
 	Broken string `json:"broken,omitempty"`
+	// Lost is set if a run was open when the state was lost.
+	Lost *LostRun `json:"lost,omitempty"`
+}
+
+// A LostRun is what is known of a run without its state.
+type LostRun struct {
+	// Settled are the tasks that it had as done or set aside, or that it committed.
+	Settled []string `json:"settled,omitempty"`
 }
 
 // Start says that a session was bound, or that a headless run began.

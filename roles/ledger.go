@@ -55,6 +55,9 @@ func (e *Entry) Dropped() bool { return e.Status == Deferred && !e.Aside }
 // settled reports whether the task stands in the way of success no more.
 func (e *Entry) settled() bool { return e.Status == Done || e.Aside }
 
+// Settled lists the tasks that stand in the way of success no more.
+func (s *State) Settled() []string { return s.ids((*Entry).settled) }
+
 // take copies a task's terms.
 func (e *Entry) take(t Task) {
 	e.ID, e.Title, e.Phase, e.Milestone, e.Wave, e.Depends = t.ID, t.Title, t.Phase, t.Milestone, t.Wave, t.Depends
@@ -172,9 +175,26 @@ func (m *machine) copyPlan(plan *Plan) {
 	for e := range m.doomed(func(e *Entry) bool { return e.Status == Skipped }) {
 		e.Aside = false
 	}
+	if lost := m.event.Tracker.Lost; lost != nil {
+		m.reopenClaims(lost)
+	}
 	if m.event.Start != nil || m.Open {
 		m.spreadFailure()
 	}
+}
+
+// reopenClaims opens the tasks that the tracker has settled and a lost run had not,
+// for that run's agent may have written the statuses.
+func (m *machine) reopenClaims(lost *LostRun) {
+	claimed := without(m.Settled(), lost.Settled)
+	if len(claimed) == 0 {
+		return
+	}
+	byID := m.index()
+	for _, id := range claimed {
+		byID[id].Status, byID[id].Aside = Todo, false
+	}
+	m.log("The last run's state was lost", prose.Few(claimed)+": open again, for that run had neither finished nor set aside any of these. To set one aside: epicloop skip "+claimed[0])
 }
 
 // reconcile takes from an edited tracker what cannot weaken the terms.

@@ -131,6 +131,11 @@ func (r Repo) WriteBlob(to io.Writer, id string) error {
 	return err
 }
 
+// StoreBlob makes a blob of a text, and returns its id.
+func (r Repo) StoreBlob(text string) (string, error) {
+	return r.run(call{args: []string{"hash-object", "-w", "--stdin"}, stdin: text})
+}
+
 // WriteCheckedOut writes a blob as git would check it out at a path: through the
 // path's filter, and with its line ends converted.
 func (r Repo) WriteCheckedOut(to io.Writer, id, path string) error {

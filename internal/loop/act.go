@@ -19,7 +19,7 @@ func Act(ctx context.Context, epic epicstate.Epic, act roles.Act) (Outcome, *epi
 	}
 	record, err := epic.Load()
 	if errors.Is(err, epicstate.ErrDamaged) && act.Kind == roles.UnbindAct && !act.Agent {
-		return Outcome{Notices: []string{"The damaged state was set aside. The next start reads the tracker afresh."}}, &epicstate.Record{}, epic.SetAsideDamaged()
+		return Outcome{Notices: []string{"The damaged state was set aside. The next start reads the tracker afresh, and reopens what that run had not finished."}}, &epicstate.Record{}, epic.SetAsideDamaged()
 	}
 	if err != nil {
 		return Outcome{}, nil, err

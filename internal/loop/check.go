@@ -17,6 +17,9 @@ import (
 // check runs the job's checks, and scans what has changed.
 func (j *jobRun) check(ctx context.Context) (err error) {
 	w := j.space
+	if err := j.loop.pinLook(ctx, w); err != nil {
+		return err
+	}
 	checked := &roles.Checked{Before: w.Files()}
 	j.result.Checked = checked
 	known := map[string]roles.Receipt{}
@@ -54,6 +57,9 @@ func (j *jobRun) check(ctx context.Context) (err error) {
 	if checked.Scan, err = j.scan(); err != nil || !judging {
 		return err
 	}
+	if err := j.loop.pinLook(ctx, w); err != nil {
+		return err
+	}
 	return c.judge(ctx, checked)
 }
 
@@ -72,6 +78,9 @@ func (c *comparison) runChecks(ctx context.Context, checks []roles.Check) ([]rol
 	}
 	if len(c.Record.State.Jobs) == 1 && c.Record.State.Driver.Slots <= 1 && c.retaken == nil {
 		c.pruneResults()
+	}
+	if err := w.BeginCheck(); err != nil {
+		return nil, err
 	}
 	receipts, err := checker.Run(ctx, checks)
 	if err != nil {

@@ -43,26 +43,3 @@ func (s *Step) keepRecords(committed bool) {
 		c.Records = tree
 	}
 }
-
-// pin keeps git from collecting the run's trees during a long pause.
-func (s *Step) pin() {
-	prefix, refs := "refs/epicloop-pins/"+s.Epic.Slug+"/", map[string]string{}
-	old, _ := s.Epic.Refs(prefix)
-	for _, name := range old {
-		refs[prefix+name] = ""
-	}
-	if c, state := &s.Record.Checkout, &s.Record.State; state.Open {
-		trees := map[string]string{"base": c.Base, "seen": c.Seen, "records": c.Records, "good": state.Gate.Good}
-		for _, a := range state.Attempts {
-			trees["red-"+a.Task], trees["base-"+a.Task], trees["work-"+a.Task] = a.RedTree, a.Files.Base, a.Files.Tree
-		}
-		for name, tree := range trees {
-			if tree != "" {
-				refs[prefix+name] = tree
-			}
-		}
-	}
-	if len(refs) > 0 {
-		_ = s.Epic.SetRefs(refs) // git keeps unpinned objects for two weeks all the same
-	}
-}

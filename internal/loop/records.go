@@ -113,8 +113,8 @@ func (s *Step) writeRecords(d *decided) error {
 	if state.Open && !d.away {
 		s.keepRecords(d.committed)
 	}
-	if decision.Ended {
-		s.pin()
+	if !state.Open && (decision.Ended || d.Event.Tracker.Lost != nil) {
+		s.unpin()
 	}
 	if c := s.Record.Checkout; c.Head != before.Head || c.Records != before.Records {
 		if err := s.Save(); err != nil {

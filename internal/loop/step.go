@@ -43,6 +43,7 @@ func (l *Loop) Step(ctx context.Context, do func(*Step) error) error {
 		return err
 	}
 	defer func() { l.latest = s.facts }()
+	defer s.pinTrees(neededTrees(s.Record))
 	s.Epic.Sweep()
 	if s.stuck = s.recover(); s.stuck != nil && !errors.Is(s.stuck, epicstate.ErrDamaged) {
 		s.stuck = fmt.Errorf("the epic's records could not be brought up to date: %w\nhint: if that cannot be put right, %s", s.stuck, s.Epic.StartOver())
@@ -181,6 +182,7 @@ func (s *Step) store(d *decided) (err error) {
 			return err
 		}
 	}
+	s.pinSettled(d)
 	if err := s.Epic.Save(d.Record); err != nil {
 		return err
 	}
@@ -234,6 +236,7 @@ func (s *Step) remember(w *workspace.Workspace) {
 	if c := &s.Record.Checkout; w.Root == s.Epic.Root && w.Known() {
 		c.Head.Commit, c.Seen, c.SeenAt, c.Base = w.Commit, w.Tree, w.At, w.Base
 		c.Uncommitted, c.Touched, c.TurnOf = !w.Clean(), nil, ""
+		c.Earlier, _ = w.Earlier() // it is only pinned
 	}
 }
 

@@ -79,7 +79,9 @@ func (s *Step) parseTracker(event *roles.Event) (err error) {
 			return err
 		}
 	}
-	event.Tracker.Plan = s.tracker.Runnable()
+	if event.Tracker.Plan = s.tracker.Runnable(); !state.Open {
+		event.Tracker.Lost = s.lostRun()
+	}
 	return nil
 }
 

@@ -36,7 +36,9 @@ func (l *Loop) OpenTurn(ctx context.Context, number int) (OpenTurn, error) {
 	opened := OpenTurn{Dir: f.Epic.Root}
 	w, err := l.spaceOfTurn(ctx, t)
 	if err == nil && w != nil {
-		err = w.Look()
+		if err = w.Look(); err == nil {
+			err = l.pinLook(ctx, w)
+		}
 	}
 	if err != nil {
 		return OpenTurn{}, l.haltForGit(ctx, err)

@@ -134,6 +134,9 @@ func (s Store) Close() error {
 		if err := w.keepStranded(); err != nil {
 			return err
 		}
+		if w.Known() && (w.inCheck() || w.InTurn()) {
+			_ = w.Look() // it keeps what was overwritten, and git's trouble must not stop a new run
+		}
 	}
 	if err := os.RemoveAll(s.workspaceDir(MainName)); err != nil {
 		return err

@@ -46,6 +46,9 @@ func (w *Workspace) RunCommitHooks(ctx context.Context, hooks []string, message 
 		return "", err
 	}
 	defer index.Close()
+	if err := w.BeginCheck(); err != nil {
+		return "", err
+	}
 	message, hookErr := index.RunCommitHooks(ctx, hooks, message)
 	if err := w.LookAfterCheck(); err != nil {
 		return "", err
@@ -55,6 +58,9 @@ func (w *Workspace) RunCommitHooks(ctx context.Context, hooks []string, message 
 
 // RunPostCommit runs the hook that follows a commit.
 func (w *Workspace) RunPostCommit(ctx context.Context) error {
+	if err := w.BeginCheck(); err != nil {
+		return err
+	}
 	w.Repo.RunPostCommit(ctx)
 	return w.LookAfterCheck()
 }

@@ -128,14 +128,14 @@ func stagedOnly(path string, staged git.File, elsewhere ...git.File) []keptFile 
 // keepOverwritten keeps each version of the person's that has just gone from the
 // disk or the index, while anything of the run's had the tree.
 func (w *Workspace) keepOverwritten(s *scan, who Actor) error {
-	if who == Person {
+	if who == Person && !w.inCheck() {
 		return nil
 	}
 	var lost []keptFile
 	var gone []string // nothing of them is left in view
 	for _, path := range slices.Sorted(maps.Keys(s.seen)) {
 		f, seen := w.files[path], s.seen[path]
-		if f == nil || f.output && who == Check {
+		if f == nil || f.output && !who.isAgent() {
 			continue
 		}
 		held := []git.File{f.head, seen.head, seen.staged}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -124,4 +125,25 @@ func (w *Workspace) Clean() bool {
 		}
 	}
 	return true
+}
+
+// Earlier returns a tree of the versions that the gate or a shelving may yet need, and
+// that neither Tree, Base nor the head holds. It is "" if there are none.
+func (w *Workspace) Earlier() (string, error) {
+	blobs := map[string]git.Change{}
+	for _, f := range w.files {
+		c := f.change
+		if c == nil {
+			continue
+		}
+		for _, v := range []*git.File{&c.Before.Git, &c.Undo.Git, c.Judged} {
+			if v != nil && v.Exists() && !v.IsSubmodule() && *v != f.now.Git && *v != f.base() && *v != f.head {
+				blobs[v.ID] = git.Change{Path: v.ID, New: *v}
+			}
+		}
+	}
+	if len(blobs) == 0 {
+		return "", nil
+	}
+	return w.Build("", slices.Collect(maps.Values(blobs)))
 }

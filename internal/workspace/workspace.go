@@ -103,6 +103,21 @@ func (w *Workspace) BeginTurn(who Actor) error {
 	return os.WriteFile(w.turnFile(), []byte(who), 0o600)
 }
 
+func (w *Workspace) checkFile() string { return filepath.Join(w.dir, "check") }
+
+// BeginCheck notes that a check or a commit hook is about to run. If it is cut off,
+// what has changed by the next look is the person's, but what is gone is kept.
+func (w *Workspace) BeginCheck() error {
+	w.looked = time.Time{}
+	return os.WriteFile(w.checkFile(), nil, 0o600)
+}
+
+// inCheck reports whether a check has begun since the last look.
+func (w *Workspace) inCheck() bool {
+	_, err := os.Stat(w.checkFile())
+	return err == nil
+}
+
 // turn returns who was given the tree since the last look.
 func (w *Workspace) turn() Actor {
 	who, err := os.ReadFile(w.turnFile())
@@ -163,8 +178,10 @@ func (w *Workspace) look(who Actor, justEnded bool) error {
 		return errors.Join(err, w.load()) // what is in memory is half updated
 	}
 	w.looked = time.Now()
-	if err := os.Remove(w.turnFile()); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, mark := range []string{w.checkFile(), w.turnFile()} {
+		if err := os.Remove(mark); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return nil
 }
