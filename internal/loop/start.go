@@ -107,20 +107,6 @@ func (s *Step) noteCheckout(opening bool) (err error) {
 	return err
 }
 
-// warnOfNeighbours tells of other epics with work under way in this work tree,
-// for a look cannot tell which engineer has changed a file.
-func (s *Step) warnOfNeighbours() {
-	for _, slug := range s.Epic.Slugs() {
-		if slug == s.Epic.Slug {
-			continue
-		}
-		record, err := s.Epic.Epic(slug).Load()
-		if err == nil && record.Checkout.Repo.Root == s.Epic.Root && (record.State.Live() || len(record.State.Attempts) > 0) {
-			s.notice("Warning: %s has work under way in this work tree too, and either epic may commit or shelve the other's changes. Give each its own: git worktree add", slug)
-		}
-	}
-}
-
 func (s *Step) startEvent(driver epicstate.Driver, request epicstate.Request) roles.Event {
 	if !s.Record.State.Open {
 		request.Options.Usual = gate.UsualCommand(s.Epic.Root)

@@ -125,6 +125,9 @@ func (s *Step) decide(event roles.Event) (*decided, error) {
 	if decision.Refusal != "" {
 		return nil, Refusal(s.complete(decision.Refusal))
 	}
+	if err := s.refuseSecondRun(event, &state); err != nil {
+		return nil, err
+	}
 	after := *s.Record
 	after.Seq, after.At, after.State = after.Seq+1, event.At, state
 	after.Used = s.usedAfter(event, &state, decision)
