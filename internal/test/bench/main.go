@@ -21,6 +21,8 @@ var (
 	parts  = flag.String("parts", "own,schedule,runs,suite", "which `tables` to print")
 	all    = flag.Bool("all", false, "time every command on every kind of project, which takes 15 minutes")
 	only   = flag.String("only", "", "time, beside the first, only the projects whose `name` holds this text")
+	tasks  = flag.Int("tasks", 2000, "how many tasks a large epic has")
+	rounds = flag.Int("rounds", mostRounds, "how often to time each thing, at most")
 	seed   = flag.Uint64("seed", 10_000, "the first graph's seed")
 	graphs = flag.Uint64("graphs", 200, "how many graphs of each kind to simulate")
 	unit   = flag.Duration("unit", 2*time.Second, "how long the shortest turn of a real run takes")

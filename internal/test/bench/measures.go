@@ -31,21 +31,35 @@ func otherMeasures() []measure {
 		return measure{"`" + line + "`", func(p *project) cost { return p.epicloop(strings.Fields(line)...) }}
 	}
 	return []measure{
+		{"`restore`", func(p *project) cost {
+			p.failOneTask()
+			return p.saying(p.failed+"/1", "restore")
+		}},
 		event("Unbound prompt", "unbound", "UserPromptSubmit", "hello"),
 		event("Typed text", session, "UserPromptSubmit", "how is it going?"),
 		event("SessionStart", session, "SessionStart", ""),
 		command("status"), command("status --short"), command("status --json"), command("watch --once"),
 		command("list"), command("summary"), command("lint"), command("log"), command("cost"),
 		command("report --output ../report.html"), command("report --format markdown"),
-		command("debug"), command("debug --replay"), command("verify --dry-run"),
+		command("debug"), command("debug --replay"), command("verify --dry-run"), command("verify --allow-no-receipt"),
 		command("note hello"), command("pause --now"),
 		event("Interrupt", session, "Interrupt", ""),
+		{"`status`, paused, with a base that has moved", func(p *project) cost { return p.saying("It merges cleanly", "status") }},
+		{"`restore TASK`", func(p *project) cost {
+			taken := p.epicloop("restore", p.failed)
+			must(os.Remove(filepath.Join(p.dir, failedFile)))
+			return taken
+		}},
+		{"`reopen`", func(p *project) cost {
+			p.reopened++
+			return p.epicloop("reopen", fmt.Sprint("T", p.reopened), "Name it better.")
+		}},
 		command("approve"), command("resume"),
 		{"`bind`", func(p *project) cost {
 			defer p.hook(session, "Stop", "Bound.")
 			return p.epicloop("bind", "--session", session)
 		}},
-		command("run --dry-run --host claude"),
+		command("run --dry-run --host claude"), command("run --dry-run --host claude --jobs 8"),
 		{"`import`", func(p *project) cost {
 			defer os.RemoveAll(filepath.Join(p.dir, ".epic-loop", "epics", "copy"))
 			return p.epicloop("import", p.trackerPath(), "--slug", "copy")
@@ -66,6 +80,28 @@ func (p *project) playTask() cost {
 	p.write(fmt.Sprintf("work/part%d.go", p.turns%40), fmt.Sprintf("package work\n\nfunc Part%d(n int) int {\n\treturn n * %d\n}\n", p.turns%40, p.turns))
 	taken := p.hook(session, "Stop", fmt.Sprintf("Added part %d and ran the tests.", p.turns))
 	return taken.plus(p.hook(session, "Stop", p.reply("verdict: accept\nsummary: Add a part\n")))
+}
+
+const failedFile = "work/failed.go"
+
+// failOneTask has the techlead give up the task in hand, unless it has given up one.
+func (p *project) failOneTask() {
+	if p.failed != "" {
+		return
+	}
+	p.failed = p.task
+	p.write(failedFile, "package work\n")
+	p.hook(session, "Stop", "Tried it.")
+	p.hook(session, "Stop", p.reply("verdict: fail\nsummary: It cannot be done\n"))
+}
+
+// saying times a command that must print some words, which show that it did the work.
+func (p *project) saying(words string, args ...string) cost {
+	taken := p.epicloop(args...)
+	if !strings.Contains(string(p.out), words) {
+		panic(fmt.Sprintf("%s: %s did not say %q: %s", p.name, args[0], words, p.out))
+	}
+	return taken
 }
 
 // countGits plays a task, and returns how many git processes it has started.

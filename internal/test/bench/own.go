@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// samples is how often each thing is timed. The smallest epic has this many tasks
-// left after its first ten turns, and some to spare.
-const samples = 11
+// mostRounds bounds how often each thing is timed. The smallest epic has this many
+// tasks left after its first ten turns, and some to spare.
+const mostRounds = 11
 
 // A cost is what a process and its children took, by the clock and in processor time.
 type cost struct{ wall, cpu time.Duration }
@@ -34,7 +34,7 @@ func median(costs []cost) cost {
 func printOwnTime(dir, binary string) {
 	var projects []*project
 	var memory int64
-	for i, c := range cases() {
+	for i, c := range cases(*tasks) {
 		if i == 0 || *only == "" && (*all || !c.slow) || *only != "" && strings.Contains(c.name, *only) {
 			log.Println("preparing:", c.name)
 			projects = append(projects, newProject(filepath.Join(dir, fmt.Sprint(i)), binary, c))
@@ -56,6 +56,7 @@ func printOwnTime(dir, binary string) {
 	// Round by round, so that a busy moment falls on every case alike.
 	costs := map[string][][]cost{}
 	var node []cost
+	samples := min(max(*rounds, 1), mostRounds)
 	for _, group := range groups {
 		for range samples {
 			for i, p := range projects {

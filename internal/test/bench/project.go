@@ -23,7 +23,7 @@ const session = "bench"
 // A benchCase is one kind of project. Each differs from the first in one way.
 type benchCase struct {
 	name         string
-	tasks, done  int // done tasks have handoffs
+	tasks, done  int // done tasks have handoffs and commits
 	turns        int // played through the real hook before the timing
 	transcriptMB int
 	files        int
@@ -33,11 +33,11 @@ type benchCase struct {
 	slow  bool // to prepare or to time
 }
 
-func cases() []benchCase {
+func cases(large int) []benchCase {
 	return []benchCase{
 		{name: "20 tasks", tasks: 20},
-		{name: "2,000 tasks", tasks: 2000},
-		{name: "2,000, half done", tasks: 2000, done: 1000},
+		{name: fmt.Sprint(large, " tasks"), tasks: large},
+		{name: fmt.Sprint(large, ", half done"), tasks: large, done: large / 2},
 		{name: "20,000 tasks", tasks: 20000, slow: true},
 		{name: "10,000 turns", tasks: 20, turns: 10000, slow: true},
 		{name: "50 MB transcript", tasks: 20, transcriptMB: 50},
@@ -52,6 +52,9 @@ type project struct {
 	dir, home, binary string
 	turns             int
 	prompt            string // the latest
+	task              string // the latest that was briefed
+	failed            string // the task whose work is shelved, once there is one
+	reopened          int    // counts tasks
 	env               []string
 	out               []byte
 	peakBytes         int64
@@ -68,6 +71,7 @@ func newProject(dir, binary string, c benchCase) *project {
 	}
 	p.transcribe(c.transcriptMB * 500)
 	p.commitAll()
+	p.branchOff()
 	p.epicloop("bind", "--session", session)
 	p.hook(session, "Stop", "Bound.")
 	p.hook(session, "Stop", p.reply(""))
@@ -88,9 +92,27 @@ func (p *project) commitAll() {
 	p.write("../.gitconfig", "[user]\n\tname = Bench\n\temail = bench@example.invalid\n[gc]\n\tauto = 0\n")
 	// Git reads again each file that is as new as its index, as no real one is.
 	time.Sleep(1100 * time.Millisecond)
-	for _, line := range []string{"init --quiet", "add --all", "commit --quiet --message Begin", "gc --quiet"} {
+	for _, line := range []string{"init --quiet --initial-branch=main", "add --all", "commit --quiet --message Begin", "gc --quiet"} {
 		p.time("", "git", strings.Fields(line)...)
 	}
+}
+
+// branchOff checks out a branch with a commit for each done task, and moves main on.
+func (p *project) branchOff() {
+	var stream strings.Builder
+	commit := func(branch, message, file string) {
+		content := fmt.Sprintf("package p\n\n// %q\n", message)
+		fmt.Fprintf(&stream, "commit refs/heads/%s\ncommitter Bench <bench@example.invalid> now\ndata %d\n%sM 644 inline %s\ndata %d\n%s\n",
+			branch, len(message), message, file, len(content), content)
+	}
+	stream.WriteString("reset refs/heads/feature\nfrom main^0\nreset refs/heads/main\nfrom refs/heads/feature\n")
+	commit("main", "Move on\n", "other.go")
+	for i := range p.done {
+		commit("feature", fmt.Sprintf("Add a part\n\nEpic: bench\nTask: T%d\n", i+1), fmt.Sprintf("work/part%d.go", i%40))
+	}
+	p.time("", "git", "switch", "--quiet", "--detach")
+	p.time(stream.String(), "git", "fast-import", "--quiet", "--date-format=now")
+	p.time("", "git", "switch", "--quiet", "feature")
 }
 
 const handoff = `{"version":1,"taskId":"T%d","title":"Build a part","status":"done","completedAt":"2027-01-01T00:00:00Z","summary":"Add a part",
@@ -149,6 +171,7 @@ func (p *project) reply(verdict string) string {
 	if !ok || form.Next == "" {
 		panic(fmt.Sprintf("%s: expected a techlead's prompt with a ready task, and got: %s", p.name, p.out))
 	}
+	p.task = form.Next
 	return fmt.Sprintf("```epicloop\nturn: %d\n%snext: %s\n```\nWrite the part in work/, with a table test.", form.Turn, verdict, form.Next)
 }
 
