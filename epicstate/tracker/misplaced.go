@@ -15,6 +15,9 @@ import (
 
 // warnOfSwallowedLabel warns of a label that Markdown takes for a wrapped line of the bullet above it.
 func (f field) warnOfSwallowedLabel(r *report) {
+	if !strings.Contains(f.text, ":") {
+		return
+	}
 	number := f.line
 	for at, line := range markdown.Lines(f.text) {
 		if at == 0 {

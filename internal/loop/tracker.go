@@ -14,8 +14,9 @@ import (
 // A parse is the tracker as it was read at one time.
 type parse struct {
 	tracker    *tracker.Tracker // nil if it does not parse
+	broken     string           // why not
 	trackerSrc []byte
-	broken     string // why not
+	digest     string // of trackerSrc
 	standIn    []byte // in a preview, what to read in place of the file
 }
 
@@ -31,7 +32,7 @@ func (p parse) renewed(epic epicstate.Epic) (parse, error) {
 	case err != nil:
 		return p, err
 	case p.tracker == nil || !bytes.Equal(src, p.trackerSrc):
-		p = parse{trackerSrc: src, standIn: p.standIn}
+		p = parse{trackerSrc: src, digest: epicstate.Digest(src), standIn: p.standIn}
 		if p.tracker, err = tracker.Parse(name, src); err != nil {
 			p.broken = err.Error()
 		}
@@ -60,7 +61,7 @@ func (s *Step) parseTracker(event *roles.Event) (err error) {
 		return err
 	}
 	approves := event.Act != nil && event.Act.Kind == roles.ApproveAct
-	known := state.Frozen() && !approves && epicstate.Digest(s.trackerSrc) == s.Record.Tracker
+	known := state.Frozen() && !approves && s.digest == s.Record.Tracker
 	if s.tracker != nil && !known {
 		if err := s.tracker.Faults(); err != nil {
 			s.tracker, s.broken = nil, err.Error()
@@ -137,9 +138,9 @@ func (d *decided) writeTracker() error {
 	}
 	var err error
 	if src := t.Bytes(); !bytes.Equal(src, d.trackerSrc) {
-		d.trackerSrc, err = src, d.Epic.Write(epicstate.TrackerFile, src)
+		d.trackerSrc, d.digest, err = src, epicstate.Digest(src), d.Epic.Write(epicstate.TrackerFile, src)
 	}
-	d.Record.Tracker = epicstate.Digest(d.trackerSrc)
+	d.Record.Tracker = d.digest
 	return err
 }
 
