@@ -72,7 +72,7 @@ func printOwnTime(dir, binary string) {
 	}
 
 	yardstick := median(node)
-	fmt.Printf("`node -e 0` took %.1f ms by the clock, and %.1f ms of processor time. Each figure is the median of %d runs, as a multiple of those two.\n",
+	fmt.Printf("`node -e 0` took %.1f ms by the clock, and %.1f ms of processor time. Each figure is the median of %d runs, as a multiple of those two, and by the clock.\n",
 		yardstick.wall.Seconds()*1000, yardstick.cpu.Seconds()*1000, samples)
 	fmt.Printf("An unbound Stop peaked at no more than %.1f MB.\n\n|", float64(memory)/1e6)
 	for _, p := range projects {
@@ -83,7 +83,7 @@ func printOwnTime(dir, binary string) {
 		fmt.Printf("| %s", m.name)
 		for _, taken := range costs[m.name] {
 			c := median(taken)
-			fmt.Printf(" | %.2f, %.2f", float64(c.wall)/float64(yardstick.wall), float64(c.cpu)/float64(yardstick.cpu))
+			fmt.Printf(" | %.2f, %.2f (%.0f ms)", float64(c.wall)/float64(yardstick.wall), float64(c.cpu)/float64(yardstick.cpu), c.wall.Seconds()*1000)
 		}
 		fmt.Println(" |")
 	}

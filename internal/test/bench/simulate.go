@@ -129,11 +129,11 @@ func (s *simulation) startJob(job roles.Job) {
 
 // printSimulations prints what the scheduler makes of many graphs of each family.
 func printSimulations(first, graphs uint64) {
-	fmt.Printf("| %d graphs on a virtual clock | Target | Mean | Median | 90th percentile | Worst | Within the target | Techlead's turns a task |\n", graphs)
-	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Printf("| %d graphs on a virtual clock | Target | Mean | Median | 90th percentile | Worst | Within the target | Techlead's turns a task | As fast as one job |\n", graphs)
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
 	for _, f := range families() {
 		var ratios []float64
-		var sum, within, turns float64
+		var sum, within, turns, gain float64
 		for seed := first; seed < first+graphs; seed++ {
 			g := f.make(seed)
 			took, techleads := simulate(g)
@@ -141,11 +141,14 @@ func printSimulations(first, graphs uint64) {
 			if ratios, sum, turns = append(ratios, ratio), sum+ratio, turns+techleads; ratio <= f.target {
 				within++
 			}
+			g.jobs = 1
+			alone, _ := simulate(g)
+			gain += alone / took
 		}
 		slices.Sort(ratios)
 		n := float64(graphs)
-		fmt.Printf("| %s | %.2f | %.2f | %.2f | %.2f | %.2f | %.0f%% | %.2f |\n",
-			f.name, f.target, sum/n, ratios[graphs/2], ratios[graphs*9/10], ratios[graphs-1], 100*within/n, turns/n)
+		fmt.Printf("| %s | %.2f | %.2f | %.2f | %.2f | %.2f | %.0f%% | %.2f | %.1f × |\n",
+			f.name, f.target, sum/n, ratios[graphs/2], ratios[graphs*9/10], ratios[graphs-1], 100*within/n, turns/n, gain/n)
 	}
 	serial := families()[1].make(first)
 	serial.jobs = 1
