@@ -151,7 +151,7 @@ func (b Binding) Save() error {
 	if _, err := (Project{b.Repo}).resolve(sessionsFolder); err != nil {
 		return err
 	}
-	if err := makeRuntime(filepath.Join(b.Repo.Root, Folder, ".runtime")); err != nil {
+	if err := b.Epic().makeRuntime(filepath.Join(b.Repo.Root, Folder, ".runtime")); err != nil {
 		return err
 	}
 	if err := WriteFile(projectBinding(b.Repo.Root, b.Session), content); err != nil || b.Request != nil {

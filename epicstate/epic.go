@@ -101,7 +101,7 @@ func (e Epic) Write(name string, content []byte) error {
 	}
 	folder, err := e.inside(".")
 	if err == nil {
-		err = errors.Join(keepToolsOut(folder, tmp), markGenerated(folder, tmp))
+		err = errors.Join(e.keepToolsOut(folder, tmp), markGenerated(folder, tmp))
 	}
 	if err != nil {
 		return err
@@ -214,7 +214,7 @@ func (e Epic) Runtime(name ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := makeRuntime(dir); err != nil || len(name) == 0 {
+	if err := e.makeRuntime(dir); err != nil || len(name) == 0 {
 		return dir, err
 	}
 	file, err := e.inside(path.Join(".runtime", path.Join(name...)))
@@ -226,14 +226,14 @@ func (e Epic) Runtime(name ...string) (string, error) {
 
 // makeRuntime makes a folder that ignores itself, so that the project's own
 // .gitignore needs no line for it.
-func makeRuntime(dir string) error {
+func (p Project) makeRuntime(dir string) error {
 	rules := filepath.Join(dir, ".gitignore")
 	if info, err := os.Stat(rules); err != nil || info.Size() == 0 {
 		if err := replaceFile(rules, dir, []byte("*\n"), false); err != nil {
 			return err
 		}
 	}
-	return keepToolsOut(dir, dir)
+	return p.keepToolsOut(dir, dir)
 }
 
 // ReadTracker returns the tracker's bytes, or just enough of a file that is too

@@ -6,29 +6,51 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // No one layout suits every project's formatter and linter, and they read no
 // .gitignore but the root's. So what epicloop writes tells them to leave it
 // alone, and none of the project's own settings is touched.
 
-// keepToolsOut gives a folder the settings that prettier and markdownlint-cli2
-// prefer to the project's, being nearer. One that is there already stays.
-func keepToolsOut(dir, tmpDir string) error {
-	for name, content := range map[string]string{
-		// Prettier formats JSON even without a pragma, unless it is taken for Markdown.
-		".prettierrc":        `{ "requirePragma": true, "parser": "markdown" }` + "\n",
-		".markdownlint.json": `{ "default": false }` + "\n",
-	} {
-		file := filepath.Join(dir, name)
-		if _, err := os.Lstat(file); err == nil {
+// toolSettings are files that a tool prefers to the project's own, being nearer.
+var toolSettings = []struct {
+	name, content string
+	// An older version of some tools would lint the file and not obey it, so that
+	// one is written only where the npm package is installed in a version that does.
+	npmPackage string
+	sinceMajor int
+}{
+	// Prettier formats JSON even without a pragma, unless it is taken for Markdown.
+	{name: ".prettierrc", content: `{ "requirePragma": true, "parser": "markdown" }`},
+	{name: ".markdownlint.json", content: `{ "default": false }`},
+	{"eslint.config.mjs", `export default [{ ignores: ["**"] }];`, "eslint", 10},
+	{"biome.json", `{ "root": false, "files": { "includes": ["!**"] } }`, "@biomejs/biome", 2},
+}
+
+// keepToolsOut gives a folder the toolSettings. One that is there already stays.
+func (p Project) keepToolsOut(dir, tmpDir string) error {
+	for _, tool := range toolSettings {
+		file := filepath.Join(dir, tool.name)
+		if _, err := os.Lstat(file); err == nil || tool.npmPackage != "" && p.installedMajor(tool.npmPackage) < tool.sinceMajor {
 			continue
 		}
-		if err := replaceFile(file, tmpDir, []byte(content), false); err != nil {
+		if err := replaceFile(file, tmpDir, []byte(tool.content+"\n"), false); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// installedMajor returns the major version of an npm package of the project's, or 0.
+func (p Project) installedMajor(npmPackage string) int {
+	var manifest struct{ Version string }
+	content, _ := os.ReadFile(filepath.Join(p.Root, "node_modules", npmPackage, "package.json"))
+	_ = json.Unmarshal(content, &manifest)
+	major, _, _ := strings.Cut(manifest.Version, ".")
+	number, _ := strconv.Atoi(major)
+	return number
 }
 
 // markGenerated has GitHub fold all in an epic's folder but the plan and its
