@@ -67,15 +67,19 @@ func engineerRules(r Turn) claudeRules {
 	if !sandboxInSettings(r.Dir) { // which these would widen
 		rules.Allow, rules.Folders = append(rules.Allow, "WebFetch", "WebSearch"), []string{os.TempDir()}
 	}
-	// A denial beats any other rule, so none is made of what a person has allowed.
+	return rules
+}
+
+// denials forbid what reaches outside the project. A denial beats any other rule,
+// so none is made of what a person has allowed.
+func denials(r Turn) []string {
 	wanted := slices.Clone(r.AllowTools)
 	for _, line := range r.Commands {
-		wanted = append(wanted, commandRules(line, false)...)
+		wanted = append(wanted, commandRules(line)...)
 	}
-	rules.Deny = slices.DeleteFunc(shellRules(patterns(outwardCommands, "*")), func(denial string) bool {
+	return slices.DeleteFunc(shellRules(patterns(outwardCommands, "*")), func(denial string) bool {
 		return slices.ContainsFunc(wanted, func(allowed string) bool { return covers(denial, allowed) })
 	})
-	return rules
 }
 
 // covers reports whether a rule, read as a pattern, matches the text of another.
@@ -98,10 +102,10 @@ func booksRules(r Turn) claudeRules {
 // allows them, and knows better than a pattern which options write.
 func (rules claudeRules) with(r Turn) claudeRules {
 	for _, line := range r.Commands {
-		rules.Allow = append(rules.Allow, commandRules(strings.TrimSpace(line), !r.BooksOnly)...)
+		rules.Allow = append(rules.Allow, commandRules(strings.TrimSpace(line))...)
 	}
 	rules.Allow = slices.Concat(forBothShells(rules.Allow), r.AllowTools, []string{"Read(//**)"})
-	rules.Deny = slices.DeleteFunc(forBothShells(rules.Deny), func(denial string) bool {
+	rules.Deny = slices.DeleteFunc(forBothShells(append(rules.Deny, denials(r)...)), func(denial string) bool {
 		return slices.ContainsFunc(r.AllowTools, func(allowed string) bool { return covers(denial, allowed) })
 	})
 	return rules
@@ -133,7 +137,7 @@ func claudeAllowed(r Turn) string {
 	may := "edit the project, read any file, and run its checks, its ./scripts, the usual build tools, file commands, git mv, git rm and read-only git"
 	mayNot := "commit, push, publish, deploy or install outside the project"
 	if r.BooksOnly {
-		may, mayNot = "read any file, edit the epic's folder, and run read-only commands and the usual test runners", "change anything else"
+		may, mayNot = "read any file, edit the epic's folder, and run read-only commands, the checks and the usual test runners and linters", "change anything else"
 	}
 	if len(r.AllowTools) > 0 {
 		may += ", and use " + strings.Join(r.AllowTools, ", ")
@@ -141,9 +145,9 @@ func claudeAllowed(r Turn) string {
 	return "You may " + may + ", but not " + mayNot + "; keep commands plain, for one with a loop, $(…), a leading NAME=value or cd before git may be refused."
 }
 
-// commandRules allows a check. With anyArguments, one that is a single command
-// may also be run with more arguments, to narrow it to one test.
-func commandRules(line string, anyArguments bool) []string {
+// commandRules allows a check. One that is a single command may also be run with
+// more arguments, to narrow it to one test.
+func commandRules(line string) []string {
 	if line == "" {
 		return nil
 	}
@@ -154,7 +158,7 @@ func commandRules(line string, anyArguments bool) []string {
 	for _, command := range commands {
 		rules = append(rules, rule("Bash", command))
 	}
-	if anyArguments && slices.Equal(parts, []string{line}) {
+	if slices.Equal(parts, []string{line}) {
 		rules = append(rules, rule("Bash", line+" *"))
 	}
 	return rules

@@ -49,11 +49,18 @@ func TestStrongestSandboxSettingDecides(t *testing.T) {
 }
 
 func TestAPersonLiftsADenial(t *testing.T) {
-	denied := engineerRules(Turn{AllowTools: []string{"Bash(go install:*)"}, Commands: []string{"make && cargo publish --dry-run"}}).Deny
+	denied := denials(Turn{AllowTools: []string{"Bash(go install:*)"}, Commands: []string{"make && cargo publish --dry-run"}})
 	for denial, want := range map[string]bool{"Bash(go install*)": false, "Bash(cargo publish*)": false, "Bash(npm publish*)": true} {
 		if slices.Contains(denied, denial) != want {
 			t.Errorf("%s is denied: %t", denial, !want)
 		}
+	}
+}
+
+func TestACheckWithArgumentsCannotDeploy(t *testing.T) {
+	turn := Turn{Commands: []string{"make"}, BooksOnly: true}
+	if rules := booksRules(turn).with(turn); !slices.Contains(rules.Allow, "Bash(make *)") || !slices.Contains(rules.Deny, "Bash(make deploy*)") {
+		t.Errorf("a techlead's rules: %+v", rules)
 	}
 }
 

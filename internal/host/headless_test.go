@@ -81,7 +81,7 @@ func TestCommandRules(t *testing.T) {
 		"(cd a && make)":    {`Bash(\(cd a && make\))`, "Bash(cd a)", "Bash(make)"},
 		"grep 'a && b' log": {"Bash(grep 'a && b' log)", "Bash(grep 'a && b' log *)"},
 	} {
-		if got := commandRules(line, true); !slices.Equal(got, want) {
+		if got := commandRules(line); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q", line, got)
 		}
 	}

@@ -9,18 +9,21 @@ import "strings"
 //
 // Each is a list of patterns with commas between, where "*" is any text.
 const (
-	// testCommands are for every role, with any further arguments.
-	testCommands = `go test, go vet, go list, go doc, go env, go version, gofmt -l, gofmt -d,
-		cargo test, cargo check, cargo nextest, npm test, npm run test, pnpm test, pnpm run test, yarn test, bun test, deno test,
-		node --test, npx vitest, npx jest, pytest, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest,
-		uv run pytest, poetry run pytest, mvn test, ./mvnw test, gradle test, ./gradlew test, dotnet test, swift test, mix test,
+	// testCommands test or lint. They are for every role, with any further arguments.
+	testCommands = `go test, go vet, go list, go doc, go env, go version, gofmt -l, gofmt -d, golangci-lint run, staticcheck,
+		cargo test, cargo check, cargo nextest, cargo clippy, npm test, npm run test, pnpm test, pnpm run test, yarn test, bun test, deno test,
+		node --test, npx vitest, npx jest, pnpm vitest, pnpm exec vitest, npm run lint, pnpm lint, npx eslint, npx tsc --noEmit,
+		pytest, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest, uv run pytest, poetry run pytest,
+		.venv/bin/pytest, .venv/bin/python -m pytest, ruff check, ruff format --check, .venv/bin/ruff check, .venv/bin/ruff format --check, mypy,
+		pip list, pip show, python -m pip list, python -m pip show, .venv/bin/python -m pip list, .venv/bin/python -m pip show,
+		mvn test, ./mvnw test, gradle test, ./gradlew test, dotnet test, swift test, mix test,
 		rspec, bundle exec rspec, bundle exec rake test, vendor/bin/phpunit, ctest, make test, make check, echo, printf`
 
 	// buildCommands are for the engineer, likewise. Claude Code itself allows
 	// mkdir, cp, mv, rm and sed, and keeps them to the project.
 	buildCommands = `go, gofmt, goimports, golangci-lint, staticcheck, cargo, rustc, rustfmt,
 		node, npm, npx, pnpm, yarn, bun, deno, tsc, eslint, prettier,
-		python, python3, pytest, uv, poetry, ruff, mypy, black, tox,
+		python, python3, pip, pip3, pytest, uv, poetry, ruff, mypy, black, tox,
 		java, javac, mvn, gradle, dotnet, swift, mix, ruby, bundle, rake, rspec, php, composer,
 		make, just, cmake, ctest, ninja, cc, gcc, g++, clang, clang++,
 		git mv, git rm, git apply, awk, jq, chmod, mktemp, export, echo, printf`
@@ -38,6 +41,7 @@ const (
 		npx wrangler deploy, npx netlify deploy, npx firebase deploy, npx cdk deploy, npx lerna publish, npx changeset publish,
 		npm * --global, npm install -g, npm i -g, pnpm add -g, yarn global, go install, go env -w, cargo install,
 		cargo publish, cargo yank, cargo owner, cargo login, uv publish, poetry publish, python* -m twine,
+		pip* --user, pip* --break-system-packages, pip config set,
 		mvn* deploy, mvn* release:, ./mvnw* release:, gradle* publish, dotnet nuget push, mix hex.publish, rake release, bundle exec rake release,
 		make deploy, make -* deploy, make publish, make release, make push, make install, just deploy, just publish, just release,
 		./gradlew* publish, ./mvnw* deploy, ./deploy, ./publish, ./release, ./scripts/deploy, ./scripts/publish, ./scripts/release,

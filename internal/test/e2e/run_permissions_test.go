@@ -27,7 +27,7 @@ func TestRunDeniedPermission(t *testing.T) {
 
 func TestRunTechleadMayRunTheChecks(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, roles.Claude, twisted(once(at(roles.Techlead, "T1"), fakemodel.Reply{Shell: "tools/check"})), plan("verify: tools/check", 1))
+	p := newProject(t, roles.Claude, twisted(once(at(roles.Techlead, "T1"), fakemodel.Reply{Shell: "tools/check -q"})), plan("verify: tools/check", 1))
 	p.Write("tools/check", "#!/bin/sh\necho all is well\n")
 	p.Commit("Add a check")
 	p.run(0)
