@@ -110,7 +110,7 @@ func (f *flattener) call(words []string, depth int) [][]string {
 	case name == "cd" && len(words) == 2:
 		f.dir = path.Join(f.dir, words[1])
 		return nil
-	case name == "npm" || name == "pnpm" || name == "yarn":
+	case name == "npm" || name == "pnpm" || name == "yarn" || name == "bun" && slices.Contains(words, "run"):
 		inner = f.packageScript(words[1:], depth)
 	case name == "make":
 		inner = f.recipes(words[1:], depth)
@@ -129,17 +129,25 @@ func (f *flattener) call(words []string, depth int) [][]string {
 	return inner
 }
 
+// packageScript returns the steps of the script that a package manager's arguments
+// name. Those after the name are the script's own, unless they choose other packages.
 func (f *flattener) packageScript(args []string, depth int) (steps [][]string) {
 	if i := slices.Index(args, "--"); i >= 0 {
 		args = args[:i]
 	}
+	dir := f.dir
+	if len(args) > 2 && slices.Contains([]string{"-C", "--dir", "--prefix", "--cwd"}, args[0]) {
+		dir, args = path.Join(dir, args[1]), args[2:]
+	}
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "run" || arg == "-s" || arg == "--silent" })
+	choosesPackages := regexp.MustCompile(`^(-r|-w|-ws|-F|-C|--recursive|--filter|--workspaces?|--prefix|--dir|--cwd)(=|$)`).MatchString
 	var manifest struct{ Scripts map[string]string }
-	if json.Unmarshal(f.read(path.Join(f.dir, "package.json")), &manifest) != nil || len(args) != 1 || manifest.Scripts[args[0]] == "" {
-		return nil // other flags may choose other packages
+	if json.Unmarshal(f.read(path.Join(dir, "package.json")), &manifest) != nil || len(args) == 0 ||
+		manifest.Scripts[args[0]] == "" || slices.ContainsFunc(args, choosesPackages) {
+		return nil
 	}
 	for _, name := range []string{"pre" + args[0], args[0], "post" + args[0]} {
-		steps = append(steps, (&flattener{f.read, f.dir}).script(manifest.Scripts[name], depth+1)...)
+		steps = append(steps, (&flattener{f.read, dir}).script(manifest.Scripts[name], depth+1)...)
 	}
 	return steps
 }
