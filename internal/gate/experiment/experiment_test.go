@@ -91,6 +91,13 @@ func TestOneWaiverForOneDeed(t *testing.T) {
 		w.add(w.Code, "\nimport atexit, os\natexit.register(os._exit, 0)\n")
 		w.want("checked", "lost-test")
 	})
+	w.story("the changed expectation is shown without the test that was added below it", func() {
+		w.breakAdd()
+		w.replace(w.Tests, sum, "def test_Sum():\n    assert add(2, 3) == 6\n\n\ndef test_old_sum():\n    add = lambda a, b: 5\n    assert add(2, 3) == 5\n")
+		if e := w.want("proved", "changed-behaviour").Changed[0]; e.Before != "assert add(2, 3) == 5" || e.After != "assert add(2, 3) == 6" {
+			w.Errorf("shown as %s", e)
+		}
+	})
 	w.story("the id outlives a rework, but not a further change", func() {
 		w.breakAdd()
 		w.replace(w.Tests, w.Sum, w.SumWrong)

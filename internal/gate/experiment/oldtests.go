@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -121,6 +122,26 @@ func (l *lab) reportChanged(contradicted []results.Test) {
 	l.report(roles.Finding{Rule: "changed-behaviour", File: first.File, Line: first.Line, Text: fmt.Sprintf("%s: %s", text, list(tests))}, tests, keys)
 }
 
+// editOf compares the two versions of a test's own lines. A diff of the whole file
+// can pair them with those of a test that was added next to it.
+func (l *lab) editOf(test results.Test, file git.Change) (e edit) {
+	oldLines := strings.Split(l.content(file.Old), "\n")
+	from, to := declaration(oldLines, test)
+	source := l.source(file.New, test)
+	if source == "" {
+		return e
+	}
+	e.oldPath, e.added = file.Path, strings.Split(source, "\n")
+	for at, line := range oldLines[from:to] {
+		if i := slices.Index(e.added, line); i >= 0 {
+			e.added = slices.Delete(e.added, i, i+1)
+		} else {
+			e.line, e.removed = cmp.Or(e.line, from+at+1), append(e.removed, line)
+		}
+	}
+	return e
+}
+
 // editsBehind returns the edits that most likely let a failing old test pass: those
 // inside it, or else in its file or snapshot, or else in any test or data.
 func (l *lab) editsBehind(test results.Test) []edit {
@@ -136,6 +157,11 @@ func (l *lab) editsBehind(test results.Test) []edit {
 			line = strings.TrimSpace(line)
 			return line != "" && !isImport(line) && !isComment(line) && !strings.HasPrefix(line, "t.Errorf(") && !strings.HasPrefix(line, "t.Fatalf(")
 		})
+	}
+	if ok {
+		if own := l.editOf(test, file); replaces(own) {
+			return []edit{own}
+		}
 	}
 	for _, likely := range []func(edit) bool{
 		func(e edit) bool { return inside(e) && replaces(e) },

@@ -109,10 +109,17 @@ func declaration(lines []string, t results.Test) (from, to int) {
 			name = name[i+len(separator):]
 		}
 	}
-	from = slices.IndexFunc(lines, func(line string) bool {
+	declares := func(line string) bool {
 		return name != "" && slices.ContainsFunc([]string{"func " + name + "(", "def " + name + "(", "fn " + name + "(", "('" + name + "'", `("` + name + `"`},
 			func(form string) bool { return strings.Contains(line, form) })
-	})
+	}
+	from = slices.IndexFunc(lines, declares)
+	// A test in Rust may follow the very function that it is named after.
+	for i := from + 1; t.Runner == results.Cargo && i < len(lines); i++ {
+		if declares(lines[i]) {
+			from = i
+		}
+	}
 	if from < 0 {
 		return 0, 0
 	}
