@@ -18,6 +18,8 @@ type Past struct {
 	// Edited reports whether the work since then has edited a test. If it is nil, no
 	// check is run again.
 	Edited func(results.Test) bool
+	// Flaky names the tests that have both failed and passed on one tree in this run.
+	Flaky []string
 }
 
 // settle runs a check, again if its failures may be flakes, and marks what excuses it.
@@ -40,10 +42,10 @@ func (c Checker) settle(ctx context.Context, check roles.Check) (roles.Receipt, 
 			return r, nil
 		}
 		var suspects []results.Test
-		if c.Past.Edited != nil && reruns < experiment.Reruns {
+		if c.Past.Edited != nil {
 			suspects = experiment.Flaky(before, seen, c.Past.Edited)
 		}
-		if len(suspects) == 0 {
+		if len(suspects) == 0 || reruns >= experiment.Reruns(suspects, c.Past.Flaky) {
 			r.Tests = seen.Run.Summary(r.Tests.File, before)
 			r.Tests.Broken = len(experiment.Broken(before, seen.Run))
 			if len(before.Failures()) > 0 && len(results.NewlyFailing(before, seen.Run)) == 0 && check.Source == roles.EpicCheck {
@@ -87,7 +89,7 @@ func (c Checker) settleBaseline(ctx context.Context, first experiment.Observatio
 }
 
 func unexcused(why error) string {
-	return "Tests that failed before the run cannot be set aside here, for " + why.Error()
+	return "Tests that failed before the run cannot be excused here, because " + why.Error()
 }
 
 func (c Checker) read(path string) []byte { return ReadFile(c.Dir, path, 1<<20) }

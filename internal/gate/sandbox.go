@@ -36,5 +36,5 @@ func sandboxAdvice(output string) string {
 		return ""
 	}
 	return "the check ran in Codex's sandbox, and it seems to have failed because it tried to " + need + ". Either " + setting +
-		" under [sandbox_workspace_write] in Codex's config.toml (or open it in your permission profile), then: epicloop resume. Or run checks outside the sandbox: epicloop approve --unsandboxed"
+		" under [sandbox_workspace_write] in Codex's config.toml (or open it in your permission profile), then: epicloop resume. A session's own agent gets the setting only when Codex is started again. Or run checks outside the sandbox: epicloop approve --unsandboxed"
 }

@@ -61,7 +61,7 @@ func (c *comparison) past() gate.Past {
 		return func(results.Test) bool { return true }
 	})
 	past := gate.Past{Baseline: c.Baseline, Before: func(command string) results.Run { return c.observed(c.before[command]).Run }}
-	if !c.RedStep && !c.Untouched {
+	if past.Flaky = c.Record.State.Gate.Flaky; !c.RedStep && !c.Untouched {
 		past.Edited = func(test results.Test) bool { return edited()(test) }
 	}
 	return past

@@ -8,8 +8,15 @@ import (
 	"epicloop/roles"
 )
 
-// Reruns is how many more times a check may run when Flaky names its failures.
-const Reruns = 2
+// Reruns returns how many more times a check may run when Flaky names its failures.
+// Tests that are known to flake get more tries, since one that fails a quarter of
+// the time would otherwise send back one correct task in 64.
+func Reruns(suspects []results.Test, knownFlaky []string) int {
+	if slices.ContainsFunc(suspects, func(test results.Test) bool { return !slices.Contains(knownFlaky, test.String()) }) {
+		return 2
+	}
+	return 6
+}
 
 // Flaky returns the failures of a red check if they merit running it again: each
 // that is new is a test that passed before, and that the task did not edit.

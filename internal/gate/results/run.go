@@ -201,7 +201,12 @@ func (r Run) Summary(file string, before Run) roles.TestSummary {
 		}
 	}
 	for _, t := range failures[:min(len(failures), 5)] {
-		summary.Failures = append(summary.Failures, roles.TestFailure{Test: t.String(), Message: prose.ClipMiddle(t.Message, 500)})
+		failure := roles.TestFailure{Test: t.String(), Message: prose.ClipMiddle(t.Message, 500)}
+		// Beside new failures, an old one must not look like the task's to mend.
+		if len(fresh) > 0 && slices.ContainsFunc(still, func(old Test) bool { return old.ID() == t.ID() }) {
+			failure.Test += " (failed before the run)"
+		}
+		summary.Failures = append(summary.Failures, failure)
 	}
 	return summary
 }
