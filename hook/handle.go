@@ -66,6 +66,9 @@ func (c *call) answer(in io.Reader, fault error) (r reply) {
 		if start, ok := parseStart(c.Prompt); ok {
 			return c.start(start)
 		}
+		if epic, act, ok := c.reopensFinished(); ok {
+			return c.reopen(epic, act)
+		}
 	}
 	if !c.bound || c.Subagent != "" {
 		return reply{}

@@ -59,7 +59,7 @@ func (s Site) hookCommand(name roles.Host) (invocation, error) {
 			"hint: run \"go install ./cmd/epicloop\", then \"epicloop install-hooks\"")
 	}
 	if strings.ContainsFunc(path, func(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
-		return invocation{}, fmt.Errorf("no shell line can name %q, for a character in it cannot be printed\nhint: move the binary", path)
+		return invocation{}, fmt.Errorf("no shell line can name %q, because a character in it cannot be printed\nhint: move the binary", path)
 	}
 	return invoke(name, path, runtime.GOOS), nil
 }

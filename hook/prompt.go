@@ -30,8 +30,9 @@ func (c *call) byMachine() bool {
 	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(c.Prompt, start) })
 }
 
-// start binds the session in which "epicloop start SLUG" was typed.
-func (c *call) start(typed typedStart) reply {
+// start binds the session in which "epicloop start SLUG" was typed. Told is what
+// the user has still to hear.
+func (c *call) start(typed typedStart, told ...string) reply {
 	project, err := epicstate.FindProject(c.Dir)
 	if c.bound && project.Common == "" {
 		project, err = c.binding.Epic().Project, nil
@@ -41,7 +42,7 @@ func (c *call) start(typed typedStart) reply {
 		typed.request.Options.Prompted = true
 		out, err = loop.Bind(context.Background(), project, typed.slug, c.Session, typed.request)
 	}
-	switch {
+	switch out.Notices = append(told, out.Notices...); {
 	case err == nil && out.Prompt != "":
 		return addContext(c.Name, out.Prompt).telling(out.Notices...)
 	case err == nil:
@@ -51,7 +52,7 @@ func (c *call) start(typed typedStart) reply {
 			return addContext(c.Name, carriedOut+carryOn).telling(err.Error())
 		}
 	}
-	return swallow(c.host, err.Error())
+	return swallow(c.host, append(told, err.Error())...)
 }
 
 // steers reports whether the prompt was typed while the host was at work: it

@@ -213,7 +213,7 @@ func (l *Loop) Release(ctx context.Context) error {
 			return nil
 		}
 		s.loop.out.Ended = s.loop.out.Ended || s.Record.State.Status == roles.Success && !s.Record.Driver.Headless
-		s.Record.Driver.ID = ""
+		s.Record.Driver.ID, s.Record.Driver.LastID = "", s.Record.Driver.ID
 		return s.Save()
 	})
 }
