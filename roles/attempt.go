@@ -30,6 +30,8 @@ type Attempt struct {
 	Workspace Workspace `json:"workspace,omitempty"`
 	Alone     bool      `json:"alone,omitempty"`
 	Restore   bool      `json:"restore,omitempty"`
+	// Built is true if its code was written in a scratch tree, and came to Main for its dependencies.
+	Built bool `json:"built,omitempty"`
 
 	Brief  string `json:"brief,omitempty"`
 	Report string `json:"report,omitempty"`
@@ -213,10 +215,10 @@ func (m *machine) relocated(a *Attempt, to Workspace, r *Moved, files Files) {
 		return
 	case r.Problem != "":
 		m.guard(a, "conflict", r.Saved)
-		m.log(a.Task+" conflicts", fmt.Sprintf("Its work stays in %s, for %s. It runs again alone, at no attempt.", r.Saved, r.Problem))
+		m.log(a.Task+" conflicts", fmt.Sprintf("Its work stays in %s, because %s. It runs again alone, which uses up no attempt.", r.Saved, r.Problem))
 		m.dropTurns(func(t *Turn) bool { return t.Task == a.Task })
 		m.entry(a.Task).Saved = false
-		a.Alone, a.Restore, a.Tries = true, false, max(a.Tries-1, 0)
+		a.Alone, a.Restore, a.Built, a.Tries = true, false, false, max(a.Tries-1, 0)
 		a.Before, a.Prechecked = nil, false
 		a.Evidence, a.Red, a.RedTree, a.TestsFirst = Evidence{}, nil, "", m.TestsFirst(m.entry(a.Task))
 		if a.GivenUp == nil {
@@ -257,8 +259,8 @@ func (m *machine) reported(a *Attempt, report string, files Files) {
 	a.Report, a.Files = report, files
 	switch {
 	case files.Immovable && a.Workspace == Scratch:
-		m.notice("%s changes what is installed, so it is finished in your work tree, at no attempt.", a.Task)
-		a.Alone = true
+		m.notice("%s changes what is installed, so it is finished in your work tree, which uses up no attempt.", a.Task)
+		a.Alone, a.Built, a.Checks = true, !a.TestsFirst, nil
 		a.Brief += "\n\nYour work so far was done in another checkout. Install here the dependencies that it adds or changes, and finish it."
 		return
 	case objects(report, changed):

@@ -131,7 +131,7 @@ func (r Receipt) String() string {
 	case r.Result == Red:
 		return fmt.Sprintf("%s failed (exit %d)", name, r.ExitCode)
 	case r.Result == NotRun:
-		return name + " was not run, for nobody approved it"
+		return name + " was not run, because nobody approved it"
 	}
 	return fmt.Sprintf("%s %s", name, r.Result)
 }

@@ -42,6 +42,7 @@
 //	Phase     Waits for        On                                     Goes to
 //	Building  engineer's turn  a report                               Checking
 //	Checking  Check job        the files moved meanwhile              Checking, up to three rounds
+//	                           they keep moving, and no verdict yet   Judging, with the files named
 //	                           new tests that fail, as they should    Building
 //	                           no verdict yet, or an obstacle         Judging
 //	                           an accept that still holds             Landing

@@ -199,7 +199,7 @@ func (m *machine) waitsForPerson() (Ending, bool) {
 		}
 		isNeeded := setOf(needed)
 		deferred := m.ids(func(e *Entry) bool { return e.Status == Deferred && isNeeded[e.ID] })
-		ending.Reason = fmt.Sprintf("%s cannot start, for a dependency is deferred (%s)", prose.Few(open), prose.Few(deferred))
+		ending.Reason = fmt.Sprintf("%s cannot start, because a dependency is deferred (%s)", prose.Few(open), prose.Few(deferred))
 		ending.NextStep = m.retryOrSkip(slices.Concat(deferred, open)[0])
 	default:
 		return ending, false

@@ -131,6 +131,8 @@ type Reassigned struct {
 	// Refused are the items that name nothing which can be moved.
 	Refused []string `json:"refused,omitempty"`
 	Files   Files    `json:"files"` // the workspace afterwards
+	// Shown is true if the files that the task keeps are as the techlead was shown them.
+	Shown bool `json:"shown,omitempty"`
 }
 
 // Lost is a turn that ended with no reply.

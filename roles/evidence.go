@@ -14,6 +14,9 @@ type Evidence struct {
 	Waivers     []Waiver    `json:"waivers,omitempty"`
 	TestsAdded  int         `json:"testsAdded,omitempty"`
 	Experiments Experiments `json:"experiments,omitzero"`
+	// Unsettled lists the task's files that changed while the checks ran. The checks
+	// then prove nothing, and an accept runs them again.
+	Unsettled []string `json:"unsettled,omitempty"`
 	// Greened are the checks, red since the baseline, that this work has made pass.
 	Greened []string `json:"greened,omitempty"`
 	// RedStepOwed is true if the next Check job is to see the new tests fail.
@@ -45,7 +48,7 @@ func (m *machine) checkJob(a *Attempt) Job {
 	// Failures are known too, so that a flaky check cannot be passed by insisting.
 	if a.Workspace == Main {
 		job.Known = m.Gate.Receipts
-	} else if a.Accepted != nil {
+	} else if a.Accepted != nil && len(a.Unsettled) == 0 {
 		job.Known = a.Checks
 	}
 	job.Checks = m.runnable(job.Checks)
@@ -63,7 +66,7 @@ func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
 			return // the checks run again, and the new work is scanned
 		}
 	}
-	if r.Before.Work != files.Work || r.Before.Commit != files.Commit {
+	if r.Before.Work != files.Work && len(r.Unsettled) == 0 || r.Before.Commit != files.Commit {
 		// What the first checks proved is no longer what would be committed.
 		if a.Accepted != nil {
 			a.Accepted = a.Accepted.of(files)
@@ -71,7 +74,7 @@ func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
 		m.checkAgain(a)
 		return
 	}
-	if a.Files = files; job.RedStep {
+	if a.Files, a.Unsettled = files, r.Unsettled; job.RedStep {
 		m.redStep(a, m.receipts(job.Checks, r.Receipts, a), r.Scan)
 		return
 	}
@@ -190,6 +193,14 @@ func redStepFinding(changesTests bool, receipts []Receipt) Finding {
 	return Finding{ID: id, Rule: id, Blocking: true, Text: text}
 }
 
+// GoesOnUnsettled reports whether work whose files changed during its checks goes to the
+// techlead all the same, who can leave out a file that the person keeps saving. Otherwise
+// it is first checked again, as suits a check that formats. Mixed is true if each of
+// those files held the person's own edits before the task.
+func (a *Attempt) GoesOnUnsettled(mixed bool) bool {
+	return a.Accepted == nil && (mixed || a.Rounds > 0)
+}
+
 // checkAgain sends an attempt whose files have moved back to the checks. If they
 // never stand still, the run waits.
 func (m *machine) checkAgain(a *Attempt) {
@@ -199,7 +210,7 @@ func (m *machine) checkAgain(a *Attempt) {
 		m.stop(Waiting, Ending{
 			Cause:    NeedsPerson,
 			Reason:   fmt.Sprintf("the files of %s changed %d times while they were being checked and committed", a.Task, a.Rounds),
-			NextStep: "if a check or a hook keeps rewriting one, have git ignore it. When they stand still: epicloop resume",
+			NextStep: "if a check or a hook keeps rewriting one, have git ignore it; if you are editing one, stop for now. When they stand still: epicloop resume",
 		})
 	}
 }

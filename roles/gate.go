@@ -39,6 +39,8 @@ type Gate struct {
 	Unbacked []Finding `json:"unbacked,omitempty"`
 	// FailuresAccepted is true once a person has approved the old failures that are left.
 	FailuresAccepted bool `json:"failuresAccepted,omitempty"`
+	// AcceptedBefore names the old failures that a person accepted in the epic's earlier runs.
+	AcceptedBefore []string `json:"acceptedBefore,omitempty"`
 	// Flaky names the first few tests that failed, and passed when run again.
 	Flaky []string `json:"flaky,omitempty"`
 	// FinalRounds counts the techlead's turns for mending that evidence.

@@ -97,6 +97,9 @@ type Checked struct {
 	// Before is the workspace as the job found it.
 	Before   Files     `json:"before"`
 	Receipts []Receipt `json:"receipts,omitempty"`
+	// Unsettled lists the task's files that changed during the job, if it went on
+	// regardless: see Attempt.GoesOnUnsettled.
+	Unsettled []string `json:"unsettled,omitempty"`
 	// Reused lists the commands among them that did not have to run.
 	Reused []string `json:"reused,omitempty"`
 	Scan   Scan     `json:"scan,omitzero"`

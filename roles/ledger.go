@@ -194,7 +194,7 @@ func (m *machine) reopenClaims(lost *LostRun) {
 	for _, id := range claimed {
 		byID[id].Status, byID[id].Aside = Todo, false
 	}
-	m.log("The last run's state was lost", prose.Few(claimed)+": open again, for that run had neither finished nor set aside any of these. To set one aside: epicloop skip "+claimed[0])
+	m.log("The last run's state was lost", prose.Few(claimed)+": open again, because that run had neither finished nor set aside any of these. To set one aside: epicloop skip "+claimed[0])
 }
 
 // reconcile takes from an edited tracker what cannot weaken the terms.

@@ -74,12 +74,13 @@ func (m *machine) judge(t *Turn, a *Attempt, c Control, r *Reply, choice Choice)
 			m.askAgain(t, "These cannot be left or taken, so nothing was. Only the task's files can be left, and only the other changed files that are listed can be taken.\n"+prose.Paths(re.Refused))
 			return
 		}
+		moved = moved && !re.Shown
 		a.Left, a.Taken, files = union(without(a.Left, re.Taken), re.Left), union(without(a.Taken, re.Left), re.Taken), re.Files
 		if a.Workspace == Main {
 			m.Gate.Files, m.Gate.CommitCheck = files, CommitCheck{} // the same tree now makes another commit
 		}
 	}
-	stale := files != a.Files || m.termsChanged(a)
+	stale := files != a.Files || len(a.Unsettled) > 0 || m.termsChanged(a)
 	if objection := m.objectionToVerdict(a, c, stale); objection != "" {
 		if stale {
 			a.Phase = Checking
@@ -162,7 +163,12 @@ func (m *machine) objectionToVerdict(a *Attempt, c Control, stale bool) string {
 func (m *machine) heed(t *Turn, c Control) {
 	m.out.Filed = Filing{Task: t.Task, Decisions: c.Decisions, Risks: c.Risks}
 	if a := m.Attempt(t.Task); a != nil {
-		a.Decided, a.Hints = union(a.Decided, c.Decisions), union(a.Hints, c.Hints)
+		// A verdict also briefs the next task, whose decisions do not belong in this one's commit.
+		own := except(c.Decisions, func(decision string) bool {
+			e := m.Addressee(decision)
+			return e != nil && e.ID != t.Task
+		})
+		a.Decided, a.Hints = union(a.Decided, own), union(a.Hints, c.Hints)
 	}
 	if accepted := ""; t.Role == Techlead {
 		if c.Verdict == Accept {

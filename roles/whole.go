@@ -210,7 +210,7 @@ func (s *State) AwaitingApproval() (open []string) {
 		open = append(open, fmt.Sprintf("the session waived %s with no second opinion (%s): %s", f.ID, cmp.Or(f.Task, "the epic"), prose.ClipWords(f.String(), 300)))
 	}
 	for _, r := range g.Whole.Checks {
-		if r.OldFailures && !g.FailuresAccepted && s.Terms.Settings.KnownFailures != AllowKnownFailures {
+		if r.OldFailures && !g.FailuresAccepted && !g.acceptedBefore(r) && s.Terms.Settings.KnownFailures != AllowKnownFailures {
 			open = append(open, "these tests still fail, as they did before the run: "+r.Tests.Names())
 		}
 	}
@@ -229,4 +229,24 @@ func (m *machine) acceptWhatIsOpen() {
 		}
 	}
 	g.Unbacked, g.FailuresAccepted = nil, slices.ContainsFunc(g.Whole.Checks, func(r Receipt) bool { return r.OldFailures })
+}
+
+// acceptedFailures names the old failures that a person has accepted, in this run or an earlier one.
+func (g *Gate) acceptedFailures() []string {
+	names := g.AcceptedBefore
+	for _, r := range g.Whole.Checks {
+		for _, failure := range r.Tests.Failures {
+			if r.OldFailures && g.FailuresAccepted {
+				names = union(names, []string{failure.Test})
+			}
+		}
+	}
+	return names
+}
+
+// acceptedBefore reports whether a person has been asked about each of a check's
+// failures already, as before they reopened a task. A receipt names only the first few.
+func (g *Gate) acceptedBefore(r Receipt) bool {
+	return r.Tests.Failed == len(r.Tests.Failures) &&
+		!slices.ContainsFunc(r.Tests.Failures, func(f TestFailure) bool { return !slices.Contains(g.AcceptedBefore, f.Test) })
 }

@@ -39,6 +39,10 @@ type Prompt struct {
 	// hold the user's uncommitted work too. Takeable and Others have changed since
 	// the task began and are the user's; only the first can be taken.
 	Unnamed, Mixed, Takeable, Others string
+	// Unsettled lists the task's files that changed while the checks ran.
+	Unsettled string
+	// After names the tasks, still being built, that the first of Ready waits for.
+	After string
 
 	Ready     []Task // the preferred one first
 	MoreReady int

@@ -116,6 +116,6 @@ func printStartLine(c *console, project epicstate.Project, slug string, request 
 	if request.Options.AllowRed {
 		line += " --allow-red"
 	}
-	fmt.Fprintf(c.out, "Nothing is bound yet, for this shell does not name one session.\nType this as a prompt in Claude Code or Codex:\n\n  %s\n", line)
+	fmt.Fprintf(c.out, "Nothing is bound yet, because this shell does not name one session.\nType this as a prompt in Claude Code or Codex:\n\n  %s\n", line)
 	return nil
 }

@@ -30,7 +30,7 @@ func runCommand() command {
 		name: "run", group: groupRunning,
 		summary: "Run an epic headless, with fresh agents for each task",
 		about: `On the default branch it works on feature/<slug>. Running it again resumes where it stopped.
-Ctrl+C once finishes the tasks in hand; twice ends the agents now.
+Ctrl+C once finishes the tasks that are under way; twice ends the agents now.
 
 It exits 0 on success, 3 if the epic is partial, 4 if it failed, and 5 if it is paused or waiting.
 Several epics run in turn, each on its own branch from the same base; the worst ending gives the code.`,

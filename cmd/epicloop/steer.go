@@ -12,7 +12,7 @@ import (
 	"epicloop/roles"
 )
 
-const personsAct = "This is a person's act. While a run is open it is refused in an agent's shell: use a terminal\nof your own, or type the command as a prompt in the bound session."
+const personsAct = "Only a person may do this. While a run is open it is refused in an agent's shell: use a terminal\nof your own, or type the command as a prompt in the bound session."
 
 // steering completes a command that feeds one act to the machine. Fill, if not
 // nil, declares the command's own flags on the act.
@@ -71,7 +71,7 @@ func steer(c *console, slug string, act roles.Act) error {
 
 func pauseCommand() command {
 	return steering(command{
-		name: "pause", summary: "Pause after the tasks in hand",
+		name: "pause", summary: "Pause after the tasks that are under way",
 		about:   "It never waits, even while a check runs. Typing stop, pause or halt in the session does the same.",
 		example: "epicloop pause\nepicloop pause --now",
 	}, func(flags *pflag.FlagSet, act *roles.Act) {
@@ -81,8 +81,8 @@ func pauseCommand() command {
 
 func resumeCommand() command {
 	return steering(command{
-		name: "resume", summary: "Go on after a pause, a boundary or a limit",
-		about:   "A boundary is passed only if the checks up to it hold on the present tree. After a limit, the run\ngets as much again. Passing either is a person's act. Typing continue in the session does the same.",
+		name: "resume", summary: "Go on after a pause, a planned stop or a limit",
+		about:   "A planned stop is passed only if the checks up to it pass on the present files. After a limit, the run\ngets as much again. Only a person may pass either. Typing continue in the session does the same.",
 		example: "epicloop resume",
 	}, nil)
 }
@@ -97,7 +97,7 @@ func noteCommand() command {
 func answerCommand() command {
 	return steering(command{
 		name: "answer", args: "TASK TEXT", minArgs: 2, maxArgs: anyNumber, summary: "Answer a held task's question and reopen it",
-		about:   "The work that was shelved when the task was held is applied again when it starts.\n\n" + personsAct,
+		about:   "The work that was put away when the task was put on hold is applied again when it starts.\n\n" + personsAct,
 		example: `epicloop answer T3 "use PostgreSQL"`,
 	}, nil)
 }
@@ -105,7 +105,7 @@ func answerCommand() command {
 func reopenCommand() command {
 	return steering(command{
 		name: "reopen", args: "TASK TEXT", minArgs: 2, maxArgs: anyNumber, summary: "Send a done task back with your feedback",
-		about:   "Its commit stays. The change goes through the gate, and becomes a new commit.\n\n" + personsAct,
+		about:   "Its commit stays. The change is checked like any other, and becomes a new commit.\n\n" + personsAct,
 		example: `epicloop reopen T3 "exit with 64, not 2"`,
 	}, nil)
 }
@@ -127,7 +127,7 @@ func skipCommand() command {
 func approveCommand() command {
 	return steering(command{
 		name: "approve", summary: "Adopt the tracker's present checks, acceptance and settings",
-		about:   "A run's terms are frozen when it opens. Read the edits in status first: an agent may have made them.\nThis prints the difference that it adopts, and a run that waited goes on with its work kept.\nIf the run waits only on findings that stand, this also accepts those.\n\n" + personsAct,
+		about:   "A run's checks, acceptance criteria and limits are fixed when it starts, and edits to them wait for this.\nRead the edits in status first: an agent may have made them.\nThis prints the difference that it adopts, and a run that waited goes on with its work kept.\nIf the run waits only on findings that stand, this also accepts those.\n\n" + personsAct,
 		example: "epicloop approve\nepicloop approve --unsandboxed",
 	}, func(flags *pflag.FlagSet, act *roles.Act) {
 		flags.BoolVar(&act.Options.Unsandboxed, "unsandboxed", false, "only let checks and commit hooks run outside the agent's sandbox")
@@ -137,7 +137,7 @@ func approveCommand() command {
 func unbindCommand() command {
 	return steering(command{
 		name: "unbind", group: groupRunning, summary: "Close the run and release its session",
-		about:   "Unfinished work is shelved, and restore brings it back. The next run reads its terms\nafresh. To stop and go on later, use pause.\n\n" + personsAct,
+		about:   "Unfinished work is put away, and restore brings it back. The next run reads the tracker\nafresh. To stop and go on later, use pause.\n\n" + personsAct,
 		example: "epicloop unbind",
 	}, nil)
 }

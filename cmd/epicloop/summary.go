@@ -10,7 +10,7 @@ func summaryCommand() command {
 	return command{
 		name: "summary", group: groupLooking,
 		summary: "Print, compactly, what a role needs to take an epic up",
-		about:   "That is the goal, the task in hand, the next ready tasks, and the latest handoffs,\ndecisions and risks.",
+		about:   "That is the goal, the task under way, the next ready tasks, and the latest handoffs,\ndecisions and risks.",
 		example: "epicloop summary --slug login",
 		setup: func(flags *pflag.FlagSet) action {
 			slug, asJSON := slugFlag(flags), jsonFlag(flags)

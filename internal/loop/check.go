@@ -10,7 +10,6 @@ import (
 	"epicloop/internal/gate"
 	"epicloop/internal/gate/experiment"
 	"epicloop/internal/git"
-	"epicloop/internal/workspace/installs"
 	"epicloop/roles"
 )
 
@@ -51,8 +50,8 @@ func (j *jobRun) check(ctx context.Context) (err error) {
 	for i := range checked.Receipts {
 		checked.Receipts[i].Tree = w.Tree
 	}
-	if !j.Scan || j.attempt != nil && w.Files().Work != checked.Before.Work {
-		return nil // in the second case the checks are about to run again
+	if again, err := j.noteUnsettled(checked); err != nil || again || !j.Scan {
+		return err
 	}
 	if checked.Scan, err = j.scan(); err != nil || !judging {
 		return err
@@ -60,7 +59,27 @@ func (j *jobRun) check(ctx context.Context) (err error) {
 	if err := j.loop.pinLook(ctx, w); err != nil {
 		return err
 	}
-	return c.judge(ctx, checked)
+	if err := c.judge(ctx, checked); err != nil {
+		return err
+	}
+	_, err = j.noteUnsettled(checked)
+	return err
+}
+
+// noteUnsettled records which of the task's files have changed since the job began, if
+// the work goes on regardless. Again is true if it is about to be checked again instead.
+func (j *jobRun) noteUnsettled(checked *roles.Checked) (again bool, err error) {
+	w := j.space
+	if checked.Unsettled = nil; j.attempt == nil || w.Files().Work == checked.Before.Work {
+		return false, nil
+	}
+	changed, err := w.WorkChangedSince(checked.Before.Tree)
+	mixed := w.Mixed()
+	if len(changed) == 0 || !j.attempt.GoesOnUnsettled(!slices.ContainsFunc(changed, func(file string) bool { return !slices.Contains(mixed, file) })) {
+		return true, err
+	}
+	checked.Unsettled = changed
+	return false, nil
 }
 
 // runChecks runs checks in the job's workspace.
@@ -70,9 +89,7 @@ func (c *comparison) runChecks(ctx context.Context, checks []roles.Check) ([]rol
 	if err != nil {
 		return nil, err
 	}
-	if checker.Past, checker.OnStart = c.past(), c.announce; w.Root != c.Epic.Root {
-		checker.Env = installs.Env(w.Root)
-	}
+	checker.Past, checker.OnStart = c.past(), c.announce
 	if c.RedStep && checks[0].Source != roles.TaskCheck {
 		checker.Only = experiment.NewTests(w.Work())
 	}

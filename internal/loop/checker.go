@@ -9,6 +9,7 @@ import (
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
+	"epicloop/internal/workspace/installs"
 )
 
 // Sandboxed reports whether nothing that an agent wrote may run outside a sandbox.
@@ -38,6 +39,7 @@ func Checker(epic epicstate.Epic, record *epicstate.Record, dir, name string) (g
 	settings := record.State.Terms.Settings.WithDefaults(0)
 	checker := gate.Checker{
 		Dir: dir, Coverage: settings.Coverage, Reports: settings.Reports, Timeout: Minutes(settings.Limits.CheckMinutes),
+		Env: installs.Env(dir),
 		Log: func() (*os.File, error) {
 			path, err := epic.Runtime("checks", name)
 			if err != nil {

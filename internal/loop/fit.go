@@ -14,8 +14,14 @@ import (
 	"epicloop/templates"
 )
 
-// promptBytes bounds a prompt, since both hosts cut near 10,000 bytes.
-const promptBytes = 9000
+// The bounds of a prompt.
+const (
+	// hookBytes is for a live session, since both hosts cut a hook's text near 10,000 bytes.
+	hookBytes = 9000
+	// freshBytes is for an agent that is started with its prompt. To fetch what was
+	// trimmed it needs another request, which costs more than sending it at once.
+	freshBytes = 32_000
+)
 
 // A prompt is what a template is filled in with, before it is trimmed to fit.
 type prompt struct {
@@ -23,6 +29,7 @@ type prompt struct {
 	epic      epicstate.Epic
 	templates templates.Set
 	name      string // starts the names of files that hold what does not fit
+	most      int    // bytes
 	parts     []part
 	docFiles  []string
 	// known has the keys of what the agent has had before, and told those of what this prompt adds.
@@ -53,7 +60,7 @@ func (p *prompt) flexEnd(text *string, rest string) {
 	}
 }
 
-// render fills a role's template in, within promptBytes. Evidence is trimmed
+// render fills a role's template in, within its bound. Evidence is trimmed
 // first, then a brief goes to a file, and as a last resort the whole prompt does.
 func (p *prompt) render(role roles.Role) (string, error) {
 	t, err := p.templates.Load(string(role))
@@ -62,7 +69,7 @@ func (p *prompt) render(role roles.Role) (string, error) {
 	}
 	p.parts = slices.DeleteFunc(p.parts, func(x part) bool { return *x.text == "" })
 	whole, err := t.Render(&p.Prompt)
-	if err != nil || len(whole) <= promptBytes {
+	if err != nil || len(whole) <= p.most {
 		return whole, err
 	}
 	flexible := 0
@@ -70,17 +77,17 @@ func (p *prompt) render(role roles.Role) (string, error) {
 		flexible += len(part.whole)
 	}
 	const least = 200 // for each part, with the line that says where the rest is
-	room := promptBytes - (len(whole) - flexible)
+	room := p.most - (len(whole) - flexible)
 	// Room is an estimate, since a fence drops line ends and grows with its text.
 	for len(p.parts) > 0 && room >= least*len(p.parts) {
 		if err := p.share(room); err != nil {
 			return "", err
 		}
 		text, err := t.Render(&p.Prompt)
-		if err != nil || len(text) <= promptBytes {
+		if err != nil || len(text) <= p.most {
 			return text, err
 		}
-		room -= max(len(text)-promptBytes, 50)
+		room -= max(len(text)-p.most, 50)
 	}
 	if role == roles.Engineer && p.Brief != "" {
 		if p.BriefFile, err = p.spill("brief", p.Brief); err != nil {
@@ -118,7 +125,7 @@ func (p *prompt) share(room int) error {
 			if keep := max(share-len(mark)-1, 0); part.keepEnd {
 				*part.text = mark + "\n" + prose.ClipStart(part.whole, keep)
 			} else {
-				*part.text = prose.ClipEnd(part.whole, keep) + "\n" + mark
+				*part.text = prose.ClipLines(part.whole, keep) + "\n" + mark
 			}
 		}
 		room -= len(*part.text)

@@ -68,10 +68,13 @@ func (f facts) newPrompt(t *roles.Turn) *prompt {
 			highest = max(highest, roles.TaskNumber(task.ID))
 		}
 	}
-	p := &prompt{epic: f.Epic, templates: f.templates(), name: fmt.Sprintf("%04d", t.Number), Prompt: templates.Prompt{
+	p := &prompt{epic: f.Epic, templates: f.templates(), name: fmt.Sprintf("%04d", t.Number), most: hookBytes, Prompt: templates.Prompt{
 		Title: prose.ClipEnd(f.title(), 200), Slug: f.Epic.Slug, Folder: f.Epic.Rel(), Turn: t.Number,
 		NextID: fmt.Sprintf("T%d", highest+1), Objection: t.Objection,
 	}}
+	if f.Record.Driver.Headless {
+		p.most = freshBytes
+	}
 	if t.Workspace == roles.Scratch {
 		p.Folder = f.Epic.Path() // a scratch tree has no tracker
 	}

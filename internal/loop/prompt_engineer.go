@@ -17,7 +17,7 @@ func (f facts) fillEngineer(p *prompt, a *roles.Attempt, w *workspace.Workspace)
 	state := &f.Record.State
 	e := state.Entry(a.Task)
 	task := f.taskData(e)
-	task.TestsFirst, task.AfterRed, task.Amended = a.TestsFirst, a.RedTree != "" && a.Tries == 0, a.Amended > 0
+	task.TestsFirst, task.AfterRed, task.Amended = a.TestsFirst, a.RedTree != "" && a.Tries == 0 && !a.Built, a.Amended > 0
 	for _, check := range state.TaskChecks(e) {
 		if check.Source != roles.CoverageCheck && !slices.Contains(state.Gate.RedVerify, check.Command) {
 			text := "`" + check.Command + "`"
@@ -79,7 +79,7 @@ func (f facts) fillDocs(p *prompt, names []string) {
 		name, _, _ = strings.Cut(name, "#")
 		for _, file := range []string{f.Epic.Rel(name), path.Clean(name)} {
 			isBook := path.Dir(file) == f.Epic.Rel() || strings.HasPrefix(file, ".git/") || strings.HasPrefix(path.Base(file), ".")
-			if text := gate.ReadFile(f.Epic.Root, file, 2*promptBytes); text != nil && !isBook {
+			if text := gate.ReadFile(f.Epic.Root, file, 2*int64(p.most)); text != nil && !isBook {
 				p.Docs = append(p.Docs, templates.Doc{Path: name, Text: string(text)})
 				p.docFiles = append(p.docFiles, file)
 				break

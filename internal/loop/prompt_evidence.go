@@ -79,7 +79,7 @@ func (p *prompt) fillEvidence(e *roles.Evidence, findings []roles.Finding) {
 		}
 	}
 	p.Evidence = strings.Join(parts, "\n")
-	p.flex(&p.Evidence, "the checks' logs")
+	p.flex(&p.Evidence, "")
 }
 
 // showProof says in a line what the experiments on a task showed.
@@ -114,12 +114,12 @@ func (p *prompt) fillDiff(diff gate.Diff, hide, command string) {
 			}
 		}
 		header = header && !starts("@@")
-		if noise := header && (starts("index ") || starts("--- ") || starts("+++ ")); !noise && !hidden && text.Len() < 2*promptBytes {
-			text.Write(line[:min(len(line), 2*promptBytes)])
+		if noise := header && (starts("index ") || starts("--- ") || starts("+++ ")); !noise && !hidden && text.Len() < 2*p.most {
+			text.Write(line[:min(len(line), 2*p.most)])
 		}
 	}
 	// A long diff may lose its end, and the reader must know what was there.
-	if p.Diff = text.String(); len(p.Diff) > promptBytes/2 && len(files) > 1 {
+	if p.Diff = text.String(); len(p.Diff) > p.most/2 && len(files) > 1 {
 		p.Diff = prose.ClipEnd(fmt.Sprintf("%d files: %s", len(files), strings.Join(files, ", ")), 800) + "\n" + p.Diff
 	}
 	p.flex(&p.Diff, command)

@@ -13,7 +13,7 @@ import (
 // and the plan's reviewer.
 func (f facts) fillSpec(p *prompt) {
 	state := &f.Record.State
-	p.Spec = cmp.Or(string(gate.ReadFile(f.Epic.Root, f.Epic.Rel(epicstate.SpecFile), 2*promptBytes)), "(missing)")
+	p.Spec = cmp.Or(string(gate.ReadFile(f.Epic.Root, f.Epic.Rel(epicstate.SpecFile), 2*int64(p.most))), "(missing)")
 	p.flex(&p.Spec, f.Epic.Rel(epicstate.SpecFile))
 	p.Files, p.Hints = strings.Join(state.Spec.Files, "\n"), strings.Join(state.Spec.Notes, "\n")
 	p.flex(&p.Files, "")

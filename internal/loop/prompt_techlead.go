@@ -30,7 +30,7 @@ func (f facts) fillTechlead(p *prompt, t *roles.Turn, w *workspace.Workspace) er
 		p.flex(&p.Remains, f.Epic.Rel(epicstate.TrackerFile))
 	}
 	offers := state.Offers(t)
-	f.fillOffers(p, offers)
+	f.fillOffers(p, offers, t.Task)
 	a, tasks := state.Attempt(t.Task), slices.Clone(offers[:min(len(offers), 1)])
 	if a != nil {
 		tasks = append(tasks, state.Entry(a.Task))
@@ -74,7 +74,7 @@ func (f facts) fillTechlead(p *prompt, t *roles.Turn, w *workspace.Workspace) er
 }
 
 // fillOffers shows the tasks that the techlead may brief, the first in full.
-func (f facts) fillOffers(p *prompt, offers []*roles.Entry) {
+func (f facts) fillOffers(p *prompt, offers []*roles.Entry, underReview string) {
 	p.Ready = make([]templates.Task, min(len(offers), 3))
 	for i := range p.Ready {
 		p.Ready[i] = templates.Task{ID: offers[i].ID, Title: prose.ClipEnd(offers[i].Title, 100)}
@@ -87,6 +87,7 @@ func (f facts) fillOffers(p *prompt, offers []*roles.Entry) {
 	task.TestsFirst = state.TestsFirst(e)
 	task.Checks = texts(e.Commands(), func(command string) string { return "`" + command + "`" })
 	task.Hints = state.HintsFor(e)
+	p.After = prose.Few(only(e.Depends, func(id string) bool { return state.Attempt(id) != nil && id != underReview }))
 	p.news(task.Details) // so that a live session's engineer does not get them again
 	p.flex(&task.Details, f.Epic.Rel(epicstate.TrackerFile))
 }
@@ -103,6 +104,7 @@ func (f facts) fillOwners(p *prompt, a *roles.Attempt, w *workspace.Workspace) {
 	takeable, others := w.Others()
 	inProject := func(file string) bool { return !strings.HasPrefix(file, f.Epic.Rel()+"/") }
 	p.Unnamed = prose.Paths(only(git.Paths(w.Work()), func(file string) bool { return !named(file) }))
+	p.Unsettled = prose.Paths(a.Unsettled)
 	p.Mixed, p.Takeable, p.Others = prose.Paths(w.Mixed()), prose.Paths(only(takeable, inProject)), prose.Paths(only(others, inProject))
 }
 

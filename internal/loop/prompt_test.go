@@ -191,7 +191,11 @@ func TestNoPromptIsTooLong(t *testing.T) {
 		}
 		for name, step := range sc.steps(t) {
 			prompt := mustBuild(t, step)
-			if len(prompt) > promptBytes || !utf8.ValidString(prompt) {
+			most := hookBytes
+			if step.Record.Driver.Headless {
+				most = freshBytes
+			}
+			if len(prompt) > most || !utf8.ValidString(prompt) {
 				t.Errorf("seed %d: %s has %d bytes, or is not UTF-8", seed, name, len(prompt))
 			}
 			if name != "planner" && !strings.HasPrefix(name, "engineer") && !strings.Contains(prompt, "```epicloop\nturn: 7\n") {
@@ -203,7 +207,7 @@ func TestNoPromptIsTooLong(t *testing.T) {
 
 func TestPromptThatCannotBeTrimmedGoesToAFile(t *testing.T) {
 	step := sampleScene().steps(t)["techlead"]
-	criterion := strings.Repeat("word ", promptBytes)
+	criterion := strings.Repeat("word ", hookBytes)
 	step.Record.State.Tasks[0].Acceptance = []string{criterion}
 	got := mustBuild(t, step)
 	file := regexp.MustCompile(`^You are the techlead\. Your instructions are in (.*\.md)\. `).FindStringSubmatch(got)
@@ -285,6 +289,17 @@ func TestFixedTextOfATask(t *testing.T) {
 	t.Log(size, "bytes")
 	if size > 2500 {
 		t.Errorf("the two prompts of a task have %d bytes of fixed text", size)
+	}
+}
+
+func TestEngineerWhoOnlyInstallsIsNotToldToWriteTheCode(t *testing.T) {
+	step := sampleScene().steps(t)["engineer-headless"]
+	a := step.Record.State.Attempts[0]
+	a.RedTree, a.Tries = "red", 0
+	for _, a.Built = range []bool{false, true} {
+		if strings.Contains(mustBuild(t, step), "Now write the code") == a.Built {
+			t.Errorf("built is %t, and the prompt says otherwise", a.Built)
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"epicloop/internal/gate"
 	"epicloop/internal/git"
 	"epicloop/internal/prose"
-	"epicloop/internal/workspace/installs"
 	"epicloop/roles"
 )
 
@@ -40,7 +39,6 @@ func NewScratch(ctx context.Context, epic epicstate.Epic, record *epicstate.Reco
 		s.Checker, err = Checker(epic, record, repo.Root, name)
 	}
 	if err == nil {
-		s.Checker.Env = installs.Env(repo.Root)
 		err = SetUp(ctx, s.Checker, record.State.Terms.Settings.Setup)
 	}
 	if err != nil {

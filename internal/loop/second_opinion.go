@@ -64,7 +64,7 @@ func (j *jobRun) secondOpinion(ctx context.Context) error {
 func (j *jobRun) opinionPrompt(findings []roles.Finding) (string, error) {
 	f, state := j.facts, &j.Record.State
 	f.tracker, _ = f.Epic.Tracker() // a copy of its own, since the steps share the other
-	p := &prompt{epic: f.Epic, templates: f.templates(), name: "second-opinion", Prompt: templates.Prompt{Turn: state.LastTurn}}
+	p := &prompt{epic: f.Epic, templates: f.templates(), name: "second-opinion", most: freshBytes, Prompt: templates.Prompt{Turn: state.LastTurn}}
 	tasks := []string{j.Task}
 	if j.attempt == nil { // any task may be the one that was to undo another
 		tasks = texts(only(state.Tasks, func(e roles.Entry) bool { return e.Status == roles.Done }), func(e roles.Entry) string { return e.ID })
@@ -126,7 +126,7 @@ func firstIn(diff gate.Diff, findings []roles.Finding) gate.Diff {
 			return f.File != "" && strings.HasSuffix(prose.FirstLine(file), "/"+f.File)
 		}) {
 			named += header + file
-		} else if len(others) < 2*promptBytes {
+		} else if len(others) < 2*freshBytes {
 			others += header + file
 		}
 	}

@@ -122,7 +122,7 @@ func (s *Step) startEvent(driver epicstate.Driver, request epicstate.Request) ro
 func (s *Step) mayDrive(here epicstate.Epic, driver epicstate.Driver, request epicstate.Request) error {
 	old, state := s.Record.Driver, &s.Record.State
 	if slices.ContainsFunc(request.Options.Verify, func(command string) bool { return strings.TrimSpace(command) == "" }) {
-		return Refusal("--verify needs a command, for an empty one would always pass\nhint: --verify none runs without proof")
+		return Refusal("--verify needs a command, because an empty one would always pass\nhint: --verify none runs without proof")
 	}
 	if slices.ContainsFunc(request.Options.Verify, func(command string) bool { return strings.Contains(strings.TrimSpace(command), "\n") }) {
 		return Refusal("--verify takes one line\nhint: give --verify once for each command")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
@@ -44,8 +45,9 @@ func (l *Loop) OpenTurn(ctx context.Context, number int) (OpenTurn, error) {
 		return OpenTurn{}, l.haltForGit(ctx, err)
 	}
 	if t.Workspace == roles.Scratch {
-		opened.Dir, opened.Env = w.Root, installs.Env(w.Root)
+		opened.Dir = w.Root
 	}
+	opened.Env = installs.Env(opened.Dir)
 	var told []string
 	l.mu.Lock() // the tracker is shared with the steps
 	if l.latest.tracker == nil {
@@ -179,8 +181,14 @@ func (f facts) readReply(t *roles.Turn, w *workspace.Workspace, reply *roles.Rep
 		return err
 	case t.Task != "" && len(control.Leave)+len(control.Take) > 0:
 		r, err := w.Reassign(control.Leave, control.Take)
+		if err != nil {
+			return err
+		}
 		reply.Reassigned = &roles.Reassigned{Left: r.Left, Taken: r.Taken, Refused: r.Refused, Files: w.Files()}
-		return err
+		if a := f.Record.State.Attempt(t.Task); a != nil && a.Files.Work != reply.Files.Work && a.Files.Commit == reply.Files.Commit {
+			changed, err := w.WorkChangedSince(a.Files.Tree)
+			reply.Reassigned.Shown = err == nil && !slices.ContainsFunc(changed, func(file string) bool { return !slices.Contains(r.Taken, file) })
+		}
 	}
 	return nil
 }

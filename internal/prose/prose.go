@@ -75,7 +75,16 @@ func ClipMiddle(text string, n int) string {
 func ClipWords(text string, n int) string {
 	short := ClipEnd(text, n)
 	if space := strings.LastIndexByte(short, ' '); short != text && space > 0 {
-		return short[:space] + ellipsis
+		return strings.TrimRight(short[:space], ",;:") + ellipsis
+	}
+	return short
+}
+
+// ClipLines is ClipEnd, but cuts at the end of a line if that keeps most of the text.
+func ClipLines(text string, n int) string {
+	short := ClipEnd(text, n)
+	if end := strings.LastIndexByte(short, '\n'); short != text && end > n*2/3 {
+		return short[:end]
 	}
 	return short
 }

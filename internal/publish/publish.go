@@ -124,7 +124,7 @@ func (p *Publisher) Finish(ctx context.Context, v *report.View) (report.Publish,
 	case !p.AutoMerge || pr.Merged:
 	case v.State != roles.Success:
 		result.MergeError = "skipped_partial_status"
-		p.Tell(fmt.Sprintf("Not merged, for the epic is %s.", v.State))
+		p.Tell(fmt.Sprintf("Not merged, because the epic is %s.", v.State))
 	default:
 		if err = verified(ctx, v, commit); err == nil {
 			err = client.Merge(ctx, pr, commit)

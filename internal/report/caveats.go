@@ -2,9 +2,11 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"epicloop/internal/prose"
 	"epicloop/internal/report/display"
 	"epicloop/roles"
 )
@@ -35,25 +37,39 @@ func (v *View) Caveats() []string {
 	return lines
 }
 
+// filesOfTasks holds, for each of some files, the tasks in which something befell it.
+type filesOfTasks map[string][]string
+
+func (f filesOfTasks) add(task string, files ...string) {
+	for _, file := range files {
+		f[file] = append(f[file], task)
+	}
+}
+
+func (f filesOfTasks) String() string {
+	var named []string
+	for _, file := range slices.Sorted(maps.Keys(f)) {
+		named = append(named, fmt.Sprintf("%s (%s)", file, prose.Few(f[file])))
+	}
+	return few(named, ", ")
+}
+
 // Doubts lists the gaps in the proof of the work, waivers apart.
 func (v *View) Doubts() []string {
-	var doubts, unverified, mixed, left, taken []string
+	var doubts, unverified []string
+	mixed, left, taken := filesOfTasks{}, filesOfTasks{}, filesOfTasks{}
 	for i := range v.Tasks {
 		t := &v.Tasks[i]
 		if t.Unverified() {
 			unverified = append(unverified, t.ID)
 		}
 		if h := t.Handoff; h != nil {
-			for _, path := range h.Left {
-				left = append(left, fmt.Sprintf("%s (%s)", path, t.ID))
-			}
-			for _, path := range h.Taken {
-				taken = append(taken, fmt.Sprintf("%s (%s)", path, t.ID))
-			}
+			left.add(t.ID, h.Left...)
+			taken.add(t.ID, h.Taken...)
 		}
 		for _, change := range t.Evidence().WhatChanged {
 			if change.Mixed && t.Status == roles.Done {
-				mixed = append(mixed, fmt.Sprintf("%s (%s)", change.Path, t.ID))
+				mixed.add(t.ID, change.Path)
 			}
 		}
 	}
@@ -62,7 +78,7 @@ func (v *View) Doubts() []string {
 	}
 	for _, c := range v.Checks() {
 		if len(c.NotRun) > 0 || c.Final == roles.NotRun {
-			doubts = append(doubts, fmt.Sprintf("Not run, for nobody approved it: %s (%s)", c.Command, few(c.skippedFor(), ", ")))
+			doubts = append(doubts, fmt.Sprintf("Not run, because nobody approved it: %s (%s)", c.Command, few(c.skippedFor(), ", ")))
 		}
 	}
 	if state := &v.Record.State; state.Open {
@@ -80,13 +96,13 @@ func (v *View) Doubts() []string {
 		}
 	}
 	if len(mixed) > 0 {
-		doubts = append(doubts, "Committed with changes of yours that were in the same file: "+few(mixed, ", "))
+		doubts = append(doubts, "Committed with changes of yours that were in the same file: "+mixed.String())
 	}
 	if len(left) > 0 {
-		doubts = append(doubts, "Left as yours by the techlead, though changed in a task: "+few(left, ", "))
+		doubts = append(doubts, "Left as yours by the techlead, though changed in a task: "+left.String())
 	}
 	if len(taken) > 0 {
-		doubts = append(doubts, "Taken into a task by the techlead, though changed outside it: "+few(taken, ", "))
+		doubts = append(doubts, "Taken into a task by the techlead, though changed outside it: "+taken.String())
 	}
 	if v.State != roles.Idle || v.Cause == roles.Unbound {
 		doubts = append(doubts, v.Record.State.Gate.Stayed...)

@@ -14,6 +14,8 @@ type CheckRecord struct {
 	NotRun  []string // the tasks that were accepted without it
 	// Final is its result in the run's latest checks of the whole epic, if it was among them.
 	Final roles.Result
+	// OldFailures is true if only tests that failed before the run kept it from passing.
+	OldFailures bool
 }
 
 func (c CheckRecord) skippedFor() []string {
@@ -34,6 +36,9 @@ func (c CheckRecord) Outcome() string {
 	if c.Final != "" {
 		parts = append(parts, string(c.Final)+" on the whole epic")
 	}
+	if c.OldFailures {
+		return few(parts, "; ") + ", but for tests that failed before the run"
+	}
 	return few(parts, "; ")
 }
 
@@ -49,12 +54,20 @@ func (v *View) Checks() []CheckRecord {
 		}
 		return &records[at[c.Command]]
 	}
+	result := func(r roles.Receipt) roles.Result {
+		if r.OldFailures {
+			record(r.Check).OldFailures = true
+			return roles.Passed
+		}
+		return r.Result
+	}
 	for _, r := range v.finalChecks() {
-		record(r.Check).Final = r.Result
+		final := result(r)
+		record(r.Check).Final = final
 	}
 	for t := range v.With(roles.Done) {
 		for _, r := range t.Evidence().Checks {
-			switch c := record(r.Check); r.Result {
+			switch c := record(r.Check); result(r) {
 			case roles.Passed:
 				c.Passed++
 			case roles.NotRun:

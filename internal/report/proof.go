@@ -90,7 +90,7 @@ func (v *View) doubtsOfTests() (doubts []string) {
 		}
 	}
 	if len(gate.Flaky) > 0 {
-		doubts = append(doubts, "Flaky, for they failed and then passed: "+few(gate.Flaky, ", "))
+		doubts = append(doubts, "Flaky tests, which failed and then passed: "+few(gate.Flaky, ", "))
 	}
 	for _, untried := range gate.CommitCheck.Untried {
 		doubts = append(doubts, "At the end, "+untried)

@@ -114,7 +114,7 @@ func TestCaveats(t *testing.T) {
 	f.must(f.WriteValidation(epicstate.Validation{TargetID: "phase-1", Error: "no worktree"}))
 	want := `Waived in T1: a_test.go:3: a test was deleted: it moved
 Done with no passing check on record: T2
-Not run, for nobody approved it: make (T2)
+Not run, because nobody approved it: make (T2)
 Advisory on A: no worktree
 T3 waits for a person: Which colour?`
 	if got := strings.Join(f.view().Caveats(), "\n"); got != want {

@@ -41,7 +41,7 @@ func fault(command string) (text, hint string) {
 	case isProse(file):
 		return "reads as a sentence, not a command", proseHint
 	case !slices.ContainsFunc(file.Stmts, func(s *syntax.Stmt) bool { return !onlyPrepares(s) }):
-		return "does nothing, for each check has a shell of its own", `join it to the command that needs it with "&&"`
+		return "does nothing, because each check has a shell of its own", `join it to the command that needs it with "&&"`
 	case needsBash(file) && !hasBash():
 		return "needs bash, which is not installed", "install bash, or write the check for sh"
 	}

@@ -32,7 +32,7 @@ func (p *Proof) DescribeCommands() string {
 	default:
 		list("Commands that may run:", p.Commands)
 	}
-	list("Commands that are not run, for no person approved them:", p.Unapproved)
+	list("Commands that are not run, because no person approved them:", p.Unapproved)
 	return b.String()
 }
 

@@ -37,6 +37,12 @@ func (w *Workspace) Mixed() []string {
 	return w.changedPaths(func(f *file) bool { return f.holdsWork() && f.change.Before.Git != f.change.Committed && !f.output })
 }
 
+// WorkChangedSince lists the task's files that differ from those of an earlier tree.
+func (w *Workspace) WorkChangedSince(tree string) ([]string, error) {
+	changes, err := w.Changes(tree, w.Tree, w.store.Skip)
+	return slices.DeleteFunc(git.Paths(changes), func(path string) bool { return w.files[path] == nil || !w.files[path].isTasks() }), err
+}
+
 // Others lists the files that have changed since the task began and are not its
 // own: those that the techlead may take, and those that it may not.
 func (w *Workspace) Others() (mayTake, rest []string) {

@@ -49,7 +49,7 @@ func spansOf(events []epicstate.Event) []span {
 			}
 		case e.Event == epicstate.CheckRan && e.Receipt != nil:
 			s.lane, s.class, s.seconds, s.about = "checks", "done", e.Receipt.Seconds, e.Receipt.String()
-			if e.Receipt.Result != roles.Passed {
+			if e.Receipt.Result != roles.Passed && !e.Receipt.OldFailures {
 				s.class = "failed"
 			}
 		default:

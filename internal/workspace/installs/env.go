@@ -41,23 +41,28 @@ func (l *loan) save(dir string) error {
 }
 
 // Env returns the NAME=value pairs to add to this process's environment for a
-// check or an agent at the root of a scratch tree. It returns none for a tree
-// that Share has not seen, such as the person's own.
+// check or an agent at the root of a work tree. They put that tree's own Python
+// environment on the PATH, and lead a scratch tree away from its original.
 func Env(dir string) []string {
 	l := readLoan(dir)
 	dir, err := filepath.EvalSymlinks(dir)
-	if l.From == "" || err != nil {
+	if err != nil {
 		return nil
 	}
 	trees := move{l.From, dir}
 	var env []string
 	for _, name := range []string{"PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NODE_PATH"} {
 		list := filepath.SplitList(os.Getenv(name))
-		for i, folder := range list {
-			list[i] = counterpart(trees, folder)
+		if l.From != "" {
+			for i, folder := range list {
+				list[i] = counterpart(trees, folder)
+			}
+			if name == "PYTHONPATH" {
+				list = append(list, editables(trees)...)
+			}
 		}
-		if name == "PYTHONPATH" {
-			list = append(list, editables(trees)...)
+		if name == "PATH" {
+			list = append(pythonPrograms(dir), list...)
 		}
 		if value := strings.Join(list, string(filepath.ListSeparator)); value != os.Getenv(name) {
 			env = append(env, name+"="+value)
@@ -75,6 +80,22 @@ func Env(dir string) []string {
 		env = append(env, "pnpm_config_verify_deps_before_run=false")
 	}
 	return env
+}
+
+// pythonPrograms returns the folder of programs of the virtual environment at a
+// project's root, unless the person has chosen an environment by activating it.
+// Tests start the project's own commands by name, and an agent's "pip install"
+// must not reach the system's Python.
+func pythonPrograms(dir string) []string {
+	if conda := os.Getenv("CONDA_DEFAULT_ENV"); os.Getenv("VIRTUAL_ENV") != "" || conda != "" && conda != "base" {
+		return nil
+	}
+	for _, programs := range []string{".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts"} {
+		if exists(dir, filepath.Dir(programs), "pyvenv.cfg") && exists(dir, programs) {
+			return []string{filepath.Join(dir, programs)}
+		}
+	}
+	return nil
 }
 
 // counterpart returns the scratch tree's form of a folder of the original, or
