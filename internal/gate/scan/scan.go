@@ -112,11 +112,9 @@ func load(in Input) (*scanner, error) {
 			continue
 		}
 		tests := f.lang.inline || IsTest(f.old.path) || IsTest(f.new.path)
-		if tests = tests && !inDir(cmp.Or(f.old.path, f.new.path), "testdata", "fixtures", "__fixtures__"); tests {
-			s.complete(f)
-		}
+		s.complete(f)
 		s.outline(f)
-		if tests {
+		if tests && !inDir(cmp.Or(f.old.path, f.new.path), "testdata", "fixtures", "__fixtures__") {
 			s.tests = append(s.tests, f)
 			s.before = append(s.before, f.old.units...)
 			s.after = append(s.after, f.new.units...)
