@@ -89,6 +89,9 @@ func covers(pattern, text string) bool {
 
 func booksRules(r Turn) claudeRules {
 	rules := claudeRules{Allow: shellRules(patterns(testCommands, " *"))}
+	if r.Probes {
+		rules.Allow = append(rules.Allow, shellRules(patterns(probeCommands, " *"))...)
+	}
 	if r.EpicDir != "" {
 		rules.Allow = append(rules.Allow, rule("Edit", folderPattern(r.EpicDir)))
 	}
@@ -138,6 +141,9 @@ func claudeAllowed(r Turn) string {
 	mayNot := "commit, push, publish, deploy or install outside the project"
 	if r.BooksOnly {
 		may, mayNot = "read any file, edit the epic's folder, and run read-only commands, the checks and the usual test runners and linters", "change anything else"
+	}
+	if r.Probes {
+		may += ", and try the code out with python, node, go run or cargo run"
 	}
 	if len(r.AllowTools) > 0 {
 		may += ", and use " + strings.Join(r.AllowTools, ", ")

@@ -12,6 +12,8 @@ type Turn struct {
 	EpicDir string
 	// BooksOnly lets the agent read anything and run tests, but edit only EpicDir.
 	BooksOnly bool
+	// Probes also lets such an agent run code of its own against the project.
+	Probes bool
 	// Opinion is for an agent that must judge by its prompt alone. It gets none of
 	// the user's hooks and MCP servers, and no tool that reads, writes or runs.
 	Opinion bool

@@ -19,6 +19,9 @@ const (
 		mvn test, ./mvnw test, gradle test, ./gradlew test, dotnet test, swift test, mix test,
 		rspec, bundle exec rspec, bundle exec rake test, vendor/bin/phpunit, ctest, make test, make check, echo, printf`
 
+	// probeCommands run a few lines against the project, as a reviewer must to confirm a fault.
+	probeCommands = `python, python3, .venv/bin/python, uv run python, node, go run, cargo run`
+
 	// buildCommands are for the engineer, likewise. Claude Code itself allows
 	// mkdir, cp, mv, rm and sed, and keeps them to the project.
 	buildCommands = `go, gofmt, goimports, golangci-lint, staticcheck, cargo, rustc, rustfmt,

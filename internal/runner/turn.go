@@ -114,7 +114,8 @@ func (r *Runner) agentFor(state *roles.State, t *roles.Turn, task roles.Task) (a
 // permissions returns what the agent of a turn may do.
 func (r *Runner) permissions(state *roles.State, t *roles.Turn) host.Turn {
 	return host.Turn{
-		BooksOnly: t.Role != roles.Engineer, Commands: state.CommandsFor(t), Profile: r.loop.Record().Driver.Profile,
+		BooksOnly: t.Role != roles.Engineer, Probes: t.Role == roles.Reviewer,
+		Commands: state.CommandsFor(t), Profile: r.loop.Record().Driver.Profile,
 		AllowTools: r.AllowTools, SkipPermissions: r.SkipPermissions,
 	}
 }

@@ -141,6 +141,17 @@ func TestBooksOnly(t *testing.T) {
 	})
 }
 
+func TestOnlyAReviewerMayProbe(t *testing.T) {
+	m, r := setUp(t, roles.Claude, shell(`node -e "console.log(6 * 7)"`))
+	r.BooksOnly = true
+	for _, r.Probes = range []bool{false, true} {
+		got, requests := expect(t.Context(), t, r, host.Finished), m.Model.Requests()
+		if output := requests[len(requests)-1].Output; strings.HasPrefix(output, "42") != r.Probes || (len(got.Denied) == 0) != r.Probes {
+			t.Errorf("with Probes %t: printed %q, denied %q", r.Probes, output, got.Denied)
+		}
+	}
+}
+
 func TestClaudeRunsApprovedChecksOnly(t *testing.T) {
 	checks := []string{
 		"sub/check 1 && sub/check 2 | cat", `A=b sub/check "3,(x)" 2>&1`, `sub/check 4 'a\|b'`, "sub/check 5 *.md",
@@ -155,10 +166,7 @@ func TestClaudeRunsApprovedChecksOnly(t *testing.T) {
 			m, r := setUp(t, roles.Claude, moves...)
 			r.Commands, r.AllowTools, r.BooksOnly = checks, []string{"Bash(sub/check allowed)"}, booksOnly
 			got := expect(t.Context(), t, r, host.Finished)
-			want := []string{"Bash(sub/check 7 -run One 2>&1 | tail -5)", "Bash(sub/check no)", "Bash(sub/check 7 && sub/check never)"}
-			if !booksOnly {
-				want = want[1:]
-			}
+			want := []string{"Bash(sub/check no)", "Bash(sub/check 7 && sub/check never)"}
 			if !slices.Equal(got.Denied, want) {
 				t.Errorf("denied %q, want %q", got.Denied, want)
 			}
