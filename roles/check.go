@@ -120,6 +120,8 @@ func (r Receipt) String() string {
 	switch {
 	case r.Excused:
 		return name + " failed, as it did before the run"
+	case r.OldFailures && len(r.Flaky) > 0:
+		return fmt.Sprintf("%s passed when run again, but for %s that failed before the run; flaky: %s", name, Count(r.Tests.Failed, "test"), prose.Join(r.Flaky, ", ", 3))
 	case r.OldFailures:
 		return fmt.Sprintf("%s passed, but for %s that failed before the run", name, Count(r.Tests.Failed, "test"))
 	case r.Result == Passed && len(r.Flaky) > 0:

@@ -18,6 +18,8 @@ type Past struct {
 	// Edited reports whether the work since then has edited a test. If it is nil, no
 	// check is run again.
 	Edited func(results.Test) bool
+	// Accepted is true, in place of Edited, for work that has passed its checks once.
+	Accepted bool
 	// Flaky names the tests that have both failed and passed on one tree in this run.
 	Flaky []string
 }
@@ -42,7 +44,9 @@ func (c Checker) settle(ctx context.Context, check roles.Check) (roles.Receipt, 
 			return r, nil
 		}
 		var suspects []results.Test
-		if c.Past.Edited != nil {
+		if c.Past.Accepted {
+			suspects = experiment.FlakyInAccepted(before, seen)
+		} else if c.Past.Edited != nil {
 			suspects = experiment.Flaky(before, seen, c.Past.Edited)
 		}
 		if len(suspects) == 0 || reruns >= experiment.Reruns(suspects, c.Past.Flaky) {

@@ -50,7 +50,7 @@ func KnownFailures(epic epicstate.Epic, state *roles.State) gate.Past {
 		clear(failures)
 		_ = json.Unmarshal(content, &failures) // a damaged list excuses nothing
 	}
-	return gate.Past{Before: func(command string) results.Run {
+	return gate.Past{Accepted: true, Before: func(command string) results.Run {
 		return results.Run{Reports: []results.Report{{Ended: true, Tests: failures[command]}}}
 	}}
 }

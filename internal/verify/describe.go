@@ -101,7 +101,7 @@ func (p *Proof) Describe() string {
 
 func describeChecks(b *strings.Builder, checks []roles.Receipt) {
 	for _, r := range checks {
-		if r.Result != roles.Passed {
+		if r.Result != roles.Passed || len(r.Flaky) > 0 {
 			fmt.Fprintln(b, indented(r.String()))
 		}
 	}

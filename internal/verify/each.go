@@ -6,6 +6,7 @@ import (
 
 	"epicloop/internal/gate"
 	"epicloop/internal/gate/experiment"
+	"epicloop/internal/gate/results"
 	"epicloop/internal/loop"
 	"epicloop/roles"
 )
@@ -40,7 +41,7 @@ func (p *Proof) atCommit(ctx context.Context, lab *loop.Lab, t *Task, mayRun map
 		return err
 	}
 	// Which tests failed at the time is not on record, but how many did is.
-	checker.Past = gate.Past{Baseline: len(t.oldFailures) > 0}
+	checker.Past = gate.Past{Baseline: len(t.oldFailures) > 0, Accepted: true, Before: func(string) results.Run { return results.Run{} }}
 	known, err := runOnce(ctx, checker, t.Checks, mayRun)
 	fill(t.Checks, known)
 	for i, r := range t.Checks {

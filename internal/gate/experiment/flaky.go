@@ -22,10 +22,21 @@ func Reruns(suspects []results.Test, knownFlaky []string) int {
 // that is new is a test that passed before, and that the task did not edit.
 // Otherwise it returns none. If a rerun is green, these are the tests to name.
 func Flaky(before results.Run, now Observation, edited func(results.Test) bool) []results.Test {
+	passed := passingIn(before)
+	return flaky(before, now, func(test results.Test) bool { return passed(test) && !edited(test) })
+}
+
+// FlakyInAccepted is Flaky for work that was accepted earlier, when each test passed
+// but for the failures in before.
+func FlakyInAccepted(before results.Run, now Observation) []results.Test {
+	return flaky(before, now, func(results.Test) bool { return true })
+}
+
+func flaky(before results.Run, now Observation, mayFlake func(results.Test) bool) []results.Test {
 	if now.Receipt.Result != roles.Red {
 		return nil
 	}
-	failures, passed := results.NewlyFailing(before, now.Run), passingIn(before)
+	failures := results.NewlyFailing(before, now.Run)
 	// A test that crashes takes its suite with it.
 	crashed := func(suite results.Test) bool {
 		return suite.Outcome == results.Unfinished && slices.ContainsFunc(failures, func(t results.Test) bool { return t.Suite == suite.Suite && t.Name != "" })
@@ -34,7 +45,7 @@ func Flaky(before results.Run, now Observation, edited func(results.Test) bool) 
 	for _, test := range failures {
 		switch {
 		case test.Name == "" && crashed(test):
-		case test.Name == "" || test.Unbuilt || !passed(test) || edited(test):
+		case test.Name == "" || test.Unbuilt || !mayFlake(test):
 			return nil
 		default:
 			tests = append(tests, test)
