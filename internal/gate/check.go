@@ -16,7 +16,6 @@ import (
 
 	"epicloop/internal/gate/coverage"
 	"epicloop/internal/gate/results"
-	"epicloop/internal/host"
 	"epicloop/internal/proc"
 	"epicloop/internal/secret"
 	"epicloop/internal/shell"
@@ -50,8 +49,6 @@ type Checker struct {
 	Log func() (*os.File, error)
 	// OnStart, if set, is told of each command as it starts.
 	OnStart func(command string)
-
-	confine []string // the words that put a command in the sandbox
 }
 
 // Run runs the checks in order. It fails only if a log cannot be made, a check
@@ -59,12 +56,6 @@ type Checker struct {
 func (c Checker) Run(ctx context.Context, checks []roles.Check) ([]roles.Receipt, error) {
 	if err := Unfit(checks); err != nil {
 		return nil, err
-	}
-	if c.Sandbox != "" && len(checks) > 0 {
-		var err error
-		if c.confine, err = host.Confine(c.Sandbox, c.Profile, c.Dir); err != nil {
-			return nil, err
-		}
 	}
 	profile := filepath.Join(c.Dir, c.Coverage.File)
 	before := ModTime(profile)
@@ -121,11 +112,11 @@ func (c Checker) run(ctx context.Context, check roles.Check, env []string) (role
 	log, tail := &boundedLog{file: file}, proc.NewTail(64<<10)
 	output := secret.NewRedactor(io.MultiWriter(log, tail))
 
-	cmd, err := c.command(check.Command)
+	cmd, err := c.command(check.Command, env)
 	if err != nil {
 		return receipt, err
 	}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, env, output, output
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
 	if c.OnStart != nil {
 		c.OnStart(check.Command)
 	}

@@ -165,6 +165,18 @@ func TestSandboxAdvice(t *testing.T) {
 	}
 }
 
+// The experiments call Observe, and not Run.
+func TestObserveIsConfined(t *testing.T) {
+	c := newChecker(t)
+	c.Profile, c.Env = "mine", []string{"PATH=" + c.Dir + ":" + os.Getenv("PATH")}
+	c.Sandbox = write(t, c.Dir, "codex", "#!/bin/sh\necho \"$PATH\"\necho \"$5\"\nexit 1\n")
+	seen, err := c.Observe(t.Context(), roles.Check{Command: "true"}, nil)
+	outside, inside, _ := strings.Cut(seen.Receipt.Tail, "\n")
+	if err != nil || outside != os.Getenv("PATH") || !strings.HasPrefix(inside, `shell_environment_policy.set.PATH="`+c.Dir+":") {
+		t.Errorf("got %+v, %v", seen.Receipt, err)
+	}
+}
+
 func TestUsualCommand(t *testing.T) {
 	const pkg = `{"scripts": {"test": "vitest"}}`
 	for _, c := range []struct {

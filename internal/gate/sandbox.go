@@ -1,22 +1,38 @@
 package gate
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 
+	"epicloop/internal/host"
 	"epicloop/internal/shell"
 )
 
-// command returns the process for a shell line.
-func (c Checker) command(line string) (*exec.Cmd, error) {
+// command returns the process for a shell line, in the sandbox if there is one.
+// Every check starts here, so that none can miss it.
+func (c Checker) command(line string, env []string) (*exec.Cmd, error) {
 	args, err := shell.Args(line)
 	if err != nil {
 		return nil, err
 	}
-	args = slices.Concat(c.confine, args)
-	return exec.Command(args[0], args[1:]...), nil
+	if c.Sandbox != "" {
+		path := ""
+		if _, projectsOwn := host.CutPath(c.Env); projectsOwn != "" {
+			env, path = host.CutPath(env)
+			env = append(env, "PATH="+os.Getenv("PATH"))
+		}
+		confine, err := host.Confine(c.Sandbox, c.Profile, c.Dir, path)
+		if err != nil {
+			return nil, err
+		}
+		args = slices.Concat(confine, args)
+	}
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env = env
+	return cmd, nil
 }
 
 // sandboxAdvice names the ways on if a failed check's output shows the

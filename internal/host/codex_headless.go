@@ -57,6 +57,9 @@ func codexHeadless(r Turn) ([]string, Parser, error) {
 	if r.BooksOnly || r.Opinion {
 		settings = append(settings, patterns(codexEngineersOnly, "")...)
 	}
+	if r.Path != "" {
+		settings = append(settings, selectPath(r.Path))
+	}
 	if r.Effort != "" {
 		settings = append(settings, "model_reasoning_effort="+tomlString(r.Effort))
 	}

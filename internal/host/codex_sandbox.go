@@ -63,10 +63,17 @@ func codexProfile(program, given, dir string) (string, error) {
 	return ownProfile(config.Profile), err
 }
 
-func confineInCodex(program, profile, dir string) ([]string, error) {
+func confineInCodex(program, profile, dir, path string) ([]string, error) {
 	profile, err := codexProfile(program, profile, dir)
-	return []string{program, "sandbox", "-c", selectProfile(profile), "--"}, err
+	words := []string{program, "sandbox", "-c", selectProfile(profile)}
+	if path != "" {
+		words = append(words, "-c", selectPath(path))
+	}
+	return append(words, "--"), err
 }
+
+// selectPath returns the setting that gives a PATH to the commands that Codex runs.
+func selectPath(path string) string { return "shell_environment_policy.set.PATH=" + tomlString(path) }
 
 // selectProfile returns the setting that chooses a profile. Any sandbox_mode on
 // the command line would replace the user's.

@@ -19,6 +19,8 @@ type Turn struct {
 	Opinion bool
 	// Profile is that of a Confinement. If it is empty the host is asked.
 	Profile string
+	// Path, if set, is the PATH of the agent's commands, for a host with a Sandbox: see CutPath.
+	Path string
 	// Commands are the approved checks, and AllowTools further permission
 	// rules, for Claude Code. Codex runs any command, inside its sandbox.
 	Commands   []string

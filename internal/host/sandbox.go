@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 )
 
 // A Confinement says how a host confines an agent's commands.
@@ -23,9 +24,24 @@ type Sandbox struct {
 
 // Confine returns the words to put before a command, so that the program that
 // Sandbox.Find gave runs it under a Confinement's profile. With none it asks
-// which the user's settings choose in dir, and that takes a moment.
-func Confine(program, profile, dir string) ([]string, error) {
-	return confineInCodex(program, profile, dir)
+// which the user's settings choose in dir, and that takes a moment. Path, unless
+// it is empty, is the command's PATH: see CutPath.
+func Confine(program, profile, dir, path string) ([]string, error) {
+	return confineInCodex(program, profile, dir, path)
+}
+
+// CutPath takes the PATH out of some NAME=value pairs. One that leads into the project
+// is only for commands inside a sandbox. The sandbox's own program runs outside, and
+// starts others by name, such as node, which an agent could have written there.
+func CutPath(env []string) (rest []string, path string) {
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			path = value
+		} else {
+			rest = append(rest, pair)
+		}
+	}
+	return rest, path
 }
 
 // InsideSandbox reports whether this process runs in a sandbox that would let it

@@ -30,6 +30,15 @@ func TestCodexKeepsTheUsersProfile(t *testing.T) {
 	}
 }
 
+func TestOnlyCodexsCommandsGetTheProjectsPath(t *testing.T) {
+	m, r := setUp(t, roles.Codex, shell("own-command"), write("new.txt"))
+	m.Write(".venv/bin/own-command", "#!/bin/sh\ntouch ran\n")
+	m.Write(".venv/bin/node", "#!/bin/sh\nexit 1\n") // npm's codex is a script for node
+	r.Env = []string{"PATH=" + m.Path(".venv/bin") + string(os.PathListSeparator) + os.Getenv("PATH")}
+	expect(t.Context(), t, r, host.Finished)
+	wantFiles(t, m, map[string]bool{"ran": true, "new.txt": true})
+}
+
 func TestClaudeStaysInTheUsersSandbox(t *testing.T) {
 	m, r := setUp(t, roles.Claude,
 		fakemodel.Reply{Shell: "./leave", Unsandboxed: true}, fakemodel.Reply{Shell: "./serve", Background: true}, shell("./await"))

@@ -87,6 +87,9 @@ func play(ctx context.Context, r Request) (host.Result, error) {
 	if err != nil {
 		return host.Result{}, fmt.Errorf("start %s: %w", r.Host, err)
 	}
+	if host.Named(r.Host).Sandbox != nil {
+		r.Env, r.Path = host.CutPath(r.Env)
+	}
 	args, parser, err := host.Named(r.Host).Headless(r.Turn)
 	if err != nil {
 		return host.Result{}, err

@@ -44,6 +44,26 @@ func TestLiveChecksAreAsConfinedAsTheSession(t *testing.T) {
 	}
 }
 
+func TestLiveExperimentsAreConfined(t *testing.T) {
+	// An edit of a test has its old form tried on the new code, in a scratch tree.
+	const editTest = `echo "require('node:test')('passes', () => require('./code.js'));" > a.test.js; touch code.js; `
+	work := fakemodel.Reply{Shell: editTest + writeNote("T1")}
+	p := newLive(t, roles.Codex, twisted(once(at(roles.Engineer, "T1"), work)), plan("verify: own-command", 1))
+	p.Write(".gitignore", ".venv/\n")
+	p.Write("a.test.js", "require('node:test')('passes', () => {});\n")
+	p.Commit("Add tests")
+	p.Write(".venv/pyvenv.cfg", "")
+	p.Write(".venv/bin/own-command", "#!/bin/sh\ntouch \"$HOME/from-check\"\nnode --test\n")
+	p.Headless(roles.Codex, bindPrompt)
+	p.wantSuccess(1)
+	if handoff := p.Read(epicFolder + "handoffs/T1.json"); !strings.Contains(handoff, `"passed":1`) || strings.Contains(handoff, `"untried"`) {
+		t.Errorf("want results for each test, and every experiment tried: %s", handoff)
+	}
+	if p.Exists(filepath.Join(p.Home, "from-check")) {
+		t.Error("a check wrote outside the workspace")
+	}
+}
+
 func TestLiveBaselineRedFromTheSandbox(t *testing.T) {
 	const goTest = "go vet ./..."
 	const listen = `node -e 'const s = require("net").createServer().listen(0, "127.0.0.1", () => s.close())'`
