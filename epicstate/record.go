@@ -45,7 +45,7 @@ type Record struct {
 // A Driver is the one session, or headless run, that moves an epic.
 type Driver struct {
 	ID       string     `json:"id,omitempty"`     // a session's id; empty if there is no driver
-	LastID   string     `json:"lastId,omitempty"` // that of the driver whose run is over
+	LastID   string     `json:"lastId,omitempty"` // the session that a success has released
 	Headless bool       `json:"headless,omitempty"`
 	Host     roles.Host `json:"host,omitempty"`
 	Model    string     `json:"model,omitempty"` // of a session

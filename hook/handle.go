@@ -66,8 +66,8 @@ func (c *call) answer(in io.Reader, fault error) (r reply) {
 		if start, ok := parseStart(c.Prompt); ok {
 			return c.start(start)
 		}
-		if epic, act, ok := c.reopensFinished(); ok {
-			return c.reopen(epic, act)
+		if typed, ok := c.reopensFinished(); ok {
+			return c.reopen(typed)
 		}
 	}
 	if !c.bound || c.Subagent != "" {

@@ -30,8 +30,8 @@ func (c *call) byMachine() bool {
 	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(c.Prompt, start) })
 }
 
-// start binds the session in which "epicloop start SLUG" was typed. Told is what
-// the user has still to hear.
+// start binds the session in which "epicloop start SLUG" was typed. The user is
+// shown the notices in told first.
 func (c *call) start(typed typedStart, told ...string) reply {
 	project, err := epicstate.FindProject(c.Dir)
 	if c.bound && project.Common == "" {
@@ -49,7 +49,7 @@ func (c *call) start(typed typedStart, told ...string) reply {
 		return addContext(c.Name, carriedOut+awaitOrders).telling(out.Notices...)
 	case c.bound:
 		if record, loadErr := c.binding.Epic().Load(); loadErr == nil && c.steers(record) {
-			return addContext(c.Name, carriedOut+carryOn).telling(err.Error())
+			return addContext(c.Name, carriedOut+carryOn).telling(append(told, err.Error())...)
 		}
 	}
 	return swallow(c.host, append(told, err.Error())...)

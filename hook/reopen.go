@@ -10,34 +10,46 @@ import (
 	"epicloop/roles"
 )
 
-// reopensFinished reports whether the prompt is "epicloop reopen TASK TEXT", and
-// the epic that this session drove last is finished. A success unbinds its
-// session, which is where its user then reads the result and answers it.
-func (c *call) reopensFinished() (epic epicstate.Epic, act roles.Act, ok bool) {
+// A reopening is a typed "epicloop reopen TASK TEXT" for an epic whose run is over.
+type reopening struct {
+	epic   epicstate.Epic
+	record *epicstate.Record
+	act    roles.Act
+}
+
+// reopensFinished reports whether the prompt reopens a task of the epic that this
+// session last brought to success. A success unbinds its session, which is where its
+// user then reads the result and answers it. An epic that the session drives now
+// comes first, and takes the prompt like any other command.
+func (c *call) reopensFinished() (latest reopening, ok bool) {
 	if !strings.HasPrefix(host.Typed(c.Prompt), "epicloop reopen ") {
-		return epic, act, false
+		return latest, false
 	}
 	project, err := epicstate.FindProject(c.Dir)
 	if err != nil {
-		return epic, act, false
+		return latest, false
 	}
-	var latest *epicstate.Record
 	for _, slug := range project.Slugs() {
 		typed, fits := parseAct(c.Prompt, slug)
 		record, err := project.Epic(slug).Load()
-		if fits && err == nil && (record.Driver.ID == c.Session || record.Driver.LastID == c.Session) && (latest == nil || record.At.After(latest.At)) {
-			epic, act, latest = project.Epic(slug), typed.Act, record
+		switch {
+		case !fits || err != nil:
+		case c.bound && c.binding.Slug == slug && record.Driver.ID == c.Session:
+			return latest, false
+		case record.Driver.LastID == c.Session && record.Driver.ID == "" && !record.State.Open && (!ok || record.At.After(latest.record.At)):
+			latest, ok = reopening{project.Epic(slug), record, typed.Act}, true
 		}
 	}
-	return epic, act, latest != nil && latest.Driver.ID == "" && !latest.State.Open
+	return latest, ok
 }
 
-// reopen sends a task of a finished epic back, and binds the session again to build it.
-func (c *call) reopen(epic epicstate.Epic, act roles.Act) reply {
-	out, _, err := loop.Act(context.Background(), epic, act)
+// reopen sends the task back, and binds the session again to build it. The prompt
+// has no place for --verify, so that of the finished run holds.
+func (c *call) reopen(r reopening) reply {
+	out, _, err := loop.Act(context.Background(), r.epic, r.act)
 	if err != nil {
 		return swallow(c.host, err.Error())
 	}
-	request := epicstate.Request{Options: roles.Options{Mode: roles.ImplementationMode}}
-	return c.start(typedStart{epic.Slug, request}, out.Notices...)
+	options := roles.Options{Mode: roles.ImplementationMode, Verify: r.record.State.Terms.Options.Verify}
+	return c.start(typedStart{r.epic.Slug, epicstate.Request{Options: options}}, out.Notices...)
 }

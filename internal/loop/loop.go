@@ -212,8 +212,11 @@ func (l *Loop) Release(ctx context.Context) error {
 		if s.Record.State.Open {
 			return nil
 		}
-		s.loop.out.Ended = s.loop.out.Ended || s.Record.State.Status == roles.Success && !s.Record.Driver.Headless
-		s.Record.Driver.ID, s.Record.Driver.LastID = "", s.Record.Driver.ID
+		driver := &s.Record.Driver
+		if s.Record.State.Status == roles.Success && !driver.Headless {
+			s.loop.out.Ended, driver.LastID = true, driver.ID
+		}
+		driver.ID = ""
 		return s.Save()
 	})
 }
