@@ -39,7 +39,7 @@ type Gate struct {
 	Unbacked []Finding `json:"unbacked,omitempty"`
 	// FailuresAccepted is true once a person has approved the old failures that are left.
 	FailuresAccepted bool `json:"failuresAccepted,omitempty"`
-	// AcceptedBefore names the old failures that a person accepted in the epic's earlier runs.
+	// AcceptedBefore names the old failures that a person had accepted at the epic's last success.
 	AcceptedBefore []string `json:"acceptedBefore,omitempty"`
 	// Flaky names the first few tests that failed, and passed when run again.
 	Flaky []string `json:"flaky,omitempty"`

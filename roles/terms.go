@@ -108,7 +108,7 @@ func (m *machine) wake() {
 func (m *machine) open(opts Options) {
 	m.State = State{
 		Open: true, Stage: Baseline, LastTurn: m.LastTurn, LastID: m.LastID, HighestID: m.HighestID, Tasks: m.Tasks,
-		Mail: Mail{Notes: m.Mail.Notes}, Terms: Terms{Options: opts}, Gate: Gate{AcceptedBefore: m.Gate.acceptedFailures()},
+		Mail: Mail{Notes: m.Mail.Notes}, Terms: Terms{Options: opts}, Gate: Gate{AcceptedBefore: m.Gate.AcceptedBefore},
 	}
 	if opts.FromSpec {
 		m.openSpec()

@@ -188,6 +188,7 @@ func (m *machine) conclude() {
 	}
 	open := m.AwaitingApproval()
 	if len(open) == 0 {
+		m.Gate.AcceptedBefore = m.Gate.acceptedFailures()
 		m.succeed()
 		return
 	}
@@ -231,12 +232,12 @@ func (m *machine) acceptWhatIsOpen() {
 	g.Unbacked, g.FailuresAccepted = nil, slices.ContainsFunc(g.Whole.Checks, func(r Receipt) bool { return r.OldFailures })
 }
 
-// acceptedFailures names the old failures that a person has accepted, in this run or an earlier one.
-func (g *Gate) acceptedFailures() []string {
-	names := g.AcceptedBefore
+// acceptedFailures names the tests that still fail in the final checks, with a person's
+// leave. One that has been mended is not among them, so they are asked if it fails again.
+func (g *Gate) acceptedFailures() (names []string) {
 	for _, r := range g.Whole.Checks {
 		for _, failure := range r.Tests.Failures {
-			if r.OldFailures && g.FailuresAccepted {
+			if r.OldFailures && (g.FailuresAccepted || g.acceptedBefore(r)) {
 				names = union(names, []string{failure.Test})
 			}
 		}
@@ -244,8 +245,8 @@ func (g *Gate) acceptedFailures() []string {
 	return names
 }
 
-// acceptedBefore reports whether a person has been asked about each of a check's
-// failures already, as before they reopened a task. A receipt names only the first few.
+// acceptedBefore reports whether a person accepted each of a check's failures at the
+// epic's last success. A receipt names only the first few, so with more they are asked again.
 func (g *Gate) acceptedBefore(r Receipt) bool {
 	return r.Tests.Failed == len(r.Tests.Failures) &&
 		!slices.ContainsFunc(r.Tests.Failures, func(f TestFailure) bool { return !slices.Contains(g.AcceptedBefore, f.Test) })
