@@ -91,6 +91,8 @@ func TestFailedBeforeNoticesLaterSteps(t *testing.T) {
 		{"bun run test --ci", results.Jest, ""},
 		{"pnpm -C web test", results.Jest, "tsc"},
 		{"npm test --workspaces", results.Jest, "inside `npm test --workspaces`"},
+		{"npm test --ws", results.Jest, "inside `npm test --ws`"},
+		{"pnpm test --filter-prod=web", results.Jest, "inside `pnpm test"},
 		{"npm run all", results.Jest, "eslint"},
 		{"yarn unit", results.Jest, "tsc"},
 		{"cd web && npm test", results.Jest, "tsc"},

@@ -140,7 +140,7 @@ func (f *flattener) packageScript(args []string, depth int) (steps [][]string) {
 		dir, args = path.Join(dir, args[1]), args[2:]
 	}
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "run" || arg == "-s" || arg == "--silent" })
-	choosesPackages := regexp.MustCompile(`^(-r|-w|-ws|-F|-C|--recursive|--filter|--workspaces?|--prefix|--dir|--cwd)(=|$)`).MatchString
+	choosesPackages := regexp.MustCompile(`^--?(r|w|ws|F|C|recursive|filter(-prod)?|workspace(s|-root)?|prefix|dir|cwd)(=|$)`).MatchString
 	var manifest struct{ Scripts map[string]string }
 	if json.Unmarshal(f.read(path.Join(dir, "package.json")), &manifest) != nil || len(args) == 0 ||
 		manifest.Scripts[args[0]] == "" || slices.ContainsFunc(args, choosesPackages) {
