@@ -66,6 +66,10 @@ func (m *machine) checked(a *Attempt, job Job, r *Checked, files Files) {
 			return // the checks run again, and the new work is scanned
 		}
 	}
+	if a.Accepted != nil && len(a.Unsettled) > 0 && r.Before.Work != files.Work {
+		m.showAgain(a) // a formatter would have finished in the earlier checks, so this may be the person's
+		return
+	}
 	if r.Before.Work != files.Work && len(r.Unsettled) == 0 || r.Before.Commit != files.Commit {
 		// What the first checks proved is no longer what would be committed.
 		if a.Accepted != nil {
@@ -194,9 +198,10 @@ func redStepFinding(changesTests bool, receipts []Receipt) Finding {
 }
 
 // GoesOnUnsettled reports whether work whose files changed during its checks goes to the
-// techlead all the same, who can leave out a file that the person keeps saving. Otherwise
-// it is first checked again, as suits a check that formats. Mixed is true if each of
-// those files held the person's own edits before the task.
+// techlead without being checked again first. The first such change is most often a
+// formatter's, and another round settles it. It is more likely the person's if it
+// happens again, or if mixed is true: each of those files held their own edits before
+// the task. The techlead can then leave the file out. Accepted work never goes on so.
 func (a *Attempt) GoesOnUnsettled(mixed bool) bool {
 	return a.Accepted == nil && (mixed || a.Rounds > 0)
 }
