@@ -29,6 +29,7 @@
 //	workspace  a work tree: the person's own (Main), or a temporary one (Scratch)
 //	tree       git's id for the content of a workspace at one moment
 //	check      a command whose exit status is proof; a receipt is one run of it on one tree
+//	unsettled  of a task's file: it changed while the checks ran, so they prove nothing
 //	finding    something suspect in a change; a blocking one must be fixed or waived
 //	waiver     the techlead's reason for accepting despite one; a live session's needs a second opinion
 //	proof      whether a test fails without a task's change, as experiments in a scratch tree show

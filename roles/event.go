@@ -131,7 +131,8 @@ type Reassigned struct {
 	// Refused are the items that name nothing which can be moved.
 	Refused []string `json:"refused,omitempty"`
 	Files   Files    `json:"files"` // the workspace afterwards
-	// Shown is true if the files that the task keeps are as the techlead was shown them.
+	// Shown is true if the task's files have changed since the techlead was shown them,
+	// but only those that it has now left to the person. Its accept then still counts.
 	Shown bool `json:"shown,omitempty"`
 }
 

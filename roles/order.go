@@ -24,7 +24,8 @@ func (s *State) dependencies(plan *Plan) map[string][]string {
 		}
 	}
 	for _, task := range plan.Tasks {
-		// A plan has no cycle, but an addition may close one with what the plan has dropped.
+		// The plan itself has no cycle. But a dependency that it drops still counts, so one
+		// that it adds could close a cycle, and is then left out.
 		graph[task.ID] = union(graph[task.ID], except(without(task.Depends, graph[task.ID]), func(id string) bool {
 			return drops && reaches(graph, id, task.ID, map[string]bool{})
 		}))
@@ -44,7 +45,8 @@ func reaches(graph map[string][]string, from, to string, seen map[string]bool) b
 // order, and each task on its side of the one that the run stops at. So no move
 // brings work from beyond the boundary.
 func (s *State) ordered(plan *Plan) []Task {
-	// A task's rank counts the lines before it that none may cross.
+	// The ledger is cut wherever the phase or milestone changes, and on both sides of the
+	// task to stop at. A task's rank is the number of cuts before it, and no move changes that.
 	rank, firstOf := make(map[string]int, len(plan.Tasks)), map[[2]string]int{}
 	n := 0
 	// A review's tasks are never beyond the boundary, and have another place in the tracker than in the ledger.

@@ -6,7 +6,8 @@ func (s *State) AwaitsUnsandboxed() bool { return s.Confined && !s.Terms.Options
 
 // heedSandbox has a run wait for a person once an agent is seen in a sandbox that no
 // check can be run in. That is never forgotten, since an agent may reach the
-// settings that turn its sandbox off. A missing program is, for it may yet be found.
+// settings that turn its sandbox off. The run also waits if the program that confines
+// checks is missing, but that is not remembered, because it may yet be installed.
 func (m *machine) heedSandbox() {
 	m.Confined = m.Confined || m.Open && m.event.Confined
 	switch {

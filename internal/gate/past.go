@@ -18,7 +18,8 @@ type Past struct {
 	// Edited reports whether the work since then has edited a test. If it is nil, no
 	// check is run again.
 	Edited func(results.Test) bool
-	// Accepted is true, in place of Edited, for work that has passed its checks once.
+	// Accepted is true for work that has passed its checks once, as when it is verified
+	// later. Any new failure of a test may then be a flake, and Edited is not used.
 	Accepted bool
 	// Flaky names the tests that have both failed and passed on one tree in this run.
 	Flaky []string

@@ -66,8 +66,9 @@ func (j *jobRun) check(ctx context.Context) (err error) {
 	return err
 }
 
-// noteUnsettled records which of the task's files have changed since the job began, if
-// the work goes on regardless. Again is true if it is about to be checked again instead.
+// noteUnsettled looks for files of the task's that have changed since the job began. If
+// the work goes to the techlead regardless, it lists them in checked. If it is to be
+// checked again first, again is true, and the rest of the job would be wasted.
 func (j *jobRun) noteUnsettled(checked *roles.Checked) (again bool, err error) {
 	w := j.space
 	if checked.Unsettled = nil; j.attempt == nil || w.Files().Work == checked.Before.Work {

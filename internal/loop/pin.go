@@ -58,8 +58,8 @@ func (s *Step) unpin() {
 	}
 }
 
-// pinLook has the record, and so the pins, follow a look at the person's tree that
-// slow work comes after.
+// pinLook saves the latest snapshot of the person's work tree in the record, which pins
+// it. Call it before slow work, during which git might otherwise prune the snapshot.
 func (l *Loop) pinLook(ctx context.Context, w *workspace.Workspace) error {
 	if f := l.facts(); w.Root != f.Epic.Root || w.Tree == f.Record.Checkout.Seen {
 		return nil
@@ -70,8 +70,8 @@ func (l *Loop) pinLook(ctx context.Context, w *workspace.Workspace) error {
 	})
 }
 
-// pinSettled notes which tasks a decision leaves settled, unless commits show all
-// that is new about that.
+// pinSettled writes settledPin when a run opens, and when its settled tasks change
+// other than by a task's commit. lostRun finds those commits in the history.
 func (s *Step) pinSettled(d *decided) {
 	was, now := s.Record.State.Settled(), d.Record.State.Settled()
 	landed := func(id string) bool {
@@ -81,7 +81,7 @@ func (s *Step) pinSettled(d *decided) {
 		return
 	}
 	if blob, err := s.Epic.StoreBlob(d.Record.Checkout.Head.Commit + "\n" + strings.Join(now, "\n")); err == nil {
-		_ = s.Epic.SetRefs(map[string]string{pinPrefix(s.Epic) + settledPin: blob}) // it serves only if the state is lost too
+		_ = s.Epic.SetRefs(map[string]string{pinPrefix(s.Epic) + settledPin: blob}) // a failure matters only if the state is lost too
 	}
 }
 
