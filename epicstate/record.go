@@ -61,6 +61,7 @@ type Driver struct {
 	// Confined is true if the agent works in a sandbox that no check can be run in.
 	Confined bool `json:"confined,omitempty"`
 	Unasked  bool `json:"unasked,omitempty"` // the agent runs any command unasked
+	Asks     bool `json:"asks,omitempty"`    // a command that is not plain opens a dialog
 	// SandboxRead is how much of the transcript has been searched for such a sandbox.
 	SandboxRead int64 `json:"sandboxRead,omitempty"`
 

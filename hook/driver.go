@@ -3,6 +3,7 @@ package hook
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"epicloop/epicstate"
@@ -106,7 +107,7 @@ func (c *call) checkDriver(record *epicstate.Record) error {
 // readPermissions finds out how much the session's agent may do. If the host has
 // a sandbox and does not say, it counts as on.
 func (c *call) readPermissions(d *epicstate.Driver) {
-	d.Unasked = c.Permission == "bypassPermissions"
+	d.Unasked, d.Asks = c.Permission == "bypassPermissions", slices.Contains(c.host.Hooks.AskingModes, c.Permission)
 	confinement, err := c.host.Confinement(host.Session{ID: c.Session, Transcript: c.Transcript, Dir: c.Dir, Read: d.SandboxRead})
 	sandbox := c.host.Sandbox
 	if sandbox == nil {

@@ -41,6 +41,8 @@ type Prompt struct {
 	Unnamed, Mixed, Takeable, Others string
 	// Unsettled lists the task's files that changed while the checks ran.
 	Unsettled string
+	// Caution tells a live session, once, how to avoid its host's permission dialogs.
+	Caution string
 	// After names the tasks, still being built, that the first of Ready waits for.
 	After string
 

@@ -32,7 +32,7 @@ var claude = Host{
 		MergesTwins:    true,
 		TakesArguments: true,
 		Plugin:         Plugin{RootVariable: "CLAUDE_PLUGIN_ROOT", Remove: "claude plugin uninstall " + pluginID, Find: findClaudePlugin},
-		AfterInstall:   "in Claude Code, allow edits and your test command (see /permissions), or the loop will wait at a dialog",
+		AfterInstall:   "to leave Claude Code alone, keep it in auto mode; in other modes, allow edits and your commands (see /permissions), or the loop will wait at a dialog",
 		Diagnose:       diagnoseClaude,
 	},
 	Hooks: Hooks{
@@ -43,6 +43,7 @@ var claude = Host{
 			{Name: "StopFailure", Timeout: day, Rewake: true},
 		},
 		SeeSession:          true,
+		AskingModes:         []string{"default", "manual", "acceptEdits"},
 		OwnPrompts:          []string{"<task-notification>", "Your claude.ai usage limit has reset"},
 		withoutContext:      withoutClaudeContext,
 		ContinueWithContext: true,

@@ -58,6 +58,9 @@ type Hooks struct {
 	SeeSession bool
 	// OwnPrompts are the beginnings of the prompts that the host sends by itself.
 	OwnPrompts []string
+	// AskingModes are the permission modes in which a command that the host cannot
+	// analyse opens a dialog, whatever the user has allowed.
+	AskingModes []string
 	// withoutContext drops what the host adds to a typed prompt.
 	withoutContext func(prompt string) string
 

@@ -81,6 +81,10 @@ func (f facts) newPrompt(t *roles.Turn) *prompt {
 	if t.Role != roles.Reviewer { // who must weigh all of the plan against the work
 		p.known = f.Record.Driver.Told
 	}
+	if f.Record.Driver.Asks && t.Role != roles.Planner { // who works with the user
+		p.Caution = p.news("The user may be away, and a permission dialog would stop all work. From now on keep shell commands plain, " +
+			"with no loop, function, braces, $(…) or here-document, and write files with your edit tools.")
+	}
 	p.flex(&p.Objection, "")
 	return p
 }

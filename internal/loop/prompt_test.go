@@ -292,6 +292,22 @@ func TestFixedTextOfATask(t *testing.T) {
 	}
 }
 
+func TestASessionThatAsksIsToldOnceToKeepCommandsPlain(t *testing.T) {
+	step := sampleScene().steps(t)["techlead"]
+	cautioned := func() bool {
+		text, told, err := step.prompt(step.turn, step.space)
+		must(t, err)
+		step.Record.Driver.Told = append(step.Record.Driver.Told, told...)
+		return strings.Contains(text, "keep shell commands plain")
+	}
+	if cautioned() {
+		t.Error("a session that never asks is told")
+	}
+	if step.Record.Driver.Asks = true; !cautioned() || cautioned() {
+		t.Error("it is not told exactly once")
+	}
+}
+
 func TestEngineerWhoOnlyInstallsIsNotToldToWriteTheCode(t *testing.T) {
 	step := sampleScene().steps(t)["engineer-headless"]
 	a := step.Record.State.Attempts[0]
