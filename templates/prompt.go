@@ -43,6 +43,8 @@ type Prompt struct {
 	Unsettled string
 	// Caution tells a live session, once, how to avoid its host's permission dialogs.
 	Caution string
+	// Flaky names the tests that have both failed and passed on the same code.
+	Flaky string
 	// After names the tasks, still being built, that the first of Ready waits for.
 	After string
 

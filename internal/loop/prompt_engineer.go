@@ -28,6 +28,7 @@ func (f facts) fillEngineer(p *prompt, a *roles.Attempt, w *workspace.Workspace)
 		}
 	}
 	p.Task, p.Brief, p.Objection = &task, a.Brief, ""
+	p.Flaky = p.news(prose.ClipEnd(prose.Few(state.Gate.Flaky), 400))
 	task.Details = p.news(task.Details)
 	p.flex(&task.Details, "")
 	task.Hints = only(e.Hints, func(hint string) bool { return p.news(e.ID+" "+hint) != "" })
