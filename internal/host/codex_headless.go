@@ -96,8 +96,8 @@ func codexAccess(r Turn) ([]string, error) {
 		return []string{`sandbox_mode="danger-full-access"`}, nil
 	}
 	profile, err := codexProfile("codex", r.Profile, r.Dir)
-	if r.BooksOnly {
-		return booksProfile(r, profile), err
+	if r.BooksOnly && err == nil {
+		return booksProfile(r, profile)
 	}
 	return []string{selectProfile(profile)}, err
 }

@@ -88,10 +88,21 @@ func selectProfile(profile string) string {
 // read, but for the epic's folder. It names the project in case that lies in a
 // temporary folder. Paths are relative where they can be: Codex takes a bracket
 // in one for a glob.
-func booksProfile(r Turn, base string) []string {
+func booksProfile(r Turn, base string) ([]string, error) {
 	settings, outside := []string{selectProfile("epicloop")}, ""
 	if base == stockProfile {
 		outside = `":root"="read",":tmpdir"="write",":slash_tmp"="write",`
+		// Tests need the same caches and ports here as in the engineer's sandbox.
+		config, err := codexConfig("codex", r.Dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, root := range config.Opened.Roots {
+			if inside, err := filepath.Rel(r.Dir, root); err != nil || !filepath.IsLocal(inside) {
+				outside += tomlString(root) + `="write",`
+			}
+		}
+		settings = append(settings, fmt.Sprint("permissions.epicloop.network.enabled=", config.Opened.Network))
 	} else {
 		settings = append(settings, "permissions.epicloop.extends="+tomlString(base))
 	}
@@ -103,5 +114,5 @@ func booksProfile(r Turn, base string) []string {
 	default:
 		outside += tomlString(r.EpicDir) + `="write",`
 	}
-	return append(settings, fmt.Sprintf(`permissions.epicloop.filesystem={%s":workspace_roots"={%s}}`, outside, project))
+	return append(settings, fmt.Sprintf(`permissions.epicloop.filesystem={%s":workspace_roots"={%s}}`, outside, project)), nil
 }

@@ -41,8 +41,13 @@ type View struct {
 // Config is the part of the effective configuration that decides whether hooks
 // load, and what an agent may do.
 type Config struct {
-	Profile  string              `json:"default_permissions"`
-	Servers  map[string]struct{} `json:"mcp_servers"`
+	Profile string              `json:"default_permissions"`
+	Servers map[string]struct{} `json:"mcp_servers"`
+	// Opened is what the user has opened in workspace-write mode.
+	Opened struct {
+		Roots   []string `json:"writable_roots"`
+		Network bool     `json:"network_access"`
+	} `json:"sandbox_workspace_write"`
 	Projects map[string]struct {
 		Trust string `json:"trust_level"`
 	} `json:"projects"`

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,6 +38,21 @@ func TestOnlyCodexsCommandsGetTheProjectsPath(t *testing.T) {
 	r.Env = []string{"PATH=" + m.Path(".venv/bin") + string(os.PathListSeparator) + os.Getenv("PATH")}
 	expect(t.Context(), t, r, host.Finished)
 	wantFiles(t, m, map[string]bool{"ran": true, "new.txt": true})
+}
+
+func TestCodexJudgeHasWhatTheUserOpened(t *testing.T) {
+	const listen = `node -e 'require("net").createServer().listen(0, "127.0.0.1", function () { this.close(); require("fs").writeFileSync("` + epicDir + `/port", "") })'`
+	m, r := setUp(t, roles.Codex, shell("touch ../home/cache/built ../home/other code; "+listen))
+	m.Write("../home/cache/keep", "")
+	r.BooksOnly = true
+	for _, opened := range []bool{false, true} {
+		if opened {
+			roots := fmt.Sprintf("[%q, %q]", m.Path("../home/cache"), m.Project)
+			m.Write(m.CodexConfig(), m.Read(m.CodexConfig())+"[sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = "+roots+"\n")
+		}
+		expect(t.Context(), t, r, host.Finished)
+		wantFiles(t, m, map[string]bool{"../home/cache/built": opened, epicDir + "/port": opened, "../home/other": false, "code": false})
+	}
 }
 
 func TestClaudeStaysInTheUsersSandbox(t *testing.T) {
