@@ -91,7 +91,7 @@ func showProof(e roles.Experiments) string {
 	case e.Proof == roles.Proved:
 		line = e.ProvedBy + " fails without this change."
 	case e.Proof == roles.OnlyChecked:
-		line = "none; the checks would pass without this change too."
+		line = "none; no test was seen to fail without this change to the code."
 	}
 	if len(e.Untried) > 0 {
 		line = strings.TrimSpace(line + " Note that " + e.Untried[0] + ".")

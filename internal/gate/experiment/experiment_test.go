@@ -247,6 +247,13 @@ func TestOldFailureAndFlake(t *testing.T) {
 		w.add(w.Tests, w.SubTest)
 		w.want("proved by a compile error")
 	})
+	const old = "func TestOld(t *testing.T) { t.Error(\"for years\") }"
+	w.story("it is made to pass under a new name", func() {
+		w.replace("other/other_test.go", old, "func TestNew(t *testing.T) { t.Log(\"for years\") }")
+		if out := w.want("checked", "changed-behaviour"); len(out.Changed) != 1 || !strings.Contains(out.Changed[0].Test, "TestOld") {
+			w.Errorf("changed: %v", out.Changed)
+		}
+	})
 	w.story("an unedited test in an edited file is run again", func() {
 		w.breakAdd()
 		w.add(w.Tests, w.Loose)
@@ -262,5 +269,16 @@ func TestOldFailureAndFlake(t *testing.T) {
 		if tests := flaky(); tests != nil {
 			w.Errorf("flaky: %v", tests)
 		}
+	})
+}
+
+func TestOldFailureThatIsMendedAndRenamed(t *testing.T) {
+	l := runnertest.Pytest()
+	l.Files += "\n-- test_text.py --\nfrom calc import add\n\ndef test_old():\n    assert add('1', 2) == 3\n"
+	w := newWorld(t, l)
+	w.story("the code is mended", func() {
+		w.replace(w.Code, "a + b", "int(a) + b")
+		w.replace("test_text.py", "test_old", "test_text")
+		w.want("proved")
 	})
 }

@@ -19,6 +19,11 @@ func (l *lab) tryOldTests(ctx context.Context) (contradicted []results.Test, err
 	if err != nil {
 		return nil, err
 	}
+	gone, err := l.goneTrials()
+	if err != nil {
+		return nil, err
+	}
+	trials = append(trials, gone...)
 	if len(l.product) > 0 { // otherwise the mix is the tree before
 		tests, shared := l.touched(oldTests)
 		more, err := l.trials(oldTests, tests, func(c Check) bool {
@@ -59,6 +64,32 @@ func (l *lab) mendedTrials() ([]*trial, error) {
 	trials, err := l.trials(oldTests, tests, func(Check) bool { return false })
 	for _, t := range trials {
 		t.known, t.good = l.Checks[slices.IndexFunc(l.Checks, func(c Check) bool { return c.After.Receipt.Check == t.check })].After, l.After
+	}
+	return trials, err
+}
+
+// goneTrials tries the tests that failed before the task and no longer run, as they
+// were. One that still fails has been got rid of, perhaps under a new name, and not mended.
+func (l *lab) goneTrials() ([]*trial, error) {
+	if !slices.ContainsFunc(l.tests, func(file git.Change) bool { return file.Old.Exists() }) {
+		return nil, nil
+	}
+	tests := make([][]results.Test, len(l.Checks))
+	for i, c := range l.Checks {
+		ran := map[results.ID]bool{}
+		for test := range c.After.Run.Tests() {
+			ran[functionOf(test)] = ran[functionOf(test)] || test.Outcome != results.Skipped
+		}
+		for _, test := range results.Telling(c.Before.Run.Failures()) {
+			if test.Outcome = results.Passed; c.After.Run.Known() && test.Name != "" && !test.Unbuilt && !ran[functionOf(test)] {
+				tests[i] = append(tests[i], test)
+			}
+		}
+	}
+	trials, err := l.trials(oldTests, tests, func(Check) bool { return false })
+	for _, t := range trials {
+		// They would have to pass for the task to have mended them, and no tree is known where they do.
+		t.known.Run, t.good = results.Run{Reports: []results.Report{{Tests: t.expected}}}, ""
 	}
 	return trials, err
 }

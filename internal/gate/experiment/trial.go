@@ -17,7 +17,7 @@ type trial struct {
 	*lab
 	side     side
 	known    Observation // what those tests did on their own code, in the real work tree
-	good     string      // the tree on which they did that
+	good     string      // the tree on which they did that, if there is one
 	check    roles.Check
 	tree     string
 	expected []results.Test // the tests to run; none stands for the whole check
@@ -109,7 +109,7 @@ func (t *trial) ranAny(run results.Run) bool {
 // control keeps the failures that are not the scratch tree's own doing: those
 // that pass there on their own code.
 func (t *trial) control(ctx context.Context) error {
-	if len(t.failures) == 0 {
+	if len(t.failures) == 0 || t.good == "" {
 		return nil
 	}
 	only := t.selection()
