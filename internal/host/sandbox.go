@@ -16,6 +16,10 @@ type Confinement struct {
 	Read int64
 }
 
+// IsStockProfile reports whether a Confinement's profile is the host's own, which
+// lets an agent read every file.
+func IsStockProfile(profile string) bool { return profile == stockProfile }
+
 // A Sandbox is a host's way to confine a command that is not its agent's.
 type Sandbox struct {
 	// Find returns the path of the program that confines a check, or "".

@@ -12,6 +12,7 @@ import (
 	"epicloop/internal/gate"
 	"epicloop/internal/gate/experiment"
 	"epicloop/internal/gate/results"
+	"epicloop/internal/host"
 	"epicloop/internal/prose"
 	"epicloop/roles"
 )
@@ -92,6 +93,7 @@ func (c *comparison) retake(ctx context.Context) (bool, error) {
 	if err != nil || c.retaken != nil || c.untried != nil || !slices.ContainsFunc(checks, func(check roles.Check) bool { return c.before[check.Command].Tree != base }) {
 		return false, err
 	}
+	c.lendOutput()
 	past := c.past()
 	past.Baseline = c.lacksPast()
 	receipts, err := c.lab.run(ctx, base, checks, past)
@@ -165,6 +167,7 @@ func (c *comparison) try(ctx context.Context, receipts []roles.Receipt, scan []r
 	if err != nil {
 		return experiment.Outcome{}, err
 	}
+	c.lendOutput()
 	task := experiment.Task{Repo: c.Epic.Repo, Before: base, After: c.space.Tree, Skip: c.Epic.BookGlobs(), Changes: c.space.GateChanges(), Scan: scan, Scratch: c.lab.Observe}
 	for _, r := range receipts {
 		task.Checks = append(task.Checks, experiment.Check{Before: c.observed(c.before[r.Command]), After: c.observed(r)})
@@ -174,6 +177,15 @@ func (c *comparison) try(ctx context.Context, receipts []roles.Receipt, scan []r
 		out.Proof = roles.Unverified
 	}
 	return out, err
+}
+
+// lendOutput gives the lab the workspace's ignored files from now on, since checks often
+// need a build that they do not make. A sandbox's own profile may deny such a file by
+// its path, and would not know a copy.
+func (c *comparison) lendOutput() {
+	if !Sandboxed(c.Record) || host.IsStockProfile(c.Record.Driver.Profile) {
+		c.lab.OutputOf = &c.space.Repo
+	}
 }
 
 // pruneResults deletes the stored test results that nothing will be compared with

@@ -2,11 +2,14 @@ package loop
 
 import (
 	"context"
+	"fmt"
 
 	"epicloop/epicstate"
 	"epicloop/internal/gate"
 	"epicloop/internal/gate/experiment"
 	"epicloop/internal/gate/results"
+	"epicloop/internal/git"
+	"epicloop/internal/workspace/installs"
 	"epicloop/roles"
 )
 
@@ -18,16 +21,19 @@ type Lab struct {
 	// Name is the scratch tree's. Build caches work best if it is always the same.
 	Name    string
 	OnStart func(command string)
+	// OutputOf, if it is set, is a work tree whose build output the scratch tree gets.
+	OutputOf *git.Repo
 
-	scratch *Scratch
-	tree    string // that it holds
+	scratch   *Scratch
+	hasOutput bool
+	tree      string // that it holds
 }
 
 // Close removes the scratch tree.
 func (l *Lab) Close() {
 	if l.scratch != nil {
 		l.scratch.Remove()
-		l.scratch = nil
+		l.scratch, l.hasOutput = nil, false
 	}
 }
 
@@ -45,6 +51,12 @@ func (l *Lab) Checker(ctx context.Context, tree string) (gate.Checker, error) {
 			return gate.Checker{}, err
 		}
 		l.tree = tree
+	}
+	if l.OutputOf != nil && !l.hasOutput {
+		if err := installs.CopyOutput(*l.OutputOf, l.scratch.Repo.Root); err != nil {
+			return gate.Checker{}, fmt.Errorf("copy the build's output to a scratch tree: %w", err)
+		}
+		l.hasOutput = true
 	}
 	checker := l.scratch.Checker
 	// Python trusts its compiled files by a time in whole seconds, and trees change faster here.

@@ -38,6 +38,14 @@ func (l *lab) tryOldTests(ctx context.Context) (contradicted []results.Test, err
 		if err := t.run(ctx); err != nil {
 			return nil, err
 		}
+		// A check that failed before any test ran may only lack something in the scratch tree,
+		// which must be said, and not pass for tests that no longer compile.
+		if len(t.failures) > 0 && t.failures[0].Runner == "" && t.failures[0].Unbuilt {
+			if err := t.control(ctx); err != nil {
+				return nil, err
+			}
+			t.good = ""
+		}
 		t.failures = slices.DeleteFunc(t.failures, func(test results.Test) bool {
 			return test.Unbuilt && !l.assertionChanged(test) || test.Runner == "" && l.onlyFollowsProduct(l.editsOf(true))
 		})

@@ -17,7 +17,7 @@ type trial struct {
 	*lab
 	side     side
 	known    Observation // what those tests did on their own code, in the real work tree
-	good     string      // the tree on which they did that, if there is one
+	good     string      // the tree on which they did that, until that has been tried; it may have none
 	check    roles.Check
 	tree     string
 	expected []results.Test // the tests to run; none stands for the whole check

@@ -140,6 +140,10 @@ func linkOrCopy(source, target string) error {
 	if os.Link(source, target) == nil {
 		return nil
 	}
+	return copyFile(source, target)
+}
+
+func copyFile(source, target string) error {
 	in, err := os.Open(source)
 	if err != nil {
 		return err

@@ -70,7 +70,7 @@ func (l *loan) lendInstall(trees move, name string) error {
 	if err != nil {
 		return nil //nolint:nilerr // A link to nothing is no install.
 	}
-	if filepath.Base(name) != "node_modules" && !exists(source, "pyvenv.cfg") && !exists(source, "composer", "installed.json") {
+	if !isInstall(filepath.Join(trees.from, name)) {
 		return nil
 	}
 	target := filepath.Join(trees.to, name)
@@ -106,4 +106,9 @@ func Affected(paths []string) bool {
 			return listsPackages && (ext == ".txt" || ext == ".in") || folder == "patches" && ext == ".patch"
 		}
 	})
+}
+
+// isInstall reports whether a folder holds installed dependencies.
+func isInstall(dir string) bool {
+	return filepath.Base(dir) == "node_modules" || exists(dir, "pyvenv.cfg") || exists(dir, "composer", "installed.json")
 }
