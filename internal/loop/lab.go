@@ -53,7 +53,7 @@ func (l *Lab) Checker(ctx context.Context, tree string) (gate.Checker, error) {
 		l.tree = tree
 	}
 	if l.OutputOf != nil && !l.hasOutput {
-		if err := installs.CopyOutput(*l.OutputOf, l.scratch.Repo.Root); err != nil {
+		if err := installs.CopyOutput(*l.OutputOf, l.scratch.Root); err != nil {
 			return gate.Checker{}, fmt.Errorf("copy the build's output to a scratch tree: %w", err)
 		}
 		l.hasOutput = true
