@@ -220,6 +220,8 @@ func (m *machine) relocated(a *Attempt, to Workspace, r *Moved, files Files) {
 		m.entry(a.Task).Saved = false
 		a.Alone, a.Restore, a.Built, a.Tries = true, false, false, max(a.Tries-1, 0)
 		a.Before, a.Prechecked = nil, false
+		a.Brief = strings.TrimSuffix(a.Brief, installNote) +
+			"\n\nAn earlier try conflicted with other work, and is not in these files. Reuse what fits of it: git show " + r.Saved
 		a.Evidence, a.Red, a.RedTree, a.TestsFirst = Evidence{}, nil, "", m.TestsFirst(m.entry(a.Task))
 		if a.GivenUp == nil {
 			m.rebuild(a)
@@ -253,6 +255,9 @@ func (m *machine) rebuild(a *Attempt) {
 	m.entry(a.Task).Status = Doing
 }
 
+// installNote ends the brief of work that has come to Main for its dependencies.
+const installNote = "\n\nYour work so far was done in another checkout. Install here the dependencies that it adds or changes, and finish it."
+
 // reported takes an engineer's report to the gate.
 func (m *machine) reported(a *Attempt, report string, files Files) {
 	changed := files.Work != a.Files.Work
@@ -261,7 +266,7 @@ func (m *machine) reported(a *Attempt, report string, files Files) {
 	case files.Immovable && a.Workspace == Scratch:
 		m.notice("%s changes what is installed, so it is finished in your work tree, which uses up no attempt.", a.Task)
 		a.Alone, a.Built, a.Checks = true, !a.TestsFirst, nil
-		a.Brief += "\n\nYour work so far was done in another checkout. Install here the dependencies that it adds or changes, and finish it."
+		a.Brief += installNote
 		return
 	case objects(report, changed):
 		a.Stalls++
