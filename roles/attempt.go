@@ -30,7 +30,8 @@ type Attempt struct {
 	Workspace Workspace `json:"workspace,omitempty"`
 	Alone     bool      `json:"alone,omitempty"`
 	Restore   bool      `json:"restore,omitempty"`
-	// Built is true if its code was written in a scratch tree, and came to Main for its dependencies.
+	// Built is true once an engineer has reported on its code, and not only on its tests.
+	// Such a turn may have counted as no try.
 	Built bool `json:"built,omitempty"`
 
 	Brief  string `json:"brief,omitempty"`
@@ -261,11 +262,11 @@ const installNote = "\n\nYour work so far was done in another checkout. Install 
 // reported takes an engineer's report to the gate.
 func (m *machine) reported(a *Attempt, report string, files Files) {
 	changed := files.Work != a.Files.Work
-	a.Report, a.Files = report, files
+	a.Report, a.Files, a.Built = report, files, !a.TestsFirst
 	switch {
 	case files.Immovable && a.Workspace == Scratch:
 		m.notice("%s changes what is installed, so it is finished in your work tree, which uses up no attempt.", a.Task)
-		a.Alone, a.Built, a.Checks = true, !a.TestsFirst, nil
+		a.Alone, a.Checks = true, nil
 		a.Brief += installNote
 		return
 	case objects(report, changed):

@@ -308,7 +308,7 @@ func TestASessionThatAsksIsToldOnceToKeepCommandsPlain(t *testing.T) {
 	}
 }
 
-func TestEngineerWhoOnlyInstallsIsNotToldToWriteTheCode(t *testing.T) {
+func TestEngineerIsToldToWriteTheCodeOnlyOnce(t *testing.T) {
 	step := sampleScene().steps(t)["engineer-headless"]
 	a := step.Record.State.Attempts[0]
 	a.RedTree, a.Tries = "red", 0
