@@ -24,6 +24,9 @@ func loanFile(dir string) (string, error) {
 
 // readLoan returns an empty loan for a tree that was given nothing.
 func readLoan(dir string) (l loan) {
+	if exists(dir, ".git", "HEAD") {
+		return l // a main work tree is no scratch tree, and asking git would take a process
+	}
 	if file, err := loanFile(dir); err == nil {
 		content, _ := os.ReadFile(file)
 		_ = json.Unmarshal(content, &l)
