@@ -43,7 +43,18 @@ func handoffs(epic epicstate.Epic, state *roles.State, test func(*roles.Entry) b
 	return list
 }
 
-// firstBase returns the head from before the earliest of some tasks.
-func firstBase(done []*epicstate.Handoff) string {
-	return slices.MinFunc(done, func(a, b *epicstate.Handoff) int { return a.CompletedAt.Compare(b.CompletedAt) }).Base
+// firstBase returns the head from before the earliest of some tasks. A handoff has the
+// time of its accept, and parallel tasks may land in another order, so git chooses among the first.
+func (f facts) firstBase(done []*epicstate.Handoff) string {
+	done = slices.SortedStableFunc(slices.Values(done), func(a, b *epicstate.Handoff) int { return a.CompletedAt.Compare(b.CompletedAt) })
+	bases := texts(done[:min(len(done), 100)], func(h *epicstate.Handoff) string { return h.Base })
+	if slices.Contains(bases, "") { // that task made the repository's first commit
+		return ""
+	}
+	if len(bases) > 1 {
+		if base, err := f.Epic.Run(append([]string{"merge-base", "--octopus", "--end-of-options"}, bases...)...); err == nil {
+			return base
+		}
+	}
+	return bases[0]
 }
