@@ -1,6 +1,7 @@
 package epicstate
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -28,6 +29,8 @@ type Handoff struct {
 	Attempts int `json:"attempts"`
 	// Base is the head when the task began.
 	Base string `json:"base,omitempty"`
+	// EarlierBase is the Base of the task's first commit, if a person has reopened it since.
+	EarlierBase string `json:"earlierBase,omitempty"`
 	// SavedRef holds the work of a task that was not accepted.
 	SavedRef string `json:"savedRef,omitempty"`
 
@@ -60,6 +63,28 @@ func (e Epic) WriteHandoff(h Handoff) error {
 func (e Epic) Handoff(task string) (*Handoff, error) {
 	h := &Handoff{}
 	return optional(h, readJSON(e.readFile, HandoffFile(task), h, &h.Version))
+}
+
+// FirstBase returns the head from before the first of some done tasks, or "" if that
+// task made the repository's first commit. A handoff has the time of its accept, and
+// parallel tasks may land in another order, so git chooses among the earliest.
+func (e Epic) FirstBase(done []*Handoff) string {
+	const earliest = 100
+	var bases []string
+	for i, h := range slices.SortedStableFunc(slices.Values(done), func(a, b *Handoff) int { return a.CompletedAt.Compare(b.CompletedAt) }) {
+		if i < earliest || h.EarlierBase != "" {
+			bases = append(bases, cmp.Or(h.EarlierBase, h.Base))
+		}
+	}
+	if slices.Contains(bases, "") {
+		return ""
+	}
+	if len(bases) > 1 {
+		if base, err := e.Run(append([]string{"merge-base", "--octopus", "--end-of-options"}, bases...)...); err == nil {
+			return base
+		}
+	}
+	return bases[0]
 }
 
 // A Validation is the advisory proof of a phase, made when the phase ends.

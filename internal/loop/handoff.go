@@ -1,8 +1,8 @@
 package loop
 
 import (
+	"cmp"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +18,12 @@ func (d *decided) handoff(closed roles.Closure) epicstate.Handoff {
 		Base: closed.Work.Base, SavedRef: closed.Work.Saved, WhatChanged: append([]roles.FileChange{}, closed.Work.Changes...), Left: a.Left, Taken: a.Taken,
 		Decisions: a.Decided, Hints: a.Hints, Findings: a.Findings, Checks: append([]roles.Receipt{}, a.Checks...), Red: a.Red,
 		Guardrails: a.Guardrails, Brief: prose.ClipMiddle(strings.TrimSpace(a.Brief), 4000), Report: prose.ClipMiddle(a.Report, 4000), Used: a.Used,
+	}
+	// After a crash, the handoff that is there may be this very one.
+	if old, _ := d.Epic.Handoff(a.Task); old != nil {
+		if h.EarlierBase = old.EarlierBase; old.Status == roles.Done && old.Base != h.Base {
+			h.EarlierBase = cmp.Or(old.EarlierBase, old.Base)
+		}
 	}
 	if closed.Status == roles.Done {
 		// The time of the accept is the same however often the commit is tried.
@@ -41,20 +47,4 @@ func handoffs(epic epicstate.Epic, state *roles.State, test func(*roles.Entry) b
 		}
 	}
 	return list
-}
-
-// firstBase returns the head from before the earliest of some tasks. A handoff has the
-// time of its accept, and parallel tasks may land in another order, so git chooses among the first.
-func (f facts) firstBase(done []*epicstate.Handoff) string {
-	done = slices.SortedStableFunc(slices.Values(done), func(a, b *epicstate.Handoff) int { return a.CompletedAt.Compare(b.CompletedAt) })
-	bases := texts(done[:min(len(done), 100)], func(h *epicstate.Handoff) string { return h.Base })
-	if slices.Contains(bases, "") { // that task made the repository's first commit
-		return ""
-	}
-	if len(bases) > 1 {
-		if base, err := f.Epic.Run(append([]string{"merge-base", "--octopus", "--end-of-options"}, bases...)...); err == nil {
-			return base
-		}
-	}
-	return bases[0]
 }

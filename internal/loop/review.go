@@ -22,7 +22,7 @@ func isDone(e *roles.Entry) bool { return e.Status == roles.Done }
 // first commit is the best that is known.
 func (f facts) reviewBase(done []*epicstate.Handoff) string {
 	if len(done) > 0 {
-		if base := f.firstBase(done); base == "" || f.Epic.Resolve(base+"^{commit}") != "" {
+		if base := f.Epic.FirstBase(done); base == "" || f.Epic.Resolve(base+"^{commit}") != "" {
 			return base
 		}
 	}

@@ -15,7 +15,7 @@ func (d *decided) writeValidations() error {
 		result := epicstate.Validation{TargetID: v.Phase, Checks: append([]roles.Receipt{}, v.Checks...), ValidatedAt: d.Event.At.Truncate(time.Second)}
 		covers := func(e *roles.Entry) bool { return isDone(e) && e.Phase == v.Phase }
 		if done := handoffs(d.Epic, state, covers); len(done) > 0 && v.Phase != roles.WholeEpic {
-			diff, err := d.readDiff(d.firstBase(done), state.Gate.Files.Tree)
+			diff, err := d.readDiff(d.Epic.FirstBase(done), state.Gate.Files.Tree)
 			if result.Findings = findingsIn(done, diff.Scan(d.Epic.Root, state.DoneChecks(covers)).Findings); err != nil {
 				result.Error = err.Error()
 			}

@@ -48,7 +48,11 @@ func (v *View) FindChange() {
 		}
 	}
 	without := " -- " + shell.Quote(":/!"+v.Epic.Home())
-	switch first := done[0].Base; {
+	first := ""
+	if c.Base == "" && !c.Merged {
+		first = v.Epic.FirstBase(done)
+	}
+	switch {
 	case c.Merged || c.Base == "" && v.Branch != c.Branch:
 		return // it was merged, so its commits are among others' now
 	case c.Base != "":
